@@ -1,0 +1,121 @@
+"""Labels placed on the rows of scores, by video and by step or time."""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+# Times this close are the same: most tools round them to milliseconds.
+SAME_TIME = 1e-3
+
+
+def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Return `labels` on the rows of `scores`, with -1 (unknown) where a row has none.
+
+    Rows are joined by their index, never by position. What did not match is reported in one
+    warning, and it is an error if nothing did.
+    """
+    labels = _as_int8(labels)
+    if scores.index.equals(labels.index):
+        return labels.set_axis(scores.index)
+    rows = _label_rows(scores.index, labels.index)
+    found = rows >= 0
+    if not found.any():
+        raise ValueError(
+            f"no row of the labels matches a row of the scores: the labels have "
+            f"{_first_row(labels.index)} and the scores {_first_row(scores.index)}; "
+            "give both the same video ids and the same steps or times"
+        )
+    unused = np.ones(len(labels), dtype=bool)
+    unused[rows[found]] = False
+    problems = [
+        f"{mask.sum():,} of {len(mask):,} {what} (in {some(index.get_level_values(0)[mask])})"
+        for mask, index, what in [
+            (~found, scores.index, "scored steps have no labels and count as unknown"),
+            (unused, labels.index, "labelled steps have no scores and are left out"),
+        ]
+        if mask.any()
+    ]
+    if problems:
+        warnings.warn("; ".join(problems), stacklevel=2)
+    values = labels.to_numpy()[rows]
+    values[~found] = -1
+    return pd.DataFrame(values, index=scores.index, columns=labels.columns, copy=False)
+
+
+def some(names: Iterable[object]) -> str:
+    """List the first few distinct names, for a message."""
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else ""
+    return ", ".join(repr(str(name)) for name in distinct[:3]) + more
+
+
+def step_numbers(steps: pd.Series) -> pd.Series:
+    """Return the integers that steps end in: 10 for `shot1_10`, NaN where there is none."""
+    if pd.api.types.is_numeric_dtype(steps):
+        return steps.astype(float)
+    return steps.astype(str).str.extract(r"(\d+)$", expand=False).astype(float)
+
+
+def _as_int8(labels: pd.DataFrame) -> pd.DataFrame:
+    if (labels.dtypes == np.int8).all():
+        return labels
+    values = labels.to_numpy(dtype=float, na_value=np.nan)
+    values = np.where(np.isnan(values), -1, values)
+    wrong = np.argwhere(~np.isin(values, (-1, 0, 1)))
+    if len(wrong):
+        row, column = wrong[0]
+        raise ValueError(
+            f"the labels of {labels.columns[column]!r} hold {values[row, column]:g}; "
+            "use 1, 0, or -1 for unknown"
+        )
+    return pd.DataFrame(values.astype(np.int8), index=labels.index, columns=labels.columns)
+
+
+def _label_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
+    """Return the position in `labelled` of each row of `scored`, or -1."""
+    if labelled.has_duplicates:
+        twice = _first_row(labelled[labelled.duplicated()])
+        raise ValueError(f"the labels have {twice} more than once; keep one row a step")
+    if set(scored.names) != set(labelled.names) or scored.nlevels != labelled.nlevels:
+        raise ValueError(
+            f"the scores are indexed by {some(scored.names)} and the labels by "
+            f"{some(labelled.names)}; give both the same, or turn step numbers into times with "
+            "--step SECONDS"
+        )
+    if "video" not in scored.names:
+        return labelled.get_indexer(scored)
+    left, right = (
+        index.to_frame(index=False).astype({"video": str}) for index in (scored, labelled)
+    )
+    if {"start", "end"} <= set(scored.names):
+        return _rows_by_time(left, right)
+    if "step" in left and len({pd.api.types.is_numeric_dtype(t["step"]) for t in (left, right)}) > 1:
+        left["step"], right["step"] = step_numbers(left["step"]), step_numbers(right["step"])
+    if right.duplicated().any():
+        raise ValueError("two steps of the labels have the same video and number; keep one")
+    return pd.MultiIndex.from_frame(right[left.columns]).get_indexer(pd.MultiIndex.from_frame(left))
+
+
+def _rows_by_time(left: pd.DataFrame, right: pd.DataFrame) -> NDArray[np.intp]:
+    left, right = (
+        keys.astype({"start": float, "end": float}).assign(row=keys.index).sort_values("start")
+        for keys in (left, right)
+    )
+    pairs = pd.merge_asof(
+        left, right, on="start", by="video", direction="nearest", tolerance=SAME_TIME
+    )
+    pairs = pairs[(pairs["end_x"] - pairs["end_y"]).abs() <= SAME_TIME]
+    rows = np.full(len(left), -1, dtype=np.intp)
+    rows[pairs["row_x"].to_numpy(np.intp)] = pairs["row_y"].to_numpy(np.intp)
+    return rows
+
+
+def _first_row(index: pd.Index) -> str:
+    if len(index) == 0:
+        return "no rows"
+    keys = index[0] if index.nlevels > 1 else (index[0],)
+    pairs = zip(index.names, keys, strict=True)
+    return "(" + ", ".join(f"{name or 'row'} {key}" for name, key in pairs) + ")"

@@ -1,0 +1,142 @@
+"""Options for reading and writing files, shared by the commands."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cdmcf._output import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Paths = PathLike | Sequence[PathLike]
+
+SCORE_FORMATS = ("csv", "tsv", "parquet", "npz", "sed_scores_eval", "trec")
+EVENT_FORMATS = ("csv", "desed", "raven", "audacity", "webvtt")
+
+_COLUMNS = {
+    "video": "the video or recording",
+    "step": "the step, frame or shot",
+    "start": "the start, in seconds",
+    "end": "the end, in seconds",
+    "concept": "the concept, in a table with one a row",
+    "score": "the score, in a table with one concept a row",
+    "label": "1 or 0, in a table with one concept a row",
+    "list": "a list of the concepts that are present",
+}
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how to read tables."""
+    group = parser.add_argument_group("reading files (known formats need none of these)")
+    for role, meaning in _COLUMNS.items():
+        group.add_argument(f"--{role}-column", metavar="NAME", help=f"column with {meaning}")
+    group.add_argument(
+        "--ignore-column",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="column to leave out; may be repeated",
+    )
+    group.add_argument(
+        "--list-separator", metavar="TEXT", help="what stands between the names in a list"
+    )
+    group.add_argument(
+        "--step",
+        type=float,
+        metavar="SEC",
+        help="seconds from one step to the next, where the files do not say",
+    )
+    group.add_argument(
+        "--durations", metavar="FILE", help="table of each recording's name and duration"
+    )
+    group.add_argument(
+        "--sparse",
+        action="store_true",
+        help="the detector saved only scores above a cut: what has no row scored 0",
+    )
+
+
+def add_output_options(parser: argparse.ArgumentParser, formats: Iterable[str]) -> None:
+    """Add `-o` and `--format`, which set `output` and `format`."""
+    parser.add_argument(
+        "-o", "--output", default="-", metavar="OUT", help="where to write (standard output)"
+    )
+    parser.add_argument("--format", choices=list(formats), help="by default, from OUT's suffix")
+
+
+def read_scores(args: argparse.Namespace, paths: Paths) -> pd.DataFrame:
+    """Read scores as the options say."""
+    from cdmcf import files
+
+    return files.read_scores(paths, **_reading(args))
+
+
+def read_labels(
+    args: argparse.Namespace, paths: Paths, like: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Read labels as the options say, on the rows of `like` if it is given."""
+    from cdmcf import files
+
+    return files.read_labels(paths, like=like, **_reading(args))
+
+
+def read_pair(
+    args: argparse.Namespace, score_paths: Paths, label_paths: Paths
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Read scores and labels on the same rows, as the options say."""
+    from cdmcf import files
+
+    return files.read_pair(score_paths, label_paths, **_reading(args))
+
+
+def protect_inputs(output: PathLike | None, *inputs: Paths | None) -> None:
+    """Refuse an output that would replace an input, or land among the inputs.
+
+    Each input is a path, a list of paths, or None.
+    """
+    if output is None or os.fspath(output) == "-":
+        return
+    target = Path(output).resolve()
+    at_risk = _identities(target.iterdir() if target.is_dir() else [target])
+    for source in _flatten(inputs):
+        if source.is_dir():
+            if any(place.exists() and place.samefile(source) for place in (target, *target.parents)):
+                raise ValueError(
+                    f"{output} would land among the inputs in {source}; write somewhere else"
+                )
+            clash = at_risk and at_risk & _identities(source.rglob("*"))
+        else:
+            clash = at_risk & _identities([source])
+        if clash:
+            verb = "holds" if target.is_dir() else "would replace"
+            raise ValueError(f"{output} {verb} the input {source}; write somewhere else")
+
+
+def _reading(args: argparse.Namespace) -> dict[str, Any]:
+    named = {role: getattr(args, f"{role}_column") for role in _COLUMNS}
+    return {
+        "columns": {role: name for role, name in named.items() if name is not None},
+        "ignore": args.ignore_column,
+        "list_separator": args.list_separator,
+        "step": args.step,
+        "durations": args.durations,
+        "sparse": args.sparse,
+    }
+
+
+def _flatten(inputs: Iterable[Paths | None]) -> Iterator[Path]:
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            yield Path(given)
+        elif given is not None:
+            yield from map(Path, given)
+
+
+def _identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
+    """Identify regular files, whatever path or link leads to them."""
+    return {(stat.st_dev, stat.st_ino) for stat in (p.stat() for p in paths if p.is_file())}

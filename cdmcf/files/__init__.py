@@ -1,0 +1,15 @@
+"""Read the files that detectors and annotators make, and write scores and events."""
+
+from cdmcf.files._read import read_labels, read_pair, read_qrels, read_run, read_scores
+from cdmcf.files._write import write_events, write_scores, write_table
+
+__all__ = [
+    "read_labels",
+    "read_pair",
+    "read_qrels",
+    "read_run",
+    "read_scores",
+    "write_events",
+    "write_scores",
+    "write_table",
+]

@@ -1,0 +1,108 @@
+"""Where output goes: standard output, a file, or a folder with a file for each video."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cdmcf._join import some
+from cdmcf._output import PathLike, replacing
+from cdmcf.files._escape import escape_cell, file_stems
+
+Writer = Callable[[pd.DataFrame, BinaryIO], None]
+
+_NEEDS_QUOTES = r'[",;\t\r\n]'
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
+    """Open standard output for `-`, or else a file that is written whole or not at all."""
+    if os.fspath(path) == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(path) as draft, draft.open("wb") as sink:
+            yield sink
+
+
+def write_each(
+    write: Writer, frame: pd.DataFrame, videos: pd.Categorical, path: PathLike, suffix: str
+) -> None:
+    """Write a format that holds one recording a file: to `path`, or into it as a folder."""
+    folder = Path(path)
+    names = [str(video) for video in videos.categories]
+    if len(names) <= 1 and not folder.is_dir() and not os.fspath(path).endswith(("/", os.sep)):
+        with opened(path) as sink:
+            write(frame, sink)
+        return
+    if os.fspath(path) == "-" or folder.is_file():
+        raise ValueError(
+            f"this format holds one recording a file, and there are {len(names):,}; "
+            f"name a folder to write instead of {os.fspath(path)}"
+        )
+    is_new = not folder.exists()
+    folder.mkdir(exist_ok=True)
+    targets = [folder / (stem + suffix) for stem in file_stems(names)]
+    rows = pd.Series(videos.codes).groupby(videos.codes).indices
+    try:
+        with ExitStack() as drafts:  # no file takes its place until all are written
+            for code, target in enumerate(targets):
+                if target.is_symlink():
+                    raise ValueError(f"{target} is a link; remove it or write to another folder")
+                with drafts.enter_context(replacing(target)).open("wb") as sink:
+                    write(frame.iloc[np.asarray(rows.get(code, []), dtype=np.intp)], sink)
+    except BaseException:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+    if older := sorted(other.name for other in set(folder.glob(f"*{suffix}")) - set(targets)):
+        warnings.warn(f"{folder} also holds files from before: {some(older)}", stacklevel=3)
+
+
+def write_delimited(
+    header: Sequence[str], columns: Sequence[pa.Array], sink: BinaryIO, separator: str
+) -> None:
+    """Write columns as text, with every digit that a number needs and no formulas."""
+    cells, quoting = [], "none"
+    for column in columns:
+        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            encoded = column.dictionary_encode()
+            texts = [escape_cell(text) for text in encoded.dictionary.to_pylist()]
+            if any(re.search(_NEEDS_QUOTES, text) for text in texts):
+                quoting = "needed"
+            column = pc.take(pa.array(texts, pa.large_string()), encoded.indices)
+        cells.append(column)
+    sink.write((separator.join(_quoted(escape_cell(name)) for name in header) + "\n").encode())
+    options = pa.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+    pa.csv.write_csv(pa.table(cells, names=list(header)), sink, options)
+
+
+def write_frame(frame: pd.DataFrame, sink: BinaryIO, separator: str = ",") -> None:
+    """Write the columns of a DataFrame with `write_delimited`."""
+    columns = [arrow_column(column) for _, column in frame.items()]
+    write_delimited([str(name) for name in frame.columns], columns, sink, separator)
+
+
+def arrow_column(column: pd.Series | pd.Index) -> pa.Array:
+    """Convert a column to numbers or text, in which what is missing is null."""
+    if pd.api.types.is_numeric_dtype(column):
+        return pa.array(column.to_numpy(), from_pandas=True)
+    codes, values = pd.factorize(column)
+    texts = pa.array([str(value) for value in values], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, text) else text
