@@ -1,0 +1,228 @@
+/* cdmcf: refine a detector's scores with the relations between concepts and steps.
+ *
+ * Every call is re-entrant, starts no thread and prints nothing. A handle never changes once it is
+ * made, so threads may share it. Outputs belong to the caller. After an error a handle output is
+ * NULL and any other output is unspecified.
+ *
+ * Equation and algorithm numbers are those of Weng and Chuang, "Cross-Domain Multi-Cue Fusion for
+ * Concept-Based Video Indexing".
+ */
+#ifndef CDMCF_H
+#define CDMCF_H
+
+#include <stdint.h>
+
+#if defined(CDMCF_SHARED) && defined(_WIN32) && defined(CDMCF_BUILDING)
+#define CDMCF_API __declspec(dllexport)
+#elif defined(CDMCF_SHARED) && defined(_WIN32)
+#define CDMCF_API __declspec(dllimport)
+#elif defined(CDMCF_SHARED)
+#define CDMCF_API __attribute__((visibility("default")))
+#else
+#define CDMCF_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CDMCF_VERSION "0.1.0"
+
+#define CDMCF_MAX_STEPS 2000000000
+#define CDMCF_MAX_CONCEPTS 100000
+#define CDMCF_MAX_REACH 1000
+#define CDMCF_FORMAT_VERSION 1
+
+/* CDMCF_VERSION of the library that is running. */
+CDMCF_API const char *cdmcf_version(void);
+
+/* ---- Status ---- */
+
+typedef int32_t cdmcf_status;
+enum {
+    CDMCF_OK = 0,
+    CDMCF_ERROR_MEMORY = 1,
+    CDMCF_ERROR_ARGUMENT = 2,
+    CDMCF_ERROR_CANCELLED = 3,
+    CDMCF_ERROR_ISA = 4,
+    CDMCF_ERROR_SCORE = 5,
+    CDMCF_ERROR_NOT_A_MODEL = 6,
+    CDMCF_ERROR_NEWER_MODEL = 7,
+    CDMCF_ERROR_DAMAGED_MODEL = 8,
+    CDMCF_ERROR_NOT_ADAPTED = 9
+};
+
+/* A static sentence for any value of `status`. */
+CDMCF_API const char *cdmcf_status_describe(cdmcf_status status);
+
+/* ---- Arguments that many calls share ---- */
+
+enum { CDMCF_FLOAT32 = 0, CDMCF_FLOAT64 = 1, CDMCF_LABELS = 2 };
+
+/* A row-major view of steps x concepts. A NaN score was not observed. Labels are int8_t: positive
+ * means present, zero absent and negative unknown. */
+typedef struct {
+    const void *cells;
+    int64_t n_steps;
+    int32_t n_concepts;
+    int32_t type;
+} cdmcf_table;
+
+/* Video v is rows starts[v] to starts[v + 1] - 1 of a table, in time order, and is not empty. To
+ * share work between threads, give each a stretch of `starts` with the same table and output. */
+typedef struct {
+    const int64_t *starts;
+    int64_t count;
+} cdmcf_videos;
+
+enum {
+    CDMCF_ISA_BEST = 0,
+    CDMCF_ISA_PORTABLE = 1,
+    CDMCF_ISA_AVX2 = 2,
+    CDMCF_ISA_AVX512 = 3,
+    CDMCF_ISA_NEON = 4
+};
+
+/* The instruction set that asking for `isa` gives, or -1 if this CPU or build lacks it. */
+CDMCF_API int32_t cdmcf_isa_resolve(int32_t isa);
+
+/* How a call runs; NULL is the same as all zeros. `progress`, if set, is called often on the
+ * calling thread with the share of the call that is done, and cancels it by returning non-zero. */
+typedef struct {
+    int32_t isa;
+    int32_t (*progress)(void *user, double done);
+    void *user;
+} cdmcf_run;
+
+/* ---- Mining (Algorithms 1 and 2) ---- */
+
+enum { CDMCF_CONTEXT = 0, CDMCF_TEMPORAL = 1 };
+
+/* Trees are stored in preorder, one after another: a split, its subtree where the cue is present,
+ * then its subtree where the cue is absent. */
+typedef struct {
+    int32_t cue;       /* the concept that a split tests; -1 in a leaf */
+    int32_t offset;    /* the step that it tests, relative to this one */
+    int32_t steps;     /* labelled steps that reached the node */
+    int32_t positives; /* those of them that have the tree's concept */
+} cdmcf_node;
+
+typedef struct cdmcf_miner cdmcf_miner;
+typedef struct cdmcf_forest cdmcf_forest;
+
+/* Packs `labels` for mining. A split needs a chi-square of `tau`. With `weak_splits` above zero,
+ * that many splits on a path may fall short of it, and are then pruned from the bottom up unless a
+ * significant split lies below (Appendix A). Temporal trees look at most `reach` steps away. */
+CDMCF_API cdmcf_status cdmcf_miner_create(const cdmcf_table *labels, const cdmcf_videos *videos,
+                                          int32_t kind, double tau, int32_t weak_splits,
+                                          int32_t reach, cdmcf_miner **miner);
+CDMCF_API void cdmcf_miner_free(cdmcf_miner *miner);
+
+/* Mines the trees of concepts `first` to `last` - 1. They are the same on every CPU. */
+CDMCF_API cdmcf_status cdmcf_miner_grow(const cdmcf_miner *miner, int32_t first, int32_t last,
+                                        const cdmcf_run *run, cdmcf_forest **forest);
+
+/* The nodes live as long as the forest. */
+CDMCF_API const cdmcf_node *cdmcf_forest_nodes(const cdmcf_forest *forest, int64_t *count);
+CDMCF_API void cdmcf_forest_free(cdmcf_forest *forest);
+
+/* ---- Inference (Eq. 9) ---- */
+
+typedef struct cdmcf_relations cdmcf_relations;
+
+/* Checks and compiles one tree for each concept. */
+CDMCF_API cdmcf_status cdmcf_relations_create(const cdmcf_node *nodes, int64_t n_nodes,
+                                              int32_t n_concepts, int32_t kind,
+                                              cdmcf_relations **relations);
+CDMCF_API void cdmcf_relations_free(cdmcf_relations *relations);
+
+/* Writes the rows of `videos` in `inferred`, which has the shape of `scores` (probabilities or
+ * labels). A cue that was not observed holds its concept's prior. */
+CDMCF_API cdmcf_status cdmcf_relations_infer(const cdmcf_relations *relations,
+                                             const cdmcf_table *scores, const cdmcf_videos *videos,
+                                             const cdmcf_run *run, double *inferred);
+
+/* ---- Models ---- */
+
+typedef struct cdmcf_model cdmcf_model;
+
+enum { CDMCF_SCALE_PROBABILITY = 0, CDMCF_SCALE_LOGIT = 1 };
+enum { CDMCF_METHOD_ENERGY = 0, CDMCF_METHOD_AVERAGE = 1 };
+
+/* docs/model-file.md gives the content of each section. */
+enum {
+    CDMCF_SECTION_HEAD = 1,
+    CDMCF_SECTION_NAMES = 2,
+    CDMCF_SECTION_NOTES = 3,
+    CDMCF_SECTION_PRIORS = 4,
+    CDMCF_SECTION_CONTEXT_TREES = 5,
+    CDMCF_SECTION_TEMPORAL_TREES = 6,
+    CDMCF_SECTION_TERM_WEIGHTS = 7,
+    CDMCF_SECTION_STOPPING = 8
+};
+
+typedef struct {
+    int32_t tag;
+    const void *bytes;
+    int64_t size;
+} cdmcf_section;
+
+/* Makes a model from its sections, with the same checks as reading a file. */
+CDMCF_API cdmcf_status cdmcf_model_build(const cdmcf_section *sections, int32_t count,
+                                         cdmcf_model **model);
+
+/* Makes a model from a copy of a model file's bytes, which need not be trusted. */
+CDMCF_API cdmcf_status cdmcf_model_parse(const void *bytes, int64_t size, cdmcf_model **model);
+CDMCF_API void cdmcf_model_free(cdmcf_model *model);
+
+/* What these three return lives as long as the model. A name is UTF-8, or NULL if there is none. */
+CDMCF_API const void *cdmcf_model_bytes(const cdmcf_model *model, int64_t *size);
+CDMCF_API const cdmcf_section *cdmcf_model_sections(const cdmcf_model *model, int32_t *count);
+CDMCF_API const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index);
+CDMCF_API int32_t cdmcf_model_concept_count(const cdmcf_model *model);
+
+enum {
+    CDMCF_STOP_CONVERGED = 0,  /* the gradient is within the tolerance */
+    CDMCF_STOP_PRECISION = 1,  /* float32 cannot find a lower energy */
+    CDMCF_STOP_ITERATIONS = 2, /* the limit on iterations was reached */
+    CDMCF_STOP_NOT_FINITE = 3  /* the energy overflowed at the start */
+};
+
+typedef struct {
+    double energy;
+    int32_t iterations;
+    int32_t evaluations;
+    int32_t stop;
+} cdmcf_outcome;
+
+/* Refines the rows of `videos` into `refined`, which has the shape of `scores`. Columns are in the
+ * model's order and on its scale. A video's result does not depend on the other videos, to the
+ * bit. `outcomes` is NULL, or receives how each video's minimisation ended. A model that still
+ * has to adapt to its input gives CDMCF_ERROR_NOT_ADAPTED. */
+CDMCF_API cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
+                                         const cdmcf_videos *videos, const cdmcf_run *run,
+                                         double *refined, cdmcf_outcome *outcomes);
+
+/* Eq. 12 at `point`, summed over `videos`, and its gradient. `point` and `gradient` have the shape
+ * of `scores`. The model's method must be CDMCF_METHOD_ENERGY. */
+CDMCF_API cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,
+                                          const cdmcf_videos *videos, const double *point,
+                                          const cdmcf_run *run, double *energy, double *gradient);
+
+/* ---- Statistics of a table ---- */
+
+/* Eq. 2 to 8: a step is a pseudo-positive if its probability exceeds its concept's threshold,
+ * which is infinite where no step is. */
+CDMCF_API cdmcf_status cdmcf_pseudo_thresholds(const cdmcf_table *scores, const cdmcf_run *run,
+                                               double *thresholds);
+
+/* Writes precisions[first] to precisions[last - 1]; NaN without positives. Equal scores form one
+ * threshold, a NaN score ranks last, and a step with an unknown label is left out. */
+CDMCF_API cdmcf_status cdmcf_average_precision(const cdmcf_table *labels, const cdmcf_table *scores,
+                                               int32_t first, int32_t last, const cdmcf_run *run,
+                                               double *precisions);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,92 @@
+#include "batch.h"
+
+/* Rows that are transposed together: a cache line of each concept. */
+enum { STRIP = CDMCF_LINE_FLOATS };
+
+cdmcf_status cdmcf_batch_next(cdmcf_batch *batch) {
+    const int64_t width = batch->table->n_concepts;
+    if (!batch->members) {
+        batch->members = cdmcf_allocate(CDMCF_BATCH_STEPS, sizeof *batch->members);
+        batch->rows = cdmcf_allocate(STRIP * width, sizeof *batch->rows);
+        if (!batch->members || !batch->rows)
+            return CDMCF_ERROR_MEMORY;
+    }
+    batch->first += batch->count;
+    batch->count = 0;
+    const int64_t *starts = batch->videos->starts + batch->first;
+    const int64_t n_edges = cdmcf_round_up(2 * width, CDMCF_LINE_FLOATS);
+    int64_t needed = 0;
+    while (batch->first + batch->count < batch->videos->count &&
+           starts[batch->count] - starts[0] < CDMCF_BATCH_STEPS) {
+        cdmcf_video *video = &batch->members[batch->count];
+        video->first_row = starts[batch->count++];
+        video->n_steps = starts[batch->count] - video->first_row;
+        video->size = cdmcf_round_up(video->n_steps * width, CDMCF_LINE_FLOATS);
+        needed += n_edges + batch->n_vectors * video->size;
+    }
+    if (needed > batch->capacity) {
+        cdmcf_release(batch->floats);
+        batch->floats = cdmcf_allocate(needed, sizeof(float));
+        if (!batch->floats)
+            return CDMCF_ERROR_MEMORY;
+        batch->capacity = needed;
+    } else if (needed > 0) {
+        memset(batch->floats, 0, (size_t)needed * sizeof(float));
+    }
+    float *next = batch->floats;
+    for (cdmcf_video *video = batch->members; video < batch->members + batch->count; video++) {
+        video->edges = next;
+        video->vectors = next + n_edges;
+        next = cdmcf_video_vector(video, batch->n_vectors);
+    }
+    return CDMCF_OK;
+}
+
+void cdmcf_batch_free(cdmcf_batch *batch) {
+    cdmcf_release(batch->members);
+    cdmcf_release(batch->floats);
+    cdmcf_release(batch->rows);
+}
+
+double cdmcf_batch_done(const cdmcf_batch *batch) {
+    const int64_t *starts = batch->videos->starts;
+    return (double)(starts[batch->first] - starts[0]) /
+           (double)(starts[batch->videos->count] - starts[0]);
+}
+
+static float first_observed(const float *values, int64_t count, int64_t stride, float otherwise) {
+    for (int64_t k = 0; k < count; k++)
+        if (!isnan(values[k * stride]))
+            return values[k * stride];
+    return otherwise;
+}
+
+bool cdmcf_batch_read(const cdmcf_batch *batch, const cdmcf_video *video, int32_t scale,
+                      const float *priors, float *values) {
+    const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
+    for (int64_t first = 0; first < n_steps; first += STRIP) {
+        const int64_t height = CDMCF_MIN(STRIP, n_steps - first);
+        if (!cdmcf_table_read_probabilities(batch->table, scale, (video->first_row + first) * width,
+                                            height * width, batch->rows))
+            return false;
+        for (int64_t c = 0; c < width; c++)
+            for (int64_t t = 0; t < height; t++)
+                values[c * n_steps + first + t] = (float)batch->rows[t * width + c];
+    }
+    for (int64_t c = 0; c < width; c++) {
+        const float *column = values + c * n_steps;
+        video->edges[2 * c] = first_observed(column, n_steps, 1, priors[c]);
+        video->edges[2 * c + 1] = first_observed(column + n_steps - 1, n_steps, -1, priors[c]);
+    }
+    return true;
+}
+
+void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,
+                       double share, bool add, double *table) {
+    const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
+    for (int64_t t = 0; t < n_steps; t++) {
+        double *row = table + (video->first_row + t) * width;
+        for (int64_t c = 0; c < width; c++)
+            row[c] = share * values[c * n_steps + t] + (add ? row[c] : 0);
+    }
+}

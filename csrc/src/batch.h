@@ -1,0 +1,48 @@
+/* A few consecutive videos, turned from the caller's rows into floats stored concept by concept. */
+#ifndef CDMCF_BATCH_H
+#define CDMCF_BATCH_H
+
+#include "table.h"
+
+enum { CDMCF_BATCH_STEPS = 512 };
+
+typedef struct {
+    int64_t first_row, n_steps;
+    int64_t size; /* of each vector: the video's cells, padded to whole cache lines */
+    float *edges; /* two a concept */
+    float *vectors;
+} cdmcf_video;
+
+typedef struct {
+    const cdmcf_table *table;
+    const cdmcf_videos *videos;
+    int32_t n_vectors; /* zeroed vectors to give each video */
+
+    int64_t first, count; /* of the videos that the batch holds now */
+    cdmcf_video *members; /* at most CDMCF_BATCH_STEPS */
+    float *floats;
+    int64_t capacity;
+    double *rows;
+} cdmcf_batch;
+
+static inline float *cdmcf_video_vector(const cdmcf_video *video, int32_t index) {
+    return video->vectors + index * video->size;
+}
+
+/* Moves on to the next videos; `count` is zero after the last. */
+cdmcf_status cdmcf_batch_next(cdmcf_batch *batch);
+void cdmcf_batch_free(cdmcf_batch *batch);
+
+/* The share of all steps that came before this batch. */
+double cdmcf_batch_done(const cdmcf_batch *batch);
+
+/* Reads the video's probabilities into `values` and sets its edges: the nearest observed score,
+ * or else the prior. False if a score is not allowed on `scale`. */
+bool cdmcf_batch_read(const cdmcf_batch *batch, const cdmcf_video *video, int32_t scale,
+                      const float *priors, float *values);
+
+/* Writes `share` of `values` to the video's rows of `table`, or with `add` adds it to them. */
+void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,
+                       double share, bool add, double *table);
+
+#endif

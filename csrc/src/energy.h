@@ -1,0 +1,35 @@
+/* The energy of Eq. 12: its weights and its minimisation. */
+#ifndef CDMCF_ENERGY_H
+#define CDMCF_ENERGY_H
+
+#include "sweep.h"
+
+enum { CDMCF_MAX_TERMS = 4, CDMCF_EVERY_KIND = -1 };
+
+typedef struct {
+    int32_t n_concepts, scale;
+    double tolerance;
+    int32_t max_iterations;
+    cdmcf_term terms[CDMCF_MAX_TERMS];
+    int32_t n_terms;
+    /* One for each concept, in one allocation. The weights of a concept sum to 1. */
+    float *priors, *detector_weights;
+    float *curvature; /* about the Hessian's diagonal, without the detector's term */
+} cdmcf_energy;
+
+/* Takes the relations of `kind`. `weights` has a row for the detector, then one for each relation.
+ * The caller has set the first four fields; it releases `priors` afterwards. */
+cdmcf_status cdmcf_energy_init(cdmcf_energy *energy, cdmcf_relations *const *relations,
+                               int32_t n_relations, int32_t kind, const double *weights,
+                               const double *priors);
+
+/* Writes the mean of the minimisers of `energies`. */
+cdmcf_status cdmcf_energy_minimise(const cdmcf_energy *energies, int32_t count,
+                                   const cdmcf_table *scores, const cdmcf_videos *videos,
+                                   const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes);
+
+cdmcf_status cdmcf_energy_evaluate(const cdmcf_energy *energy, const cdmcf_table *scores,
+                                   const cdmcf_videos *videos, const double *point,
+                                   const cdmcf_run *run, double *value, double *gradient);
+
+#endif

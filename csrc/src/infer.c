@@ -1,0 +1,50 @@
+/* Eq. 9 over a table. */
+#include "batch.h"
+#include "sweep.h"
+
+enum { VALUES, INFERRED, N_VECTORS };
+
+static cdmcf_status infer_batch(const cdmcf_batch *batch, cdmcf_sweep *sweep, const float *priors,
+                                cdmcf_clip *clips, double *inferred) {
+    for (int64_t k = 0; k < batch->count; k++) {
+        const cdmcf_video *video = &batch->members[k];
+        float *values = cdmcf_video_vector(video, VALUES);
+        if (!cdmcf_batch_read(batch, video, CDMCF_SCALE_PROBABILITY, priors, values))
+            return CDMCF_ERROR_SCORE;
+        for (int64_t c = 0; c < sweep->n_concepts; c++)
+            for (int64_t i = c * video->n_steps; i < (c + 1) * video->n_steps; i++)
+                values[i] = isnan(values[i]) ? priors[c] : values[i];
+        clips[k] = (cdmcf_clip){video->n_steps, values, video->edges,
+                                cdmcf_video_vector(video, INFERRED), 0};
+    }
+    sweep->done = cdmcf_batch_done(batch);
+    const cdmcf_status status = cdmcf_sweep_infer(sweep, clips, batch->count);
+    for (int64_t k = 0; k < batch->count; k++)
+        cdmcf_batch_write(batch, &batch->members[k], clips[k].result, 1, false, inferred);
+    return status;
+}
+
+cdmcf_status cdmcf_relations_infer(const cdmcf_relations *relations, const cdmcf_table *scores,
+                                   const cdmcf_videos *videos, const cdmcf_run *run,
+                                   double *inferred) {
+    if (!relations || !inferred || !cdmcf_videos_are_valid(videos, scores) ||
+        scores->n_concepts != relations->n_concepts)
+        return CDMCF_ERROR_ARGUMENT;
+    const cdmcf_term term = {relations, NULL};
+    cdmcf_batch batch = {.table = scores, .videos = videos, .n_vectors = N_VECTORS};
+    cdmcf_clip *clips = cdmcf_allocate(CDMCF_BATCH_STEPS, sizeof *clips);
+    float *priors = cdmcf_allocate(relations->n_concepts, sizeof *priors);
+    cdmcf_sweep sweep;
+    cdmcf_status status = cdmcf_sweep_init(&sweep, &term, 1, relations->n_concepts, run);
+    if (!clips || !priors)
+        status = CDMCF_ERROR_MEMORY;
+    for (int32_t c = 0; priors && c < relations->n_concepts; c++)
+        priors[c] = relations->trees[c].prior;
+    while (status == CDMCF_OK && (status = cdmcf_batch_next(&batch)) == CDMCF_OK && batch.count > 0)
+        status = infer_batch(&batch, &sweep, priors, clips, inferred);
+    cdmcf_sweep_free(&sweep);
+    cdmcf_batch_free(&batch);
+    cdmcf_release(clips);
+    cdmcf_release(priors);
+    return status;
+}

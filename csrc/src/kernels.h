@@ -1,0 +1,99 @@
+/* The loops that are built once for each instruction set. */
+#ifndef CDMCF_KERNELS_H
+#define CDMCF_KERNELS_H
+
+#include "common.h"
+
+#if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
+#define CDMCF_X86 1
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#define CDMCF_ARM 1
+#endif
+
+/* One split of Eq. 9 for a stack machine, with its leaves folded in. */
+enum { CDMCF_TWO_LEAVES, CDMCF_PRESENT_LEAF, CDMCF_ABSENT_LEAF, CDMCF_NO_LEAF };
+typedef struct {
+    int32_t shape;
+    int32_t row; /* of the cue in a tile: a concept, or an offset in time */
+    float leaf;  /* with two leaves, the absent one */
+    float rise;  /* with two leaves, present minus absent */
+} cdmcf_split;
+
+typedef struct {
+    const cdmcf_split *splits; /* children before their parent */
+    int64_t n_splits;
+    float prior;
+    int32_t back, forward; /* how far a temporal tree looks */
+} cdmcf_tree;
+
+/* One concept along videos that lie end to end. Every pointer is at the start of a block. */
+typedef struct {
+    const float *values;
+    const float *before, *after;   /* what the steps outside each step's video hold */
+    const float *elapsed, *remain; /* steps of the same video on either side */
+} cdmcf_timeline;
+
+/* How often each concept is present, or unknown, among a node's negative and positive steps. */
+typedef struct {
+    const int32_t *negative, *positive;
+    const int32_t *unknown_negative, *unknown_positive; /* NULL if no label is unknown */
+    int32_t steps, positives;
+} cdmcf_tallies;
+
+/* Pearson's statistic of a 2 x 2 table. An empty margin makes the numerator zero too. */
+static inline double cdmcf_chi_square(double steps, double positives, double seen, double both) {
+    double excess = steps * both - seen * positives;
+    double spread = seen * (steps - seen) * positives * (steps - positives);
+    return steps * (excess * excess) / (spread + 1e-300);
+}
+
+typedef struct {
+    double along, against_previous, largest;
+} cdmcf_gradient_norms;
+
+typedef struct {
+    /* Steps that a tree handles at once. A tile is rows of this many floats. */
+    int32_t block;
+
+    /* Bit b of byte k in a step's g-th line is flag 512 g + 64 b + k; adds them to `counts`. */
+    void (*count_flags)(const uint8_t *flags, int32_t n_planes, const int32_t *steps,
+                        int32_t n_steps, int32_t *counts);
+    /* The first concept but `target` with the highest chi-square; `chi` receives them all. */
+    int32_t (*best_cue)(const cdmcf_tallies *tallies, int32_t count, int32_t target, double *chi);
+
+    /* `scratch` has a row for each split, twice over, and two more. */
+    void (*infer)(const cdmcf_tree *tree, const float *tile, float *scratch, float *inferred);
+    /* Adds weight (tile[own] - Eq. 9)^2 to `energy` and its derivatives to `gradient`. */
+    void (*add_term)(const cdmcf_tree *tree, float weight, int32_t own, const float *tile,
+                     float *scratch, float *gradient, float *energy);
+    /* Fills rows -back to forward of `tile` with the steps at those offsets. */
+    void (*spread_neighbours)(const cdmcf_timeline *line, int32_t back, int32_t forward,
+                              float *tile);
+    /* The transpose of that: adds the rows of `tile` to the steps that they came from. */
+    void (*fold_neighbours)(const cdmcf_timeline *line, int32_t back, int32_t forward,
+                            const float *tile, float *gradient);
+
+    /* The rest take whole cache lines of floats. */
+    double (*squared_error)(const float *x, const float *target, const float *weight, int64_t size,
+                            float *gradient);
+    double (*dot)(const float *a, const float *b, int64_t size);
+    void (*move)(float *x, const float *direction, float step, int64_t size);
+    cdmcf_gradient_norms (*measure)(const float *gradient, const float *previous,
+                                    const float *scale, int64_t size);
+    /* direction = keep * direction - scale * gradient; returns the sum of direction^2 / scale. */
+    double (*turn)(float *direction, const float *gradient, const float *scale, float keep,
+                   int64_t size);
+} cdmcf_kernels;
+
+extern const cdmcf_kernels cdmcf_kernels_portable, cdmcf_kernels_avx2, cdmcf_kernels_avx512,
+    cdmcf_kernels_neon;
+
+/* NULL if the CPU lacks the instruction set that `run` asks for. */
+const cdmcf_kernels *cdmcf_kernels_choose(const cdmcf_run *run);
+
+/* Products along a deep branch underflow, and many x86 CPUs take 100 cycles on a denormal. The
+ * mode belongs to the thread: restore it before a callback or a return. */
+uint32_t cdmcf_denormals_flush(void);
+void cdmcf_denormals_restore(uint32_t mode);
+
+#endif

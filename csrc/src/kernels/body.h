@@ -1,0 +1,22 @@
+/* The one body of the kernels. The file that includes it defines KERNELS, LANES, UNROLL, and the
+ * operations on vectors of floats (v_) and of bytes (b_). */
+enum { BLOCK = LANES * UNROLL };
+
+#include "counts.h"
+#include "trees.h"
+#include "vectors.h"
+
+const cdmcf_kernels KERNELS = {
+    .block = BLOCK,
+    .count_flags = count_flags,
+    .best_cue = best_cue,
+    .infer = infer,
+    .add_term = add_term,
+    .spread_neighbours = spread_neighbours,
+    .fold_neighbours = fold_neighbours,
+    .squared_error = squared_error,
+    .dot = dot,
+    .move = move,
+    .measure = measure,
+    .turn = turn,
+};

@@ -1,0 +1,36 @@
+/* Preconditioned Polak-Ribiere conjugate gradients. Several independent problems advance in step,
+ * so that one call of the objective can fill its vectors with all of them. */
+#ifndef CDMCF_MINIMISE_H
+#define CDMCF_MINIMISE_H
+
+#include "kernels.h"
+#include "line_search.h"
+
+typedef struct {
+    /* The caller provides these. Each vector has `size` floats, in whole cache lines. */
+    int64_t size;
+    float *x;           /* the start, then the result */
+    const float *scale; /* about the inverse of the Hessian's diagonal; positive */
+    float *gradient, *previous_gradient, *direction; /* finite */
+    void *owner;
+
+    double value; /* the objective sets this and `gradient` */
+    cdmcf_outcome outcome;
+
+    cdmcf_line_search search;
+    double step;            /* where x is on the line */
+    double gradient_length; /* at the line's origin; squared, in the metric of `scale` */
+    double direction_length;
+    double curvature; /* along the last line, as a multiple of what `scale` predicts */
+    bool steepest, retreating;
+} cdmcf_problem;
+
+typedef cdmcf_status (*cdmcf_objective)(void *user, cdmcf_problem *const *problems, int64_t count);
+
+/* Reorders `problems`. A problem has converged when no entry of its gradient, plain or scaled,
+ * exceeds `tolerance`. */
+cdmcf_status cdmcf_minimise(const cdmcf_kernels *kernels, cdmcf_problem **problems, int64_t count,
+                            double tolerance, int32_t max_iterations, cdmcf_objective objective,
+                            void *user);
+
+#endif

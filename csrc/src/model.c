@@ -1,0 +1,194 @@
+/* What the sections of a model mean. */
+#include "energy.h"
+#include "model_file.h"
+#include "table.h"
+
+#define LARGEST_WEIGHT 1e30
+#define MOST_ITERATIONS 1e6
+
+typedef struct {
+    int32_t n_concepts, method, scale;
+    int32_t adapts; /* it only holds what Python needs to make the model that is applied */
+} head;
+
+struct cdmcf_model {
+    cdmcf_model_file file;
+    head head;
+    const char **names;
+    cdmcf_relations *relations[CDMCF_MAX_TERMS];
+    int32_t n_relations;
+    cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
+    int32_t n_energies;
+};
+
+static cdmcf_status read_head(cdmcf_model *model) {
+    const cdmcf_section *section = cdmcf_model_file_find(&model->file, CDMCF_SECTION_HEAD);
+    if (!section || section->size != sizeof(head))
+        return CDMCF_ERROR_DAMAGED_MODEL;
+    const head *h = memcpy(&model->head, section->bytes, sizeof(head));
+    const bool valid = (h->adapts == 0 || h->adapts == 1) && h->n_concepts >= !h->adapts &&
+                       h->n_concepts <= CDMCF_MAX_CONCEPTS && h->method >= CDMCF_METHOD_ENERGY &&
+                       h->method <= CDMCF_METHOD_AVERAGE &&
+                       (h->scale == CDMCF_SCALE_PROBABILITY || h->scale == CDMCF_SCALE_LOGIT);
+    return valid ? CDMCF_OK : CDMCF_ERROR_DAMAGED_MODEL;
+}
+
+static cdmcf_status read_names(cdmcf_model *model) {
+    const cdmcf_section *section = cdmcf_model_file_find(&model->file, CDMCF_SECTION_NAMES);
+    if (!section)
+        return CDMCF_OK;
+    model->names = cdmcf_allocate(model->head.n_concepts, sizeof *model->names);
+    if (!model->names)
+        return CDMCF_ERROR_MEMORY;
+    const char *at = section->bytes, *end = at + section->size;
+    for (int32_t c = 0; c < model->head.n_concepts; c++) {
+        model->names[c] = at;
+        at = memchr(at, 0, (size_t)(end - at));
+        if (!at)
+            return CDMCF_ERROR_DAMAGED_MODEL;
+        at++;
+    }
+    return at == end ? CDMCF_OK : CDMCF_ERROR_DAMAGED_MODEL;
+}
+
+static cdmcf_status read_relations(cdmcf_model *model) {
+    for (int32_t k = 0; k < model->file.n_sections; k++) {
+        const cdmcf_section *section = &model->file.sections[k];
+        const bool context = section->tag == CDMCF_SECTION_CONTEXT_TREES;
+        if (!context && section->tag != CDMCF_SECTION_TEMPORAL_TREES)
+            continue;
+        const int64_t node_size = sizeof(cdmcf_node);
+        if (model->n_relations == CDMCF_MAX_TERMS || section->size % node_size != 0)
+            return CDMCF_ERROR_DAMAGED_MODEL;
+        const cdmcf_status status = cdmcf_relations_create(
+            section->bytes, section->size / node_size, model->head.n_concepts,
+            context ? CDMCF_CONTEXT : CDMCF_TEMPORAL, &model->relations[model->n_relations++]);
+        if (status != CDMCF_OK)
+            return status == CDMCF_ERROR_ARGUMENT ? CDMCF_ERROR_DAMAGED_MODEL : status;
+    }
+    return CDMCF_OK;
+}
+
+static cdmcf_status read_energies(cdmcf_model *model) {
+    const cdmcf_model_file *file = &model->file;
+    const int64_t width = model->head.n_concepts, n_weights = (1 + model->n_relations) * width;
+    const double *priors = cdmcf_model_file_numbers(file, CDMCF_SECTION_PRIORS, width, 0, 1);
+    const double *weights =
+        cdmcf_model_file_numbers(file, CDMCF_SECTION_TERM_WEIGHTS, n_weights, 0, LARGEST_WEIGHT);
+    const double *stopping =
+        cdmcf_model_file_numbers(file, CDMCF_SECTION_STOPPING, 2, 0, MOST_ITERATIONS);
+    if (!priors || !weights || !stopping)
+        return CDMCF_ERROR_DAMAGED_MODEL;
+    bool both_kinds = false;
+    for (int32_t k = 1; k < model->n_relations; k++)
+        both_kinds |= model->relations[k]->kind != model->relations[0]->kind;
+    const bool apart = both_kinds && model->head.method == CDMCF_METHOD_AVERAGE;
+    model->n_energies = apart ? 2 : 1;
+    cdmcf_status status = CDMCF_OK;
+    for (int32_t kind = 0; kind < model->n_energies && status == CDMCF_OK; kind++) {
+        model->energies[kind] = (cdmcf_energy){
+            .n_concepts = model->head.n_concepts,
+            .scale = model->head.scale,
+            .tolerance = stopping[0],
+            .max_iterations = (int32_t)stopping[1],
+        };
+        status = cdmcf_energy_init(&model->energies[kind], model->relations, model->n_relations,
+                                   apart ? kind : CDMCF_EVERY_KIND, weights, priors);
+    }
+    return status;
+}
+
+/* `status` says whether the model's file could be filled. */
+static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model **result) {
+    if (status == CDMCF_OK)
+        status = cdmcf_model_file_split(&model->file);
+    if (status == CDMCF_OK)
+        status = read_head(model);
+    if (status == CDMCF_OK)
+        status = read_names(model);
+    if (status == CDMCF_OK)
+        status = read_relations(model);
+    if (status == CDMCF_OK && !model->head.adapts)
+        status = read_energies(model);
+    if (status != CDMCF_OK)
+        cdmcf_model_free(model);
+    *result = status == CDMCF_OK ? model : NULL;
+    return status;
+}
+
+cdmcf_status cdmcf_model_build(const cdmcf_section *sections, int32_t count, cdmcf_model **result) {
+    if (!result)
+        return CDMCF_ERROR_ARGUMENT;
+    cdmcf_model *model = cdmcf_allocate(1, sizeof *model);
+    return finish(model,
+                  model ? cdmcf_model_file_join(&model->file, sections, count) : CDMCF_ERROR_MEMORY,
+                  result);
+}
+
+cdmcf_status cdmcf_model_parse(const void *bytes, int64_t size, cdmcf_model **result) {
+    if (!result)
+        return CDMCF_ERROR_ARGUMENT;
+    cdmcf_model *model = cdmcf_allocate(1, sizeof *model);
+    return finish(model,
+                  model ? cdmcf_model_file_copy(&model->file, bytes, size) : CDMCF_ERROR_MEMORY,
+                  result);
+}
+
+void cdmcf_model_free(cdmcf_model *model) {
+    if (!model)
+        return;
+    for (int32_t k = 0; k < model->n_energies; k++)
+        cdmcf_release(model->energies[k].priors);
+    for (int32_t k = 0; k < model->n_relations; k++)
+        cdmcf_relations_free(model->relations[k]);
+    cdmcf_release((void *)model->names);
+    cdmcf_release(model->file.bytes);
+    cdmcf_release(model);
+}
+
+const void *cdmcf_model_bytes(const cdmcf_model *model, int64_t *size) {
+    *size = model->file.size;
+    return model->file.bytes;
+}
+
+const cdmcf_section *cdmcf_model_sections(const cdmcf_model *model, int32_t *count) {
+    *count = model->file.n_sections;
+    return model->file.sections;
+}
+
+const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index) {
+    return model->names && index >= 0 && index < model->head.n_concepts ? model->names[index]
+                                                                        : NULL;
+}
+
+int32_t cdmcf_model_concept_count(const cdmcf_model *model) { return model->head.n_concepts; }
+
+static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *scores,
+                                const cdmcf_videos *videos) {
+    if (model && model->head.adapts)
+        return CDMCF_ERROR_NOT_ADAPTED;
+    const bool fits = model && cdmcf_videos_are_valid(videos, scores) &&
+                      scores->n_concepts == model->head.n_concepts;
+    return fits ? CDMCF_OK : CDMCF_ERROR_ARGUMENT;
+}
+
+cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
+                               const cdmcf_videos *videos, const cdmcf_run *run, double *refined,
+                               cdmcf_outcome *outcomes) {
+    const cdmcf_status status = refined ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    if (status != CDMCF_OK)
+        return status;
+    return cdmcf_energy_minimise(model->energies, model->n_energies, scores, videos, run, refined,
+                                 outcomes);
+}
+
+cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, const double *point,
+                                const cdmcf_run *run, double *energy, double *gradient) {
+    const cdmcf_status status = check_input(model, scores, videos);
+    if (status != CDMCF_OK)
+        return status;
+    if (model->head.method != CDMCF_METHOD_ENERGY || !point || !energy || !gradient)
+        return CDMCF_ERROR_ARGUMENT;
+    return cdmcf_energy_evaluate(model->energies, scores, videos, point, run, energy, gradient);
+}
