@@ -1,0 +1,50 @@
+"""More accurate scores from a video or audio tagger, with no retraining."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cdmcf import metrics as metrics
+    from cdmcf import simulate as simulate
+    from cdmcf._estimator import NotFittedError as NotFittedError
+    from cdmcf._parallel import instruction_set as instruction_set
+    from cdmcf.fusion import CDMCF as CDMCF
+    from cdmcf.fusion import MCF as MCF
+    from cdmcf.loading import load as load
+    from cdmcf.pseudo import pseudo_labels as pseudo_labels
+    from cdmcf.relations import Relations as Relations
+    from cdmcf.relations import mine_context as mine_context
+    from cdmcf.relations import mine_temporal as mine_temporal
+
+# Each name is imported on first use, so that the command line starts quickly.
+_MODULES = [
+    "metrics",
+    "simulate",
+]
+_HOMES = {
+    "CDMCF": "fusion",
+    "MCF": "fusion",
+    "NotFittedError": "_estimator",
+    "Relations": "relations",
+    "instruction_set": "_parallel",
+    "load": "loading",
+    "mine_context": "relations",
+    "mine_temporal": "relations",
+    "pseudo_labels": "pseudo",
+}
+__all__ = [*_MODULES, *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"cdmcf.{name}")
+    if name == "__version__":
+        return import_module("cdmcf._core").version()
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cdmcf' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"cdmcf.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+import sys
+
+from cdmcf.cli import main
+
+sys.exit(main())

@@ -1,0 +1,40 @@
+"""Checks of options, and warnings that point at the caller's line."""
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Integral, Real
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_number(
+    name: str, value: object, least: float, most: float, *, whole: bool = False
+) -> None:
+    if not (isinstance(value, Integral if whole else Real) and least <= float(value) <= most):
+        kind = "a whole number" if whole else "a number"
+        raise ValueError(f"{name} must be {kind} from {least:g} to {most:g}, not {value!r}")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """` (did you mean 'x'?)`, or nothing if no known name is near."""
+    by_folded = {other.casefold(): other for other in known}
+    near = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" (did you mean {by_folded[near[0]]!r}?)" if near else ""
+
+
+def some_of(names: Sequence[str], known: Collection[str] = (), shown: int = 5) -> str:
+    """The first few names, each with the nearest of `known`."""
+    listed = ", ".join(repr(name) + suggest(name, known) for name in names[:shown])
+    return listed if len(names) <= shown else f"{listed} and {len(names) - shown} more"
+
+
+def warn(message: str) -> None:
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("cdmcf."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

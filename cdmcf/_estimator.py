@@ -1,0 +1,202 @@
+"""What every method shares: its inputs, its file, and scikit-learn's conventions."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from cdmcf import _parallel, _tables, metrics
+from cdmcf._checks import check_choice, check_number
+from cdmcf._model import Model
+from cdmcf._output import PathLike, replacing
+from cdmcf._tables import Data, Matched, Matrix, Scale
+from cdmcf._timeline import STEP_TOLERANCE, Groups, Timeline
+
+
+class NotFittedError(ValueError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `fit` was given, in time order, with the same concepts in both tables."""
+
+    scores: Matrix | None
+    labels: Matrix
+    timeline: Timeline
+    names: list[str] | None
+
+
+def _gather(scores: Data | None, labels: Data, groups: Groups, scale: str) -> Training:
+    found = None if scores is None else _tables.as_scores(scores, scale)
+    truth = _tables.as_labels(labels) if found is None else _tables.labels_for(found, labels)
+    if not (truth.values >= 0).any():
+        raise ValueError("there is no known label to learn from; give labels of 1 and 0")
+    timeline = (found if found is not None and found.index is not None else truth).timeline(groups)
+    if found is None:
+        return Training(None, timeline.sort(truth.values), timeline, truth.names)
+    _tables.find_columns(truth, found.names, found.values.shape[1], "the scores")
+    names = list(dict.fromkeys((found.names or []) + (truth.names or []))) or None
+    width = len(names) if names else truth.values.shape[1]
+    score_values, label_values = (
+        timeline.sort(_tables.take_columns(t.values, _tables.find_columns(t, names, width, "fit")))
+        for t in (found, truth)
+    )
+    return Training(score_values, label_values, timeline, names)
+
+
+class Estimator(ABC):
+    """A way to refine scores. All that `fit` learns is held in one model."""
+
+    scale: Scale
+    precision: float | None
+    n_jobs: int | None
+    _fitted: Model | None = None
+
+    @abstractmethod
+    def _learn(self, training: Training | None) -> Model:
+        """The model of some labelled steps, or of none."""
+
+    def _adapted(self, model: Model, scores: Matched) -> Model:
+        """The model that is applied to `scores` in place of one that adapts."""
+        raise ValueError(f"{type(self).__name__} does not adapt; fit it again")
+
+    def _apply(self, model: Model, scores: Matched) -> Matrix:
+        return model.apply(scores.values, scores.timeline.starts, self.n_jobs)
+
+    def _check_options(self) -> None:
+        check_choice("scale", self.scale, _tables.SCALES)
+        if self.precision is not None:
+            check_number("precision", self.precision, 0, 1)
+        _parallel.count_threads(self.n_jobs)
+
+    def fit(
+        self, scores: Data | None = None, labels: Data | None = None, *, groups: Groups = None
+    ) -> Self:
+        """Learn from labelled steps, and from their scores if there are any.
+
+        `groups` is each row's video, "single", or "independent" for rows with no time axis. A
+        DataFrame's `video` index level or column supplies it.
+        """
+        self._check_options()
+        training = None if labels is None else _gather(scores, labels, groups, self.scale)
+        options = {name: value for name, value in self.get_params().items() if name != "n_jobs"}
+        self._fitted = self._learn(training).with_notes(
+            estimator=type(self).__name__,
+            options=options,
+            step_seconds=training.timeline.step_seconds if training else None,
+        )
+        return self
+
+    def transform(self, scores: Data, *, groups: Groups = None) -> Any:
+        """The refined scores, as float64 in the form and order of `scores`."""
+        model, matched = self._prepare(scores, groups)
+        return matched.restore(self._apply(model, matched))
+
+    def fit_transform(
+        self, scores: Data, labels: Data | None = None, *, groups: Groups = None
+    ) -> Any:
+        """`fit`, then `transform` the same scores."""
+        return self.fit(scores, labels, groups=groups).transform(scores, groups=groups)
+
+    def score(self, scores: Data, labels: Data, *, groups: Groups = None) -> float:
+        """The mean AP of the refined scores."""
+        refined = self.transform(scores, groups=groups)
+        return metrics.mean_average_precision(labels, refined, n_jobs=self.n_jobs)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model for `cdmcf.load` or the C library."""
+        content = self._model.handle.to_bytes()
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+
+    @property
+    def concepts_(self) -> list[str] | None:
+        """The model's concepts in order, if it was given their names."""
+        return self._model.names
+
+    @property
+    def step_seconds_(self) -> float | None:
+        """The time from one step to the next that the model was made for, if it was told."""
+        return self._model.notes.get("step_seconds")
+
+    @property
+    def thresholds_(self) -> Any:
+        """Each concept's threshold for events; None unless `fit` had scores with labels."""
+        found = self._model.notes.get("thresholds")
+        return None if found is None else _tables.by_name(np.array(found, float), self.concepts_)
+
+    @property
+    def _model(self) -> Model:
+        if self._fitted is None:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
+        return self._fitted
+
+    def _match(self, scores: Data, groups: Groups) -> Matched:
+        model = self._model
+        table = _tables.as_scores(scores, model.scale)
+        if model.width == 0:
+            return _tables.match(table, groups, None, table.values.shape[1])
+        matched = _tables.match(table, groups, model.names, model.width)
+        fitted, given = self.step_seconds_, matched.timeline.step_seconds
+        if fitted and given and abs(given - fitted) > STEP_TOLERANCE * fitted:
+            raise ValueError(
+                f"the model is for steps of {fitted:g} s, but these are {given:g} s apart; "
+                "fit a model on steps of this length"
+            )
+        return matched
+
+    def _prepare(self, scores: Data, groups: Groups) -> tuple[Model, Matched]:
+        model, matched = self._model, self._match(scores, groups)
+        return self._adapted(model, matched) if model.adapts else model, matched
+
+    def _freeze(self, scores: Data, groups: Groups) -> Self:
+        matched = self._match(scores, groups)
+        step_seconds = self.step_seconds_ or matched.timeline.step_seconds
+        self._fitted = self._adapted(self._model, matched).with_notes(step_seconds=step_seconds)
+        return self
+
+    # The rest is for scikit-learn, which is imported only when it is the caller.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **options: Any) -> Self:
+        for name, value in options.items():
+            check_choice("an option", name, self.get_params())
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        shown = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name].default)
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False, multi_output=True),
+            transformer_tags=TransformerTags(),
+            input_tags=InputTags(allow_nan=True, sparse=True),
+        )
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in (request.fit, request.transform, request.score):
+            method.add_request(param="groups", alias=True)
+        return request

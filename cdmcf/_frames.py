@@ -1,0 +1,98 @@
+"""What is particular to DataFrames. Only a caller that was given one imports this."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf import _timeline
+from cdmcf._timeline import Groups, Timeline
+
+
+def id_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns that say where a row is. Once the index does, every column is a concept."""
+    if "video" in frame.index.names:
+        return []
+    times = ["start", "end"] if "start" in frame and "end" in frame else ["step"]
+    return [name for name in ["video", *times] if name in frame]
+
+
+def indexed(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its ids in the index, and only concepts as columns."""
+    if not frame.columns.is_unique:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise ValueError(f"two columns are named {name!r}; rename or drop one")
+    ids = id_columns(frame)
+    return frame.set_index(ids, append="video" not in ids) if ids else frame
+
+
+def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
+    dtypes = set(frame.dtypes)
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return frame.to_numpy()
+    values = np.empty(frame.shape)
+    for position, (name, column) in enumerate(frame.items()):
+        try:
+            values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"{what} column {name!r} is not numeric ({error}); drop it, or move it to the index"
+            ) from None
+    return values
+
+
+def describe_row(index: pd.Index[Any], row: int) -> str:
+    key = index[row : row + 1].tolist()[0]
+    parts = zip(index.names, key if isinstance(index, pd.MultiIndex) else [key], strict=True)
+    return ", ".join(f"{name or 'row'} {value!r}" for name, value in parts)
+
+
+def _times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
+    level = index.get_level_values(name)
+    if level.dtype.kind == "M":
+        level = level - level.min()
+    if isinstance(level, pd.TimedeltaIndex):
+        level = level.total_seconds()
+    elif name == "step" and level.dtype.kind not in "iuf":
+        level = level.astype(str).str.extract(r"((?:^-)?\d+)\D*$", expand=False)
+    times = np.asarray(pd.to_numeric(level.to_numpy(), errors="coerce"), np.float64)
+    if not np.isfinite(times).all():
+        row = describe_row(index, int(np.argmin(np.isfinite(times))))
+        raise ValueError(f"{row}: the {name} is not a number; give every row one")
+    return times
+
+
+def timeline(index: pd.Index[Any], groups: Groups) -> Timeline:
+    if groups is None and isinstance(index, pd.MultiIndex) and "video" in index.names:
+        groups = index.codes[index.names.index("video")]
+        if (missing := np.flatnonzero(np.asarray(groups) < 0)).size:
+            raise ValueError(f"row {missing[0]} has no video; give every row an id")
+    elif groups is None and index.name == "video":
+        groups = index
+    timed = "start" in index.names and "end" in index.names
+    if not timed and "step" not in index.names:
+        return _timeline.from_groups(groups, len(index))
+    videos = _timeline.number_videos(groups, len(index))
+    start, end = (
+        _times(index, "start" if timed else "step"),
+        _times(index, "end") if timed else None,
+    )
+    try:
+        return _timeline.from_times(videos, start, end)
+    except _timeline.RepeatedStepError as error:
+        row = describe_row(index, error.row)
+        raise ValueError(f"{row}: the step occurs twice in its video; keep one row") from None
+
+
+def like(source: pd.DataFrame, values: NDArray[Any]) -> pd.DataFrame:
+    """`source` with other values for its concepts."""
+    ids = id_columns(source)
+    columns = source.columns.drop(ids) if ids else source.columns
+    frame = pd.DataFrame(values, index=source.index, columns=columns, copy=False)
+    for position, name in enumerate(source.columns if ids else []):
+        if name in ids:
+            frame.insert(position, name, source[name].array)
+    return frame

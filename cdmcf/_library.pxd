@@ -1,0 +1,73 @@
+# The parts of cdmcf.h that Python uses.
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef extern from "cdmcf.h" nogil:
+    ctypedef int32_t status "cdmcf_status"
+
+    enum:
+        CDMCF_OK
+        CDMCF_ERROR_MEMORY
+        CDMCF_FLOAT32
+        CDMCF_FLOAT64
+        CDMCF_LABELS
+
+    ctypedef struct cdmcf_table:
+        const void *cells
+        int64_t n_steps
+        int32_t n_concepts
+        int32_t type
+
+    ctypedef struct cdmcf_videos:
+        const int64_t *starts
+        int64_t count
+
+    ctypedef struct cdmcf_run:
+        int32_t isa
+        int32_t (*progress)(void *, double) noexcept nogil
+        void *user
+
+    ctypedef struct cdmcf_section:
+        int32_t tag
+        const void *bytes
+        int64_t size
+
+    ctypedef struct cdmcf_node:
+        pass
+    ctypedef struct cdmcf_outcome:
+        pass
+    ctypedef struct cdmcf_miner
+    ctypedef struct cdmcf_forest
+    ctypedef struct cdmcf_relations
+    ctypedef struct cdmcf_model
+
+    const char *cdmcf_version()
+    const char *cdmcf_status_describe(status)
+    int32_t cdmcf_isa_resolve(int32_t)
+
+    status cdmcf_miner_create(const cdmcf_table *, const cdmcf_videos *, int32_t, double, int32_t,
+                              int32_t, cdmcf_miner **)
+    void cdmcf_miner_free(cdmcf_miner *)
+    status cdmcf_miner_grow(const cdmcf_miner *, int32_t, int32_t, const cdmcf_run *,
+                            cdmcf_forest **)
+    const cdmcf_node *cdmcf_forest_nodes(const cdmcf_forest *, int64_t *)
+    void cdmcf_forest_free(cdmcf_forest *)
+
+    status cdmcf_relations_create(const cdmcf_node *, int64_t, int32_t, int32_t, cdmcf_relations **)
+    void cdmcf_relations_free(cdmcf_relations *)
+    status cdmcf_relations_infer(const cdmcf_relations *, const cdmcf_table *, const cdmcf_videos *,
+                                 const cdmcf_run *, double *)
+
+    status cdmcf_model_build(const cdmcf_section *, int32_t, cdmcf_model **)
+    status cdmcf_model_parse(const void *, int64_t, cdmcf_model **)
+    void cdmcf_model_free(cdmcf_model *)
+    const void *cdmcf_model_bytes(const cdmcf_model *, int64_t *)
+    const cdmcf_section *cdmcf_model_sections(const cdmcf_model *, int32_t *)
+    status cdmcf_model_apply(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
+                             const cdmcf_run *, double *, cdmcf_outcome *)
+    status cdmcf_model_energy(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
+                              const double *, const cdmcf_run *, double *, double *)
+
+    status cdmcf_pseudo_thresholds(const cdmcf_table *, const cdmcf_run *, double *)
+    status cdmcf_average_precision(const cdmcf_table *, const cdmcf_table *, int32_t, int32_t,
+                                   const cdmcf_run *, double *)

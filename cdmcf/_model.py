@@ -1,0 +1,93 @@
+"""A fitted model as the sections of its file (docs/model-file.md)."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from cdmcf import _core, _parallel
+from cdmcf._tables import SCALES, Matrix
+from cdmcf._timeline import Indices
+
+METHODS = ("energy", "average")  # in the order of their numbers in cdmcf.h
+DAMAGED = "the model is damaged; copy it again or fit it again"
+
+
+class Section(IntEnum):
+    HEAD = 1
+    NAMES = 2
+    NOTES = 3
+    PRIORS = 4
+    CONTEXT_TREES = 5
+    TEMPORAL_TREES = 6
+    TERM_WEIGHTS = 7
+    STOPPING = 8
+
+
+class Model:
+    """A model that C has checked, and the parts of it that Python reads."""
+
+    def __init__(self, source: bytes | list[tuple[int, bytes]]) -> None:
+        self.handle = _core.Model(source)
+        first = dict(reversed(self.handle.sections()))
+        self.width, method, scale, adapts = np.frombuffer(first[Section.HEAD], "<i4").tolist()
+        self.method, self.scale, self.adapts = METHODS[method], SCALES[scale], bool(adapts)
+        try:
+            names = first.get(Section.NAMES)
+            self.names = None if names is None else names.decode().split("\0")[:-1]
+            self.notes: dict[str, Any] = dict(json.loads(first.get(Section.NOTES, b"{}")))
+        except (ValueError, TypeError, RecursionError):
+            raise ValueError(DAMAGED) from None
+
+    def __reduce__(self) -> tuple[type[Model], tuple[bytes]]:
+        return Model, (self.handle.to_bytes(),)
+
+    @classmethod
+    def build(
+        cls,
+        *,
+        width: int,
+        names: list[str] | None,
+        method: str,
+        scale: str,
+        adapts: bool,
+        notes: dict[str, Any],
+        arrays: Iterable[tuple[Section, Matrix]],
+    ) -> Model:
+        head = np.array([width, METHODS.index(method), SCALES.index(scale), adapts], "<i4")
+        sections: list[tuple[int, bytes]] = [(Section.HEAD, head.tobytes()), _notes(notes)]
+        if names is not None:
+            if wrong := [name for name in names if "\0" in name]:
+                raise ValueError(f"the concept {wrong[0]!r} holds a NUL character; rename it")
+            sections.append((Section.NAMES, "".join(f"{name}\0" for name in names).encode()))
+        return cls(sections + [(tag, array.tobytes()) for tag, array in arrays])
+
+    def with_notes(self, **notes: Any) -> Model:
+        kept = [section for section in self.handle.sections() if section[0] != Section.NOTES]
+        return Model([*kept, _notes(self.notes | notes)])
+
+    def numbers(self, tag: Section, dtype: str = "<f8") -> Matrix:
+        """The first section with `tag`; empty if there is none."""
+        return np.frombuffer(dict(reversed(self.handle.sections())).get(tag, b""), dtype)
+
+    def apply(
+        self, values: Matrix, starts: Indices, n_jobs: int | None, outcomes: Matrix | None = None
+    ) -> Matrix:
+        refined = np.empty(values.shape)
+
+        def refine(part: tuple[int, int], run: _core.Run) -> None:
+            first, last = part
+            ends = None if outcomes is None else outcomes[first:last]
+            self.handle.apply(values, starts[first : last + 1], refined, ends, run)
+
+        parts = _parallel.video_spans(starts, self.width)
+        _parallel.run_parts(refine, parts, cells=values.size, n_jobs=n_jobs, title="refining")
+        return refined
+
+
+def _notes(notes: dict[str, Any]) -> tuple[int, bytes]:
+    return Section.NOTES, json.dumps(notes, default=lambda array: array.tolist()).encode()

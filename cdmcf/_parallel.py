@@ -1,0 +1,110 @@
+"""Runs calls into C on threads, with a progress bar and a quick answer to Ctrl-C."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cdmcf import _core
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+# In the order of their numbers in cdmcf.h.
+INSTRUCTION_SETS = ("best", "portable", "avx2", "avx512", "neon")
+
+SMALL_JOB_CELLS = 1 << 15  # takes less time than Ctrl-C may, and too little to share
+PART_CELLS = 1 << 17
+MOST_PARTS = 512
+POLL_SECONDS = 0.1
+POLLS_BEFORE_PROGRESS = 10
+
+
+def _chosen_isa() -> int:
+    name = os.environ.get("CDMCF_ISA") or "best"
+    isa = _core.resolve_isa(INSTRUCTION_SETS.index(name)) if name in INSTRUCTION_SETS else -1
+    if isa < 0:
+        usable = [s for k, s in enumerate(INSTRUCTION_SETS) if _core.resolve_isa(k) >= 0]
+        raise ValueError(f"CDMCF_ISA is {name!r}, but this CPU has only {', '.join(usable)}")
+    return isa
+
+
+def instruction_set() -> str:
+    """The kernels in use: the CPU's widest, unless the variable CDMCF_ISA names others."""
+    return INSTRUCTION_SETS[_chosen_isa()]
+
+
+def count_threads(n_jobs: int | None) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of threads, or None for all, not {n_jobs!r}")
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, usable + 1 + (n_jobs or -1))
+
+
+def spans(count: int, size: int) -> list[tuple[int, int]]:
+    """Ranges of `size` items that cover `count`."""
+    return [(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+def video_spans(starts: NDArray[np.int64], n_concepts: int) -> list[tuple[int, int]]:
+    """Ranges of whole videos with about as many steps each."""
+    n_videos, n_steps = len(starts) - 1, int(starts[-1])
+    n_parts = min(MOST_PARTS, n_steps * n_concepts // PART_CELLS)
+    if n_parts <= 1:
+        return [(0, n_videos)]
+    cuts = np.unique(np.searchsorted(starts, np.linspace(0, n_steps, n_parts + 1)))
+    return list(pairwise(cuts.tolist()))
+
+
+def run_parts(
+    job: Callable[[Part, _core.Run], Result],
+    parts: Sequence[Part],
+    *,
+    cells: int,
+    n_jobs: int | None,
+    title: str,
+) -> list[Result]:
+    """`job` on each part, in order. `cells` is the size of the whole job."""
+    run, n_threads = _core.Run(_chosen_isa()), count_threads(n_jobs)
+    if cells < SMALL_JOB_CELLS:
+        return [job(part, run) for part in parts]
+    # A pool that outlived the call would be dead in a forked child. Even one thread gets a pool,
+    # because only a main thread that is not inside C can answer Ctrl-C.
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        futures = [pool.submit(job, part, run) for part in parts]
+        _watch(futures, title)
+        return [future.result() for future in futures]
+    finally:
+        run.cancel()
+        pool.shutdown(cancel_futures=True)
+
+
+def _watch(futures: list[Future[Any]], title: str) -> None:
+    bar, polls, pending = None, 0, set(futures)
+    try:
+        while pending:
+            done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+            polls += 1
+            finished = len(futures) - len(pending)
+            if bar is not None:
+                bar.update(finished - bar.n)
+            elif polls == POLLS_BEFORE_PROGRESS and sys.stderr and sys.stderr.isatty():
+                from tqdm import tqdm
+
+                bar = tqdm(
+                    desc=title, total=len(futures), initial=finished, leave=False, miniters=0
+                )
+    finally:
+        if bar is not None:
+            bar.close()

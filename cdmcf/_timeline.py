@@ -1,0 +1,125 @@
+"""Which rows follow each other in time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Groups = ArrayLike | Literal["single", "independent"] | None
+Indices = NDArray[np.int64]
+
+STEP_TOLERANCE = 0.05  # times are often saved with few digits
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Rows sorted by video and time, and cut into stretches that have no gap."""
+
+    order: Indices | None  # the caller's row for each sorted one; None if they are the same
+    starts: Indices  # each stretch's first sorted row, then the number of rows
+    videos: Indices  # each stretch's video, counted from 0 in order of appearance
+    step_seconds: float | None = None  # from one step to the next, if that is known and regular
+
+    @property
+    def lengths(self) -> Indices:
+        return np.diff(self.starts)
+
+    def sort(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows if self.order is None else rows.take(self.order, axis=0)
+
+    def unsort(self, rows: NDArray[Any]) -> NDArray[Any]:
+        if self.order is None:
+            return rows
+        restored = np.empty_like(rows)
+        restored[self.order] = rows
+        return restored
+
+    def select(self, rows: Indices) -> Timeline:
+        """The timeline of some sorted rows, given in rising order."""
+        stretches = np.searchsorted(self.starts, rows, side="right") - 1
+        starts = _starts((np.diff(stretches) != 0) | (np.diff(rows) != 1), len(rows))
+        videos = np.unique(self.videos[stretches[starts[:-1]]], return_inverse=True)[1]
+        return Timeline(None, starts, videos, self.step_seconds)
+
+    def folds(self, count: int) -> Indices:
+        """Each sorted row's fold: whole videos in turn, or equal spans if there are too few."""
+        if self.videos[-1] + 1 >= count:
+            return np.repeat(self.videos % count, self.lengths)
+        return np.arange(self.starts[-1]) * count // self.starts[-1]
+
+
+def _starts(breaks: NDArray[np.bool_], n_rows: int) -> Indices:
+    return np.flatnonzero(np.concatenate(([True], breaks, [True]))[: n_rows + 1]).astype(np.int64)
+
+
+def number_videos(groups: Groups, n_rows: int) -> Indices:
+    """Each row's video, counted from 0 in order of appearance."""
+    if groups is None:
+        raise ValueError(
+            "groups is missing: pass each row's video, 'single' for one video, 'independent' for "
+            "rows with no time axis, or a DataFrame with an index level named 'video'"
+        )
+    if isinstance(groups, str):
+        if groups not in ("single", "independent"):
+            raise ValueError(f"groups must be one id a row, 'single' or 'independent': {groups!r}")
+        return np.arange(n_rows, dtype=np.int64) * (groups == "independent")
+    ids = np.asarray(groups)
+    if ids.shape != (n_rows,):
+        raise ValueError(f"groups has shape {ids.shape}; give one id for each of {n_rows} rows")
+    if ids.dtype.kind in "iub":
+        starts = _starts(ids[1:] != ids[:-1], n_rows)
+        _, first, numbers = np.unique(ids[starts[:-1]], return_index=True, return_inverse=True)
+        return np.repeat(np.argsort(np.argsort(first))[numbers], np.diff(starts))
+    import pandas as pd
+
+    numbers = pd.factorize(ids)[0]
+    if (numbers < 0).any():
+        raise ValueError(f"row {np.argmin(numbers)} has no video; give every row an id")
+    return numbers.astype(np.int64)
+
+
+def from_groups(groups: Groups, n_rows: int) -> Timeline:
+    """The timeline of rows that are in time order within each video."""
+    if isinstance(groups, str) and groups == "single" and n_rows:
+        return Timeline(None, np.array([0, n_rows], np.int64), np.zeros(1, np.int64))
+    videos, order = number_videos(groups, n_rows), None
+    if (videos[1:] < videos[:-1]).any():
+        order = np.argsort(videos, kind="stable")
+        videos = videos[order]
+    starts = _starts(videos[1:] != videos[:-1], n_rows)
+    return Timeline(order, starts, videos[starts[:-1]])
+
+
+class RepeatedStepError(ValueError):
+    def __init__(self, row: int) -> None:
+        super().__init__(row)
+        self.row = row
+
+
+def from_times(videos: Indices, start: NDArray[Any], end: NDArray[Any] | None) -> Timeline:
+    """The timeline of rows that have seconds or, with no `end`, step numbers."""
+    order = None
+    if ((np.diff(videos) < 0) | ((np.diff(videos) == 0) & (np.diff(start) < 0))).any():
+        order = np.lexsort((start, videos))
+        videos, start, end = videos[order], start[order], None if end is None else end[order]
+    together, hops = np.diff(videos) == 0, np.diff(start)
+    if (repeats := np.flatnonzero(together & (hops == 0))).size:
+        raise RepeatedStepError(int(repeats[0] if order is None else order[repeats[0]]))
+
+    step_seconds = None
+    if together.any():
+        # Windows may overlap, or be spaced out, so a gap is a hole half a step above the usual.
+        holes = hops if end is None else start[1:] - end[:-1]
+        usual = np.quantile(holes[together], 0.25, method="lower")
+        if end is None and hops[together].min() == 1:
+            usual = 1
+        together &= holes - usual <= (hops - holes + usual) / 2
+    if end is not None and together.any():
+        typical = float(np.median(hops[together]))
+        if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > 0.75:
+            step_seconds = float(f"{typical:.6g}")
+    starts = _starts(~together, len(videos))
+    return Timeline(order, starts, videos[starts[:-1]], step_seconds)

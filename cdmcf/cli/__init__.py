@@ -1,0 +1,63 @@
+"""The `cdmcf` command. Each command's module imports what is heavy only when it runs."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import cdmcf
+
+# Each module has a docstring for the help, `add_arguments(parser)` and `run(args)`.
+COMMANDS = [
+    "demo",
+    "fit",
+    "refine",
+    "evaluate",
+]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"cdmcf: error: {message} (see '{self.prog} --help')\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="cdmcf", description=cdmcf.__doc__)
+    parser.add_argument("--version", action="version", version=f"cdmcf {cdmcf.__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"cdmcf.cli.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"cdmcf: {kind}:", *str(message).splitlines(), file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            status: int = args.run(args) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader has all it wants. Without this, Python's last flush would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        _say("error", "interrupted")
+        return 130
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, ImportError, MemoryError) as error:
+        _say("error", str(error) or "out of memory")
+    return 1

@@ -1,0 +1,38 @@
+"""The choice of method, shared by the commands that fit one."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import cdmcf
+
+METHODS = {"cdmcf": "CDMCF", "mcf": "MCF"}
+DEFAULT_METHOD = "cdmcf"
+
+
+def add_method_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--method", choices=METHODS, help=f"default: {DEFAULT_METHOD}")
+    parser.add_argument(
+        "--scale",
+        choices=["probability", "logit"],
+        help="logit takes any real margin or similarity (default: probability)",
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: every core)")
+
+
+def new_estimator(args: argparse.Namespace) -> Any:
+    method = getattr(cdmcf, METHODS[args.method or DEFAULT_METHOD])
+    return method(scale=args.scale or "probability", n_jobs=args.jobs)
+
+
+@contextmanager
+def blaming(*inputs: list[str] | None) -> Iterator[None]:
+    """Name the files in an error about the tables that were read from them."""
+    try:
+        yield
+    except ValueError as error:
+        names = [paths[0] + ", ..." * (len(paths) > 1) for paths in inputs if paths]
+        raise ValueError(f"{' and '.join(names)}: {error}" if names else error) from None

@@ -1,0 +1,79 @@
+"""How well scores rank the labelled steps."""
+
+from typing import Any
+
+import numpy as np
+
+from cdmcf import _core, _parallel, _tables
+from cdmcf._checks import check_number
+from cdmcf._tables import Data, Matrix, Table
+
+COLUMNS_A_PART = 32  # what the C code reads in one pass
+
+
+def _pair(labels: Data, scores: Data) -> tuple[Matrix, Table]:
+    """The labels on the rows and columns of the scores."""
+    table = _tables.as_scores(scores, "logit")
+    truth = _tables.labels_for(table, labels)
+    columns = _tables.find_columns(truth, table.names, table.values.shape[1], "the scores")
+    return _tables.take_columns(truth.values, columns), table
+
+
+def average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) -> Any:
+    """Each concept's AP, or NaN if it has no positive: a Series for DataFrames, else an array.
+
+    Equal scores form one threshold, a NaN score ranks last, and unknown labels are left out.
+    Two vectors give the AP of that one concept.
+    """
+    if np.ndim(labels) == np.ndim(scores) == 1:
+        return average_precision(np.asarray(labels)[:, None], np.asarray(scores)[:, None])[0]
+    truth, table = _pair(labels, scores)
+    return table.per_concept(column_precisions(truth, table.values, n_jobs))
+
+
+def mean_average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) -> float:
+    """The mean AP of the concepts that have a positive."""
+    precisions = np.asarray(average_precision(labels, scores, n_jobs=n_jobs))
+    if np.isnan(precisions).all():
+        raise ValueError("no scored concept has a positive label, so there is no mean AP")
+    return float(np.nanmean(precisions))
+
+
+def column_precisions(labels: Matrix, scores: Matrix, n_jobs: int | None) -> Matrix:
+    """`average_precision` of two matrices that have been checked."""
+    precisions = np.empty(scores.shape[1])
+    _parallel.run_parts(
+        lambda part, run: _core.average_precision(labels, scores, *part, precisions, run),
+        _parallel.spans(scores.shape[1], COLUMNS_A_PART),
+        cells=scores.size,
+        n_jobs=n_jobs,
+        title="ranking",
+    )
+    return precisions
+
+
+def best_thresholds(labels: Data, scores: Data, *, precision: float | None = None) -> Any:
+    """For each concept, the score at or above which steps should count as present.
+
+    It gives the best F1 or, with `precision`, the most recall at that precision or better. It is
+    NaN for a concept with no positive, and infinite where the precision is out of reach.
+    """
+    if precision is not None:
+        check_number("precision", precision, 0, 1)
+    truth, table = _pair(labels, scores)
+    pairs = zip(np.ascontiguousarray(truth.T), table.values.T, strict=True)
+    return table.per_concept(np.array([_threshold(*pair, precision) for pair in pairs]))
+
+
+def _threshold(labels: Matrix, scores: Matrix, precision: float | None) -> float:
+    scores = np.ascontiguousarray(scores)
+    present = labels > 0
+    cuts = np.sort(scores[present & ~np.isnan(scores)])
+    if not cuts.size:
+        return np.nan
+    rivals = np.sort(scores[(labels == 0) & (scores >= cuts[0])])
+    hits = len(cuts) - np.searchsorted(cuts, cuts)
+    flagged = hits + len(rivals) - np.searchsorted(rivals, cuts)
+    if precision is None:
+        return float(cuts[np.argmax(hits / (flagged + np.count_nonzero(present)))])
+    return float(cuts[hits / flagged >= precision].min(initial=np.inf))
