@@ -92,7 +92,10 @@ def _label_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
     )
     if {"start", "end"} <= set(scored.names):
         return _rows_by_time(left, right)
-    if "step" in left and len({pd.api.types.is_numeric_dtype(t["step"]) for t in (left, right)}) > 1:
+    if (
+        "step" in left
+        and len({pd.api.types.is_numeric_dtype(t["step"]) for t in (left, right)}) > 1
+    ):
         left["step"], right["step"] = step_numbers(left["step"]), step_numbers(right["step"])
     if right.duplicated().any():
         raise ValueError("two steps of the labels have the same video and number; keep one")
@@ -105,7 +108,12 @@ def _rows_by_time(left: pd.DataFrame, right: pd.DataFrame) -> NDArray[np.intp]:
         for keys in (left, right)
     )
     pairs = pd.merge_asof(
-        left, right, on="start", by="video", direction="nearest", tolerance=SAME_TIME
+        left,
+        right,
+        on="start",
+        by="video",
+        direction="nearest",
+        tolerance=SAME_TIME,  # type: ignore[arg-type]  # pandas takes a float for float keys
     )
     pairs = pairs[(pairs["end_x"] - pairs["end_y"]).abs() <= SAME_TIME]
     rows = np.full(len(left), -1, dtype=np.intp)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from cdmcf._output import PathLike
 if TYPE_CHECKING:
     import pandas as pd
 
-Paths = PathLike | Sequence[PathLike]
+    from cdmcf.files._sources import Paths
 
 SCORE_FORMATS = ("csv", "tsv", "parquet", "npz", "sed_scores_eval", "trec")
 EVENT_FORMATS = ("csv", "desed", "raven", "audacity", "webvtt")
@@ -105,7 +105,9 @@ def protect_inputs(output: PathLike | None, *inputs: Paths | None) -> None:
     at_risk = _identities(target.iterdir() if target.is_dir() else [target])
     for source in _flatten(inputs):
         if source.is_dir():
-            if any(place.exists() and place.samefile(source) for place in (target, *target.parents)):
+            if any(
+                place.exists() and place.samefile(source) for place in (target, *target.parents)
+            ):
                 raise ValueError(
                     f"{output} would land among the inputs in {source}; write somewhere else"
                 )

@@ -1,6 +1,7 @@
 """Read the files that detectors and annotators make, and write scores and events."""
 
-from cdmcf.files._read import read_labels, read_pair, read_qrels, read_run, read_scores
+from cdmcf.files._read import read_labels, read_pair, read_scores
+from cdmcf.files._trec import read_qrels, read_run
 from cdmcf.files._write import write_events, write_scores, write_table
 
 __all__ = [

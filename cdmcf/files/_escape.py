@@ -11,6 +11,7 @@ MEDIA_SUFFIX = re.compile(
     r"\.(wav|flac|mp3|ogg|opus|m4a|aac|aiff?|wma|w4v|mp4|m4v|mkv|avi|mov|webm|mpe?g|wmv)$", re.I
 )
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_KEY = re.compile(r"'*(video|step|start|end|onset|offset|row_id|timestamp)", re.I)
 _UNSAFE_IN_RUN = re.compile(r"[ \t\n\v\f\r]|%(?=20|25|0[9A-D])")
 _ESCAPED_IN_RUN = re.compile(r"%(20|25|0[9A-D])")
 _UNSAFE_IN_FILE_NAME = re.compile(
@@ -27,6 +28,16 @@ def escape_cell(text: str) -> str:
 def unescape_cell(text: str) -> str:
     """Undo `escape_cell`. Any other leading apostrophe is part of the name."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def escape_heading(concept: str) -> str:
+    """Put an apostrophe before a concept that would be read as the video, step or time."""
+    return f"'{concept}" if _KEY.fullmatch(concept) else concept
+
+
+def unescape_heading(heading: str) -> str:
+    """Undo `escape_heading`."""
+    return heading[1:] if heading.startswith("'") and _KEY.fullmatch(heading) else heading
 
 
 def escape_word(text: str) -> str:

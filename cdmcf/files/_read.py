@@ -1,55 +1,159 @@
-"""Readers of scores, labels, runs and qrels."""
+"""Readers of scores and labels."""
 
-import os
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
-from cdmcf._join import match_labels
-from cdmcf._output import PathLike
-from cdmcf.files._escape import unescape_cell
-
-Paths = PathLike | Sequence[PathLike]
+from cdmcf._join import match_labels, some
+from cdmcf.files._assemble import all_rows, join_steps, table_of
+from cdmcf.files._formats import plain
+from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
+from cdmcf.files._layout import Options
+from cdmcf.files._names import rename_concepts, rename_videos
+from cdmcf.files._part import Part
+from cdmcf.files._sources import Paths, read_parts
 
 
 def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:
-    """Read scores from native wide CSV files."""
-    convert = pa.csv.ConvertOptions(column_types={"video": pa.string()})
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    frame = pd.concat(pa.csv.read_csv(p, convert_options=convert).to_pandas() for p in listed)
-    keys = ["step"] if "step" in frame else ["start", "end"]
-    if "start" in keys:
-        frame = frame.astype({"start": float, "end": float})
-    return frame.set_index(["video", *keys]).astype(float).rename(columns=unescape_cell)
+    """Read scores from a file, several files or a folder, in any format that is recognised.
+
+    The table has a column for each concept, and is indexed by video and step, or by video, start
+    and end. Known formats need none of the options:
+
+    - `columns` maps a role to the heading of its column. The roles are "video", "step", "start",
+      "end", "concept", "score", "label" and "list".
+    - `ignore` lists columns to leave out.
+    - `step` is the seconds from one step to the next. It turns step numbers into times.
+    - `sparse=True` says that only scores above a cut have a row, and the others are 0.
+    - `durations` is a table of each recording's filename and duration.
+    - `list_separator` stands between the names in a list of labels.
+    """
+    settings = Options(**options)
+    parts, durations = read_parts(paths, "score", settings)
+    _report_unused(settings, parts, optional=("concept", "label", "list"))
+    return _scores(parts, durations, settings)
 
 
 def read_labels(paths: Paths, *, like: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
-    """Read labels, on the rows of the scores `like` if they are given."""
-    labels = read_scores(paths, **options)
-    return match_labels(labels if like is None else like, labels)
+    """Read labels as a table of 1, 0 and -1 (unknown), with the options of `read_scores`.
+
+    With the scores as `like`, the labels get their rows, and their spelling of each video and
+    concept. A step is positive where a labelled interval overlaps it. Without `like`, intervals
+    need a `step` in seconds.
+    """
+    settings = Options(**options)
+    parts, durations = read_parts(paths, "label", settings)
+    _report_unused(settings, parts, optional=("score",))
+    if like is not None:
+        if "video" not in like.index.names:
+            raise ValueError("`like` must be a table of scores whose index has the level 'video'")
+        scored = like.index.unique("video").astype(str).tolist()
+        rename_videos(parts, scored, like.attrs.get("named_by_file", False))
+        return _labels_like(parts, like)
+    if parts[0].kind != "intervals":
+        return _stepwise_labels(parts)
+    if settings.step is None:
+        raise ValueError(
+            f"{parts[0].path} lists intervals, which need a grid; give scores with them, or the "
+            "length of a step with --step SECONDS"
+        )
+    ends = last_ends(_videos(parts), all_rows(parts), *_lengths(durations, parts))
+    concepts = {name for part in parts for name in part.concepts}
+    grid = make_grid(ends, settings.step, settings.step, len(concepts))
+    return lay_intervals(parts, pd.MultiIndex.from_frame(grid))
 
 
 def read_pair(
     score_paths: Paths, label_paths: Paths, **options: Any
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read scores and labels with the same index."""
-    scores = read_scores(score_paths, **options)
-    return scores, read_labels(label_paths, like=scores, **options)
+    """Read scores and labels with the same index, with the options of `read_scores`.
+
+    A sparse export gains the labelled steps and recordings for which it has no row.
+    """
+    settings = Options(**options)
+    scored, durations = read_parts(score_paths, "score", settings)
+    labelled, more_durations = read_parts(label_paths, "label", settings)
+    _report_unused(settings, scored + labelled, optional=())
+    rename_videos(labelled, _videos(scored), all(part.file_video for part in scored))
+    scores = _scores(scored, durations + more_durations, settings, labelled)
+    return scores, _labels_like(labelled, scores)
 
 
-def read_run(path: PathLike) -> pd.DataFrame:
-    """Read a TREC run as the columns topic, shot and score."""
-    run = pd.read_csv(path, sep=r"\s+", header=None, dtype=str)
-    return pd.DataFrame({"topic": run[0], "shot": run[2], "score": run[4].astype(float)})
+def _scores(
+    parts: list[Part], durations: list[Part], options: Options, labelled: Sequence[Part] = ()
+) -> pd.DataFrame:
+    if not any(part.concepts for part in parts):
+        raise ValueError(f"{parts[0].path} holds no scores")
+    if parts[0].kind == "detections":
+        videos = _videos(parts)
+        known = _lengths(durations, [*parts, *labelled])
+        if set(videos) & set(_videos(labelled)):  # or else the ids are wrong, which is an error
+            timed = {video for table in known for video in table["video"]}
+            rows = all_rows(labelled)
+            known.append(rows[~rows["video"].isin(timed)])
+            if silent := sorted(set(_videos(labelled)) - set(videos)):
+                warnings.warn(
+                    f"{len(silent):,} labelled recordings have no detections and score 0 "
+                    f"({some(silent)})",
+                    stacklevel=3,
+                )
+                videos += silent
+        scores = lay_detections(parts, options.step, videos, *known)
+    else:
+        scores = join_steps(parts)
+        is_long = isinstance(parts[0].values, tuple)
+        if is_long and (unlisted := 1 - sum(len(p.cells()[0]) for p in parts) / scores.size) > 0.25:
+            warnings.warn(
+                f"{unlisted:.0%} of the cells have no row in {parts[0].path} and count as not "
+                "observed; if only scores above a cut were saved, use --sparse",
+                stacklevel=3,
+            )
+    # What `read_labels(like=)` cannot see in the table itself.
+    if other_names := {other: name for part in parts for other, name in part.other_names.items()}:
+        scores.attrs["other_names"] = other_names
+    if all(part.file_video for part in parts):
+        scores.attrs["named_by_file"] = True
+    if parts[0].kind == "detections":
+        scores.attrs["sparse"] = True
+    return scores
 
 
-def read_qrels(path: PathLike) -> pd.DataFrame:
-    """Read judgements as the columns topic, shot, relevance and, if there is one, stratum."""
-    rows = pd.read_csv(path, sep=r"\s+", header=None, dtype=str)
-    qrels = pd.DataFrame(
-        {"topic": rows[0], "shot": rows[2], "relevance": rows.iloc[:, -1].astype(int)}
-    )
-    return qrels.assign(stratum=rows[3]) if rows.shape[1] == 5 else qrels
+def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
+    rename_concepts(parts, [str(name) for name in like.columns], like.attrs.get("other_names", {}))
+    if parts[0].kind == "intervals":
+        return lay_intervals(parts, like.index)
+    return match_labels(like, _stepwise_labels(parts))
+
+
+def _stepwise_labels(parts: list[Part]) -> pd.DataFrame:
+    table = join_steps(parts)
+    values = np.nan_to_num(table.to_numpy(), nan=-1).astype(np.int8)
+    if (values < 0).any() and not (values == 0).any():
+        warnings.warn(
+            f"{parts[0].path} has no negative label: -1 and empty cells mean unknown, so write 0 "
+            "where a concept is absent",
+            stacklevel=3,
+        )
+    return table_of(values, table.index, table.columns.tolist())
+
+
+def _report_unused(options: Options, parts: Sequence[Part], optional: Sequence[str]) -> None:
+    """Warn of named columns that no file has. The `optional` roles may be for other files."""
+    headings = {plain(heading) for part in parts for heading in part.headings}
+    named = [name for role, name in options.columns.items() if role not in optional]
+    if unused := [name for name in named if plain(name) not in headings]:
+        warnings.warn(f"{parts[0].path} has no column {some(unused)}", stacklevel=3)
+
+
+def _videos(parts: Sequence[Part]) -> list[str]:
+    return list(dict.fromkeys(video for part in parts for video in part.videos()))
+
+
+def _lengths(durations: list[Part], parts: Sequence[Part]) -> list[pd.DataFrame]:
+    """Return the rows of the tables of durations, under the ids that `parts` use."""
+    for table in durations:
+        rename_videos([table], _videos(parts), named_by_file=False)
+    return [table.rows for table in durations]

@@ -21,7 +21,8 @@ from cdmcf.files._escape import escape_cell, file_stems
 
 Writer = Callable[[pd.DataFrame, BinaryIO], None]
 
-_NEEDS_QUOTES = r'[",;\t\r\n]'
+# Spreadsheets in many countries split a CSV file at semicolons.
+_NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]'), "\t": re.compile(r'["\t\r\n]')}
 
 
 @contextmanager
@@ -80,11 +81,12 @@ def write_delimited(
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             encoded = column.dictionary_encode()
             texts = [escape_cell(text) for text in encoded.dictionary.to_pylist()]
-            if any(re.search(_NEEDS_QUOTES, text) for text in texts):
+            if any(_NEEDS_QUOTES[separator].search(text) for text in texts):
                 quoting = "needed"
             column = pc.take(pa.array(texts, pa.large_string()), encoded.indices)
         cells.append(column)
-    sink.write((separator.join(_quoted(escape_cell(name)) for name in header) + "\n").encode())
+    headings = (_quoted(escape_cell(name), separator) for name in header)
+    sink.write((separator.join(headings) + "\n").encode())
     options = pa.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
     pa.csv.write_csv(pa.table(cells, names=list(header)), sink, options)
 
@@ -104,5 +106,5 @@ def arrow_column(column: pd.Series | pd.Index) -> pa.Array:
     return texts.take(pa.array(codes, mask=codes < 0))
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, text) else text
+def _quoted(text: str, separator: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES[separator].search(text) else text

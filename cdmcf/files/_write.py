@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cdmcf._output import PathLike
-from cdmcf.files._escape import MEDIA_SUFFIX, escape_word
+from cdmcf.files._escape import MEDIA_SUFFIX, escape_heading, escape_word
 from cdmcf.files._sinks import (
     Writer,
     arrow_column,
@@ -25,7 +25,7 @@ from cdmcf.files._sinks import (
 
 _EVENT_COLUMNS = ["video", "concept", "start", "end", "score"]
 # Raven draws a box, and events have no frequencies: this band is the one that BirdNET gives.
-_RAVEN_BAND = {"Low Freq (Hz)": 0.0, "High Freq (Hz)": 15000.0}
+_RAVEN_BAND = {"Low Freq (Hz)": "0.0", "High Freq (Hz)": "15000.0"}
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _wide(table: pd.DataFrame, keys: Mapping[str, str]) -> tuple[list[str], list
     columns = [arrow_column(table.index.get_level_values(level)) for level in keys]
     values = np.asfortranarray(table.to_numpy())
     columns += [pa.array(column, from_pandas=True) for column in values.T]
-    return [*keys.values(), *map(str, table.columns)], columns
+    return [*keys.values(), *(escape_heading(str(name)) for name in table.columns)], columns
 
 
 def _native(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
@@ -170,8 +170,9 @@ def _raven(events: pd.DataFrame, sink: BinaryIO) -> None:
         "Selection": np.arange(1, len(events) + 1),
         "View": "Spectrogram 1",
         "Channel": 1,
-        "Begin Time (s)": events["start"],
-        "End Time (s)": events["end"],
+        # Readers of these tables expect a decimal point, even in a whole number.
+        "Begin Time (s)": [f"{start:.6f}" for start in events["start"]],
+        "End Time (s)": [f"{end:.6f}" for end in events["end"]],
         **_RAVEN_BAND,
         "Annotation": events["concept"],
         "Score": events["score"],

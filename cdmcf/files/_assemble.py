@@ -1,0 +1,85 @@
+"""The parts from several files, put together as one table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf._join import step_numbers
+from cdmcf.files._part import Cells, Part
+
+MAX_STEPS = 50_000_000
+MAX_CELLS = 1_000_000_000
+
+
+def check_size(steps: float, concepts: int) -> None:
+    """Refuse to make a table, from few rows, that no machine would hold."""
+    if not steps <= MAX_STEPS or steps * concepts > MAX_CELLS:
+        raise ValueError(
+            f"the table would have {steps:,.0f} steps x {concepts:,} concepts, past the limit of "
+            f"{MAX_STEPS:,} steps or {MAX_CELLS:,} cells; check that times are seconds from the "
+            "start of each recording, or read fewer files at once"
+        )
+
+
+def gather(parts: Sequence[Part]) -> tuple[pd.DataFrame, list[str], Cells]:
+    """Return the rows of all parts, their concepts, and their cells in those terms."""
+    concepts = list(dict.fromkeys(name for part in parts for name in part.concepts))
+    position = {name: column for column, name in enumerate(concepts)}
+    pieces, first = [], 0
+    for part in parts:
+        rows, columns, values = part.cells()
+        placed = np.array([position[name] for name in part.concepts], dtype=np.intp)
+        pieces.append((rows + first, placed[columns], values))
+        first += len(part.rows)
+    rows, columns, values = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    return all_rows(parts), concepts, (rows, columns, values)
+
+
+def all_rows(parts: Sequence[Part]) -> pd.DataFrame:
+    """Return the keys of the rows of all parts."""
+    filled = [part.rows for part in parts if len(part.rows)]
+    return pd.concat(filled or [parts[0].rows], ignore_index=True)
+
+
+def in_order(rows: pd.DataFrame) -> NDArray[np.intp]:
+    """Return the order by video, as they first appear, and then by step or time."""
+    time = step_numbers(rows["step"]) if "step" in rows else rows["start"]
+    return np.lexsort((time.to_numpy(), pd.factorize(rows["video"])[0]))
+
+
+def table_of(values: NDArray[Any], index: pd.Index, concepts: Sequence[str]) -> pd.DataFrame:
+    """Wrap a matrix as a table, with no copy."""
+    return pd.DataFrame(values, index=index, columns=list(concepts), copy=False)
+
+
+def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
+    """Join parts whose rows are steps. A cell that no file has is NaN; two values are an error."""
+    rows, concepts = all_rows(parts), parts[0].concepts
+    index = pd.MultiIndex.from_frame(rows)
+    blocks = [part.values for part in parts if not isinstance(part.values, tuple)]
+    alike = all(part.concepts == concepts for part in parts) and len(set(concepts)) == len(concepts)
+    if len(blocks) == len(parts) and alike and index.is_unique:
+        return table_of(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), index, concepts)
+
+    _, concepts, (cell_rows, columns, values) = gather(parts)
+    steps = rows.groupby(list(rows.columns), sort=False).ngroup().to_numpy()
+    firsts = np.unique(steps, return_index=True)[1]
+    if not blocks:  # the rows of a long table have no order to keep
+        order = in_order(rows.iloc[firsts])
+        firsts, steps = firsts[order], np.argsort(order)[steps]
+    check_size(len(firsts), len(concepts))
+    matrix = np.full((len(firsts), len(concepts)), np.nan, dtype=values.dtype)
+    owner = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
+    matrix[steps[np.array([part.only_positives for part in parts])[owner]]] = 0
+    matrix[steps[cell_rows], columns] = values
+    if len(clashes := np.flatnonzero(matrix[steps[cell_rows], columns] != values)):
+        row, concept = cell_rows[clashes[0]], concepts[columns[clashes[0]]]
+        where = ", ".join(f"{key} {value}" for key, value in rows.iloc[row].items())
+        raise ValueError(
+            f"{parts[owner[row]].path}: {concept!r} has two different values at {where}; keep one "
+            "(for a detector's separate detections, --sparse keeps the highest)"
+        )
+    return table_of(matrix, index[firsts], concepts)

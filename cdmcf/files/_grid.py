@@ -1,0 +1,185 @@
+"""Grids of steps, and the detections and labelled intervals that are laid on them."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf._join import SAME_TIME, some
+from cdmcf.files._assemble import check_size, gather, in_order, table_of
+from cdmcf.files._keys import TIME_DIGITS
+from cdmcf.files._part import Part
+
+_BIRDNET_WINDOW = 3.0  # seconds; for an export with no row to measure
+_MOST_OVERLAP = 30  # BirdNET's windows of 3 s start at least 0.1 s apart
+
+
+def last_ends(videos: Sequence[str], *spans: pd.DataFrame) -> pd.Series:
+    """Return, for each of `videos`, the latest end in any of the spans."""
+    ends = pd.concat([rows[["video", "end"]] for rows in spans]).groupby("video")["end"].max()
+    return ends.reindex(list(dict.fromkeys(videos))).fillna(0.0)
+
+
+def make_grid(ends: pd.Series, length: float, hop: float, concepts: int) -> pd.DataFrame:
+    """Return steps of `length` seconds, `hop` apart, that cover each video from 0 to its end."""
+    counts = _steps_to_cover(ends.to_numpy(), length, hop)
+    check_size(counts.sum(), concepts)
+    starts = _ranges(np.zeros(len(counts), np.intp), counts.astype(np.intp)) * float(hop)
+    videos = np.repeat(ends.index.to_numpy(), counts.astype(np.intp))
+    times = {"start": starts.round(TIME_DIGITS), "end": (starts + length).round(TIME_DIGITS)}
+    return pd.DataFrame({"video": videos, **times})
+
+
+def lay_detections(
+    parts: Sequence[Part], step: float | None, videos: Sequence[str], *known: pd.DataFrame
+) -> pd.DataFrame:
+    """Make a table of a sparse export, in which every step and concept with no row scores 0.
+
+    It has all `videos`, and reaches to every row of `known`.
+    """
+    rows, concepts, (cell_rows, columns, values) = gather(parts)
+    if (values < 0).any():
+        raise ValueError(
+            f"{parts[0].path} has negative scores, so a step with no row cannot score 0; "
+            "export probabilities"
+        )
+    known = tuple(other for other in known if list(other.columns) == list(rows.columns))
+    if "step" in rows:
+        grid = _step_grid(rows, known, len(concepts))
+        first = pd.MultiIndex.from_frame(grid).get_indexer(pd.MultiIndex.from_frame(rows))
+        counts = np.ones(len(rows), np.intp)
+    else:
+        length, hop = _window(parts[0], rows, step)
+        whole = rows.assign(end=np.maximum(rows["end"], rows["start"] + length))
+        grid = make_grid(last_ends(videos, whole, *known), length, hop, len(concepts))
+        origins = grid["video"].drop_duplicates()
+        first = origins.index.to_numpy()[pd.Index(origins).get_indexer(pd.Index(rows["video"]))]
+        first = first + np.rint(rows["start"].to_numpy() / hop).astype(np.intp)
+        counts = _steps_to_cover((rows["end"] - rows["start"]).to_numpy(), length, hop).astype(
+            np.intp
+        )
+        short = (rows["end"] < whole["end"] - SAME_TIME).to_numpy()
+        grid.loc[first[short], "end"] = rows["end"].to_numpy()[short]
+    matrix = np.zeros((len(grid), len(concepts)))
+    counts = counts[cell_rows]
+    cells = _ranges(first[cell_rows], counts), np.repeat(columns, counts)
+    np.maximum.at(matrix, cells, np.repeat(values, counts))
+    return table_of(matrix, pd.MultiIndex.from_frame(grid), concepts)
+
+
+def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
+    """Label a step 1 where an interval overlaps it, and -1 in videos that no file mentions."""
+    if "start" not in index.names:
+        raise ValueError(
+            f"{parts[0].path} has times, and the scores have steps; give the seconds from one "
+            "step to the next with --step"
+        )
+    rows, concepts, (cell_rows, columns, _) = gather(parts)
+    steps = index.to_frame(index=False).astype({"video": str})
+    check_size(len(steps), len(concepts))
+    scored = _rows_of(steps)
+    labelled = dict.fromkeys(video for part in parts for video in part.videos())
+    if not scored.keys() & labelled.keys():
+        raise ValueError(
+            f"no labelled video has scores: the labels have {some(labelled)} and the scores "
+            f"{some(scored)}; give both the same ids"
+        )
+    matrix = np.full((len(steps), len(concepts)), -1, dtype=np.int8)
+    events = rows.iloc[cell_rows]
+    events_of = _rows_of(events)
+    step_times, event_times = (t[["start", "end"]].to_numpy(float) for t in (steps, events))
+    stray = 0
+    for video in scored.keys() & labelled.keys():
+        where, own = scored[video], events_of.get(video, np.arange(0))
+        where = where[np.argsort(step_times[where, 0], kind="stable")]
+        matrix[where], missed = _cover(step_times[where], event_times[own], columns[own], concepts)
+        stray += missed
+    problems = [
+        f"{len(names):,} {what} ({some(names)})"
+        for names, what in [
+            ([v for v in scored if v not in labelled], "scored videos have no labels"),
+            ([v for v in labelled if v not in scored], "labelled videos have no scores"),
+        ]
+        if names
+    ]
+    if stray:
+        problems.append(f"{stray:,} of {len(events):,} labelled intervals overlap no scored step")
+    if problems:
+        warnings.warn("; ".join(problems), stacklevel=2)
+    return table_of(matrix, index, concepts)
+
+
+def _rows_of(rows: pd.DataFrame) -> dict[str, NDArray[np.intp]]:
+    return {str(video): np.asarray(at) for video, at in rows.groupby("video").indices.items()}
+
+
+def _cover(
+    steps: NDArray[Any], events: NDArray[Any], columns: NDArray[np.intp], concepts: Sequence[str]
+) -> tuple[NDArray[np.bool_], int]:
+    """Mark the steps of one video that each concept's events overlap; count those that miss."""
+    # An instant, or anything as short, marks the step that it falls in.
+    onsets = events[:, 0] + SAME_TIME
+    offsets = np.maximum(events[:, 1] - SAME_TIME, onsets)
+    covered = np.zeros((len(steps), len(concepts)), dtype=bool)
+    for column in np.unique(columns):
+        own = columns == column
+        begun = np.searchsorted(np.sort(onsets[own]), steps[:, 1], side="left")
+        over = np.searchsorted(np.sort(offsets[own]), steps[:, 0], side="left")
+        covered[:, column] = begun > over
+    reached = np.searchsorted(steps[:, 0], offsets, side="right")
+    passed = np.searchsorted(np.sort(steps[:, 1]), onsets, side="right")
+    return covered, int((reached <= passed).sum())
+
+
+def _window(part: Part, rows: pd.DataFrame, step: float | None) -> tuple[float, float]:
+    """Return the length of the detector's window, and the time from one to the next."""
+    lengths = (rows["end"] - rows["start"]).round(TIME_DIGITS)
+    # Neighbouring detections may have been merged, and a recording's last may be cut short.
+    inner = lengths[rows["end"] < rows.groupby("video")["end"].transform("max")]
+    length = inner.min() if len(inner) else lengths.max() if len(rows) else step or _BIRDNET_WINDOW
+    starts = np.unique(rows["start"].to_numpy())
+
+    def fits(hop: float) -> bool:
+        return hop > 0 and bool((np.abs(starts - np.rint(starts / hop) * hop) <= SAME_TIME).all())
+
+    hop = step or length
+    if step is None and length > 0 and not fits(hop):
+        spacing = math.gcd(*(round(start / SAME_TIME) for start in starts)) * SAME_TIME
+        hop = round(spacing / max(math.ceil(spacing / length), 1), TIME_DIGITS)
+    if (
+        not fits(hop)
+        or (step is None and hop * _MOST_OVERLAP < length - SAME_TIME)
+        or any(starts < 0)
+    ):
+        raise ValueError(
+            f"{part.path}: the detections do not start on a regular grid from 0 s; give the "
+            "seconds from one window to the next with --step"
+        )
+    return float(length), float(hop)
+
+
+def _step_grid(rows: pd.DataFrame, known: Sequence[pd.DataFrame], concepts: int) -> pd.DataFrame:
+    """Return the steps in `rows` and `known` and, if they are numbers, all those between."""
+    grid = pd.concat([rows, *known]).drop_duplicates()
+    if not pd.api.types.is_integer_dtype(grid["step"]):
+        check_size(len(grid), concepts)
+        return grid.iloc[in_order(grid)]
+    first = int(grid["step"].min())
+    stride = int(np.gcd.reduce(grid["step"].to_numpy() - first)) or 1
+    counts = (grid.groupby("video", sort=False)["step"].max() - first) // stride + 1
+    check_size(counts.astype(float).sum(), concepts)
+    steps = first + stride * _ranges(np.zeros(len(counts), np.intp), counts.to_numpy())
+    return pd.DataFrame({"video": counts.index.repeat(counts.to_numpy()), "step": steps})
+
+
+def _steps_to_cover(seconds: NDArray[Any], length: float, hop: float) -> NDArray[np.float64]:
+    return np.maximum(np.ceil((seconds - length - SAME_TIME) / hop), 0) + 1
+
+
+def _ranges(firsts: NDArray[np.intp], counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Join the ranges of `counts` integers that begin at `firsts`."""
+    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)

@@ -1,0 +1,141 @@
+"""The video, and the step or the times, of each row of a table."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf._join import SAME_TIME
+from cdmcf.files._escape import unescape_word
+from cdmcf.files._sheet import NUMBER, Sheet
+
+TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
+
+
+def read_keys(
+    sheet: Sheet, roles: Mapping[str, int], name: str, step: float | None, may_lack_times: bool
+) -> tuple[pd.DataFrame, bool]:
+    """Return the keys of each row, and whether the video is `name` for want of a column."""
+    videos: Any = None
+    times = {role: sheet.seconds(roles[role]) for role in ("start", "end") if role in roles}
+    if "video" in roles:
+        videos = sheet.texts(roles["video"])
+        if (blank := videos == "").any():
+            sheet.fail(blank, roles["video"], "names no video; fill it in, or remove the row")
+    if "row_id" in roles and (videos is None or not (times or "step" in roles)):
+        prefixes, numbers = _split_ids(sheet.texts(roles["row_id"]))
+        if len(numbers) and not np.isnan(numbers).any():
+            videos, times = prefixes if videos is None else videos, times or {"end": numbers}
+        elif not (times or "step" in roles):
+            videos = sheet.texts(roles["row_id"]) if videos is None else videos
+    keys: dict[str, Any]
+    if "step" in roles:
+        videos, steps = _steps(sheet, roles["step"], videos)
+        keys = {"step": steps}
+    elif times:
+        keys = _times(sheet, roles, times, name if videos is None else videos, step, may_lack_times)
+    elif videos is None:
+        raise ValueError(f"{sheet.path} has no video, step or time; name one with --step-column")
+    else:  # each video is one step
+        if not {"concept", "list"} & set(roles) and (again := pd.Index(videos).duplicated()).any():
+            problem = (
+                "has several rows, and nothing orders them; give --step-column or --start-column"
+            )
+            sheet.fail(again, roles.get("video", roles.get("row_id", 0)), problem)
+        keys = {"step": np.zeros(len(videos), np.int64)}
+    named = videos is None
+    videos = np.full(len(sheet.lines), name, dtype=object) if named else videos
+    return in_seconds(pd.DataFrame({"video": videos, **keys}), step), named
+
+
+def in_seconds(rows: pd.DataFrame, step: float | None) -> pd.DataFrame:
+    """Turn step numbers into times, if the length of a step is known."""
+    if step is None or "step" not in rows or not pd.api.types.is_integer_dtype(rows["step"]):
+        return rows
+    start, end = (((rows["step"] + shift) * float(step)).round(TIME_DIGITS) for shift in (0, 1))
+    return pd.DataFrame({"video": rows["video"], "start": start, "end": end})
+
+
+def _split_ids(ids: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
+    """Split ids such as `shot1_10` at the last underscore; the number is NaN if there is none."""
+    codes, distinct = pd.factorize(ids)
+    matches = [re.fullmatch(r"(.+)_(\d+)", text, re.S) for text in distinct]
+    prefixes = [m[1] if m else text for m, text in zip(matches, distinct, strict=True)]
+    numbers = [float(match[2]) if match else np.nan for match in matches]
+    return np.array(prefixes, dtype=object)[codes], np.array(numbers)[codes]
+
+
+def _steps(sheet: Sheet, column: int, videos: Any) -> tuple[Any, NDArray[Any]]:
+    """Return the videos (which shot ids may give) and the steps."""
+    codes, texts = sheet.coded(column)
+    if sheet.headless:  # a run or qrels, which may also rank whole videos
+        shots = np.array([unescape_word(text) for text in texts], dtype=object)[codes]
+        videos, numbers = _split_ids(shots)
+        return (shots, np.zeros(len(shots), int)) if np.isnan(numbers).any() else (videos, shots)
+    whole = [re.fullmatch(r"([-+]?\d{1,18})([.,]0*)?", text) for text in texts]
+    if all(whole):
+        return videos, np.array([int(match[1]) for match in whole if match], np.int64)[codes]
+    # One stray word among numbers is the fault, not the numbers.
+    usable = [
+        bool(match) if any(whole) else text[-1:].isdecimal() and not re.fullmatch(NUMBER, text)
+        for match, text in zip(whole, texts, strict=True)
+    ]
+    if not all(usable):
+        problem = (
+            "is no step: use whole numbers or ids that end in one, or --start-column for times"
+        )
+        sheet.fail(~np.array(usable)[codes], column, problem)
+    steps = np.array(texts, dtype=object)[codes]
+    if videos is None and all(re.fullmatch(r".*\d_\d+", text) for text in texts):
+        videos = _split_ids(steps)[0]
+    return videos, steps
+
+
+def _times(
+    sheet: Sheet,
+    roles: Mapping[str, int],
+    times: dict[str, NDArray[np.float64]],
+    videos: Any,
+    step: float | None,
+    may_lack_times: bool,
+) -> dict[str, NDArray[np.float64]]:
+    if "duration" in roles and "start" in times:
+        times["end"] = (times["start"] + sheet.seconds(roles["duration"])).round(TIME_DIGITS)
+    if len(times) == 1:
+        ((role, given),) = times.items()
+        length = step or _spacing(sheet.path, videos, given)
+        start = given if role == "start" else (given - length).round(TIME_DIGITS)
+        times = {"start": start, "end": (start + length).round(TIME_DIGITS), role: given}
+    start, end = times["start"], times["end"]
+    end_column = next(
+        roles[role] for role in ("end", "duration", "start", "row_id") if role in roles
+    )
+    if "offset" in roles:
+        offset = sheet.seconds(roles["offset"])
+        start, end = offset, (offset + end - start).round(TIME_DIGITS)
+    # A row with no times at all says that a recording has no events.
+    excused = (
+        np.isnan(start) & np.isnan(end) & (may_lack_times and "start" in roles and "end" in roles)
+    )
+    for values, column in [(start, roles.get("start", end_column)), (end, end_column)]:
+        if (wrong := ~np.isfinite(values) & ~excused).any():
+            sheet.fail(wrong, column, "is no time; give it in seconds, or remove the row")
+    if (wrong := end < start).any():
+        sheet.fail(wrong, end_column, "ends the row before it starts; correct it")
+    return {"start": start, "end": end}
+
+
+def _spacing(path: Path, videos: Any, times: NDArray[np.float64]) -> float:
+    """Return the usual time from one row of a video to the next."""
+    rows = pd.DataFrame({"video": videos, "time": times}).sort_values("time")
+    gaps = rows.groupby("video")["time"].diff()
+    gaps = gaps[gaps > 0]
+    if gaps.empty:
+        raise ValueError(f"{path} does not show how long a step is; give it with --step SECONDS")
+    # The mean of the usual gaps undoes the rounding of times such as 1/30 s.
+    usual = gaps.quantile(0.25, interpolation="lower")
+    return float(gaps[(gaps - usual).abs() <= 1.5 * SAME_TIME].mean())

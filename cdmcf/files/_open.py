@@ -1,0 +1,212 @@
+"""The one table reader: delimited text or Parquet, found under any title, as a Sheet."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cdmcf.files._escape import unescape_cell
+from cdmcf.files._formats import HEADINGS, HEADLESS, KEY_HEADINGS, Headless, plain
+from cdmcf.files._sheet import MISSING, Sheet
+
+_BLOCK = 1 << 23  # bytes; also the longest line
+_TITLE_LINES = 30
+_BLANK = ' \t\r\n,;"'
+_NOT_UTF8 = "is not UTF-8 text; save it as UTF-8"
+
+
+class UnknownTable(ValueError):
+    """The file is no table that we recognise."""
+
+
+@dataclass
+class _Header:
+    headings: list[str]
+    separator: str
+    first_row: int  # the number of lines before it
+    headless: bool = False
+
+
+def read_sheet(
+    path: Path, named: Collection[str] = (), headless: Sequence[Headless] = HEADLESS
+) -> Sheet:
+    """Read a file whose header has a known heading or one of `named`, or that is `headless`."""
+    # A pipe can be read only once.
+    source = str(path) if path.is_file() else pa.py_buffer(path.read_bytes())
+    try:
+        with pa.input_stream(source) as stream:
+            head = stream.read(4)
+            if head == b"PAR1":
+                return _read_parquet(path, source)
+            head += stream.read_buffer(1 << 16).to_pybytes()
+            if len(head) > 1 << 16:
+                head += stream.read(_BLOCK)
+        if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+            raise UnknownTable(f"{path} is a workbook or an archive; save the table as CSV")
+        raw = head.split(b"\n", 4 * _TITLE_LINES)[: 4 * _TITLE_LINES]
+        raw = b"\n".join(raw).splitlines(keepends=True)[: 4 * _TITLE_LINES]
+        lines = [
+            line.decode("utf-8-sig") for line in raw[: max(1, len(raw) - (len(head) > _BLOCK))]
+        ]
+        known = HEADINGS | {plain(name) for name in named}
+        header = _find_header(path, lines, known, headless)
+        skip = sum(map(len, raw[: header.first_row]))
+        if header.separator == " ":
+            return _read_spaced(path, source, skip, header)
+        return _read_delimited(path, source, skip, header, lines[header.first_row :], known)
+    except UnicodeDecodeError:
+        raise UnknownTable(f"{path} {_NOT_UTF8}") from None
+    except (pa.ArrowException, csv.Error, OSError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        reason = _NOT_UTF8 if "UTF8" in str(error) else f"cannot be read: {error}"
+        raise ValueError(f"{path} {reason}".splitlines()[0]) from None
+
+
+def _read_parquet(path: Path, source: Any) -> Sheet:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(source) as file:
+        table = file.read()
+    return Sheet(path, table.column_names, table.columns, np.arange(1, len(table) + 1))
+
+
+def _find_header(
+    path: Path, lines: list[str], known: Collection[str], headless: Sequence[Headless]
+) -> _Header:
+    """Take the line with the most known headings, unless a table with no header starts first."""
+    keys = KEY_HEADINGS | (set(known) - HEADINGS)
+    filled = [number for number, line in enumerate(lines) if line.strip(_BLANK)]
+    best, most, widest = None, 0, 0
+    for number in filled[:_TITLE_LINES]:
+        line = lines[number].strip(" \r\n")
+        for form in headless if best is None else ():
+            text = line.strip() if form.spaced else line
+            # Runs have no title, and a line as wide as the rows is a header that we do not know.
+            may_start = number == filled[0] or (not form.spaced and widest < 3)
+            if may_start and len(line) < 1000 and (match := re.fullmatch(form.pattern, text)):
+                separator = " " if form.spaced else match["separator"]
+                return _Header(list(form.headings), separator, number, headless=True)
+        for separator in [mark for mark in "\t,;|" if mark in line]:
+            reader = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
+            cells = [cell.strip() for cell in next(reader)]
+            if best is not None and any(re.fullmatch(r"-?\d+([.,]\d+)?", c) for c in cells[:4]):
+                if len(cells) == len(best.headings) and separator == best.separator:
+                    return best  # the rows have begun
+                continue
+            widest = max(widest, sum(map(bool, cells)))
+            found = {plain(cell) for cell in cells}.intersection(known)
+            if len(found) > most and found & keys and sum(map(bool, cells)) > 1:
+                headings = [unescape_cell(cell) for cell in cells]
+                best, most = _Header(headings, separator, number + reader.line_num), len(found)
+    if best is not None:
+        return best
+    if not filled:
+        if path.suffix.lower() == ".txt" and headless is HEADLESS:  # nothing was found there
+            return _Header(list(HEADLESS[-2].headings), "\t", len(lines), headless=True)
+        raise UnknownTable(f"{path} is empty")
+    raise UnknownTable(
+        f"{path} has no header that names a video, step or time (it starts "
+        f"{lines[filled[0]].strip()[:60]!r}); name its columns with --video-column and "
+        "--step-column or --start-column"
+    )
+
+
+def _read_delimited(
+    path: Path, source: Any, skip: int, header: _Header, sample: list[str], known: Collection[str]
+) -> Sheet:
+    sample = [line for line in sample if line.strip(_BLANK)]
+    width = len(header.headings)
+    if not sample:
+        empty = [pa.chunked_array([], pa.string())] * width
+        return Sheet(path, header.headings, empty, np.arange(0), header.separator, header.headless)
+    first = next(csv.reader(sample, delimiter=header.separator))
+    is_number = [
+        plain(heading) not in known and bool(re.fullmatch(r"[-+.\deE]*|nan|NA", cell))
+        for heading, cell in zip(header.headings, first + [""] * width, strict=False)
+    ]
+    uneven = []
+
+    def on_uneven(row: Any) -> str:
+        if not row.text.strip(_BLANK) or (header.headless and row.text.startswith("\\")):
+            return "skip"
+        uneven.append(row)
+        return "error"
+
+    # Audacity quotes nothing, so there a quote is part of a name.
+    quoted = not header.headless or header.separator != "\t" or sample[0].startswith('"')
+    parse = pa.csv.ParseOptions(
+        delimiter=header.separator,
+        quote_char='"' if quoted else False,
+        newlines_in_values=any('"' in line for line in sample),
+        ignore_empty_lines=False,  # so that rows keep their line numbers
+        invalid_row_handler=on_uneven,
+    )
+    try:
+        try:
+            columns = _parse(source, skip, parse, is_number, threads=True)
+        except pa.ArrowInvalid:  # as text, one line at a time, to find what is wrong and where
+            uneven.clear()
+            columns = _parse(source, skip, parse, [False] * width, threads=False)
+    except pa.ArrowInvalid:
+        if not uneven:
+            raise
+        raise ValueError(
+            f"{path}, line {header.first_row + uneven[0].number}: {uneven[0].actual_columns} "
+            f"fields where {width} are expected ({uneven[0].text[:60]!r}); correct or remove it"
+        ) from None
+    keep = _rows_where(columns, _has_content)
+    if header.headless:  # Audacity puts a label's frequencies on a second line
+        keep &= pc.not_equal(pc.utf8_trim_whitespace(columns[0]), "\\").to_numpy()
+    if not keep.all():
+        columns = [column.filter(keep) for column in columns]
+    lines = header.first_row + 1 + np.flatnonzero(keep)
+    return Sheet(path, header.headings, columns, lines, header.separator, header.headless)
+
+
+def _read_spaced(path: Path, source: Any, skip: int, header: _Header) -> Sheet:
+    parse = pa.csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False)
+    text = pc.utf8_trim_whitespace(_parse(source, skip, parse, [False], threads=True)[0])
+    keep = _has_content(text)
+    lines = header.first_row + 1 + np.flatnonzero(keep)
+    fields = pc.ascii_split_whitespace(text.filter(keep))
+    counts, width = pc.list_value_length(fields).to_numpy(), len(header.headings)
+    if len(uneven := np.flatnonzero(counts != width)):
+        raise ValueError(
+            f"{path}, line {lines[uneven[0]]}: {counts[uneven[0]]} fields where {width} are "
+            "expected; correct or remove it"
+        )
+    columns = [pc.list_element(fields, column) for column in range(width)]
+    return Sheet(path, header.headings, columns, lines, " ", headless=True)
+
+
+def _parse(source: Any, skip: int, parse: Any, is_number: list[bool], threads: bool) -> list[Any]:
+    types = {str(i): pa.float64() if number else pa.string() for i, number in enumerate(is_number)}
+    read = pa.csv.ReadOptions(column_names=list(types), block_size=_BLOCK, use_threads=threads)
+    convert = pa.csv.ConvertOptions(column_types=types, null_values=MISSING)
+    with pa.input_stream(source) as stream:
+        stream.read(skip)
+        return pa.csv.read_csv(stream, read, parse, convert).columns
+
+
+def _has_content(cells: Any) -> Any:
+    if pa.types.is_string(cells.type):
+        return pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
+    return cells.is_valid().to_numpy()
+
+
+def _rows_where(columns: list[Any], test: Callable[[Any], Any]) -> Any:
+    """Mark the rows in which any cell passes the test."""
+    passed = np.zeros(len(columns[0]), dtype=bool)
+    for column in columns:
+        passed |= test(column)
+        if passed.all():
+            break
+    return passed

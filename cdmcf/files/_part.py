@@ -1,0 +1,158 @@
+"""What one file holds: rows of videos and steps or times, concepts, and their values."""
+
+import re
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf._join import SAME_TIME
+from cdmcf.files._escape import unescape_word
+from cdmcf.files._formats import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_PAIR, plain
+from cdmcf.files._keys import read_keys
+from cdmcf.files._layout import Content, Layout, Options, recognise
+from cdmcf.files._open import read_sheet
+from cdmcf.files._sheet import MISSING, Sheet
+
+Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
+
+
+@dataclass
+class Part:
+    """One file's share of a table."""
+
+    path: Path
+    kind: Literal["steps", "detections", "intervals", "durations"]
+    rows: pd.DataFrame  # video, then step, or start and end
+    concepts: list[str]
+    values: NDArray[Any] | Cells  # rows x concepts, or each value's row and concept
+    file_video: str | None = None  # the video, if it takes its name from the file
+    only_positives: bool = False  # a concept that a row does not list is absent
+    other_names: dict[str, str] = field(default_factory=dict)  # of the concepts
+    headings: list[str] = field(default_factory=list)
+
+    def cells(self) -> Cells:
+        """Return the row, the concept and the value of each cell that has one."""
+        if isinstance(self.values, tuple):
+            return self.values
+        rows, columns = np.nonzero(~np.isnan(self.values))
+        return rows, columns, self.values[rows, columns]
+
+    def videos(self) -> list[str]:
+        """List the videos, among them that of a file with no rows."""
+        return [self.file_video] if self.file_video else self.rows["video"].unique().tolist()
+
+
+def read_part(path: Path, name: str, content: Content, options: Options) -> Part:
+    """Read a table. If it names no videos, its rows belong to the video `name`."""
+    sheet = read_sheet(path, options.columns.values())
+    layout = recognise(sheet, content, options)
+    roles = layout.roles
+    if not layout.concepts and not {"concept", "list"} & set(roles):
+        lengths = sheet.seconds(roles["duration"])
+        if not (valid := np.isfinite(lengths) & (lengths >= 0)).all():
+            sheet.fail(~valid, roles["duration"], "is no duration; give it in seconds")
+        rows = pd.DataFrame({"video": sheet.texts(roles["video"]), "start": 0.0, "end": lengths})
+        return Part(path, "durations", rows, [], np.empty((len(rows), 0)))
+
+    only_positives = not layout.concepts and content not in roles
+    rows, named = read_keys(sheet, roles, name, options.step, may_lack_times=only_positives)
+    part = Part(path, "steps", rows, [], np.empty(0), name if named else None, only_positives)
+    part.headings = sheet.headings
+    if layout.concepts:
+        part.concepts = list(layout.concepts)
+        part.values = np.array([_values(sheet, c, content) for c in layout.concepts.values()]).T
+    else:
+        _read_long(part, sheet, layout, content, options)
+    if content == "score" and (layout.format.sparse or options.sparse):
+        part.kind = "detections"
+    elif only_positives and "start" in roles and {"end", "duration"} & set(roles):
+        # Lists on a regular grid label only their own steps.
+        lengths = (rows["end"] - rows["start"]).to_numpy()
+        if "concept" in roles or not len(rows) or not np.ptp(lengths) <= SAME_TIME:
+            part.kind = "intervals"
+    return part
+
+
+def _values(sheet: Sheet, column: int, content: Content) -> NDArray[Any]:
+    values = sheet.numbers(column)
+    if content == "score":
+        return values
+    if sheet.headless:  # qrels, whose relevance may be graded
+        values = np.sign(values)
+    if (wrong := (values != 0) & (np.abs(values) != 1) & ~np.isnan(values)).any():
+        sheet.fail(wrong, column, "is no label; use 1, 0, or -1 for unknown, or --ignore-column")
+    return np.where(values < 0, np.nan, values).astype(np.float32)
+
+
+def _read_long(
+    part: Part, sheet: Sheet, layout: Layout, content: Content, options: Options
+) -> None:
+    """Fill in the concepts and values of a table whose rows name their concepts."""
+    roles = layout.roles
+    column = roles.get("concept", roles.get("list", 0))
+    codes, texts = sheet.coded(column)
+    if "list" in roles:
+        lists = _split_lists(texts, plain(sheet.headings[column]), options.list_separator)
+    else:
+        if sheet.separator == " ":
+            texts = [unescape_word(text) for text in texts]
+        elif not sheet.headless or layout.format.sparse:
+            texts = _note_other_names(part, sheet, codes, texts)
+        lists = [[text] for text in texts]
+    timed = (
+        part.rows["start"].notna().to_numpy() if "start" in part.rows else np.ones(len(codes), bool)
+    )
+    unnamed = np.array([text in MISSING for text in texts], dtype=bool)[codes]
+    if (~timed & ~unnamed).any():
+        sheet.fail(~timed & ~unnamed, column, "has no start and end; give them, or remove the row")
+    blank = np.array([not text for text in texts], dtype=bool)[codes] & timed
+    if blank.any() and "concept" in roles and {"start", content} & set(roles):
+        warnings.warn(
+            f"{sheet.path}: left out {blank.sum():,} rows with no {sheet.headings[column]!r}, "
+            f"the first on line {sheet.lines[blank][0]}",
+            stacklevel=2,
+        )
+    names = pd.Series(lists, dtype=object).explode().dropna()
+    names = names[~names.str.lower().isin(NO_CONCEPT)]
+    pairs = pd.DataFrame({"row": np.flatnonzero(timed), "code": codes[timed]}).merge(
+        pd.DataFrame({"code": names.index.to_numpy(np.intp), "name": names.to_numpy()})
+    )
+    rows = pairs["row"].to_numpy(np.intp)
+    columns, concepts = pd.factorize(pairs["name"])
+    values = np.ones(len(rows), np.float32)
+    if not part.only_positives:
+        values = _values(sheet, roles[content], content)[rows]
+    seen = ~np.isnan(values)
+    part.concepts, part.values = concepts.tolist(), (rows[seen], columns[seen], values[seen])
+
+
+def _split_lists(texts: list[str], heading: str, separator: str | None) -> list[list[str]]:
+    if not separator:
+        found = (mark for mark in ";|," if any(mark in text for text in texts))
+        separator = next(found, " " if heading in SPACED_LISTS else ";")
+    lists = []
+    for text in texts:
+        bracketed = re.fullmatch(r"\[(.*)\]", text)  # as Python and JSON print a list
+        names = (bracketed[1] if bracketed else text).split(separator)
+        lists.append([name.strip(" '\"" if bracketed else None) for name in names])
+    return lists
+
+
+def _note_other_names(
+    part: Part, sheet: Sheet, codes: NDArray[np.intp], texts: list[str]
+) -> list[str]:
+    """Record the other names of each species, and return the names that it goes by."""
+    if sheet.headless:
+        pairs = [SPECIES_PAIR.fullmatch(text) for text in texts]
+        part.other_names.update({pair[1]: pair[2] for pair in pairs if pair})
+        return [pair[2] if pair else text for pair, text in zip(pairs, texts, strict=True)]
+    first_rows = np.unique(codes, return_index=True)[1]
+    for column, heading in enumerate(sheet.headings):
+        if plain(heading) in OTHER_NAMES:
+            part.other_names.update(zip(sheet.texts(column)[first_rows], texts, strict=True))
+    return texts
