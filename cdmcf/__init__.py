@@ -8,6 +8,14 @@ if TYPE_CHECKING:
     from cdmcf import simulate as simulate
     from cdmcf._estimator import NotFittedError as NotFittedError
     from cdmcf._parallel import instruction_set as instruction_set
+    from cdmcf.files import read_labels as read_labels
+    from cdmcf.files import read_pair as read_pair
+    from cdmcf.files import read_qrels as read_qrels
+    from cdmcf.files import read_run as read_run
+    from cdmcf.files import read_scores as read_scores
+    from cdmcf.files import write_events as write_events
+    from cdmcf.files import write_scores as write_scores
+    from cdmcf.files import write_table as write_table
     from cdmcf.fusion import CDMCF as CDMCF
     from cdmcf.fusion import MCF as MCF
     from cdmcf.loading import load as load
@@ -31,6 +39,14 @@ _HOMES = {
     "mine_context": "relations",
     "mine_temporal": "relations",
     "pseudo_labels": "pseudo",
+    "read_labels": "files",
+    "read_pair": "files",
+    "read_qrels": "files",
+    "read_run": "files",
+    "read_scores": "files",
+    "write_events": "files",
+    "write_scores": "files",
+    "write_table": "files",
 }
 __all__ = [*_MODULES, *_HOMES]
 
