@@ -48,8 +48,11 @@ enum {
     CDMCF_ERROR_SCORE = 5,
     CDMCF_ERROR_NOT_A_MODEL = 6,
     CDMCF_ERROR_NEWER_MODEL = 7,
-    CDMCF_ERROR_DAMAGED_MODEL = 8,
-    CDMCF_ERROR_NOT_ADAPTED = 9
+    CDMCF_ERROR_DAMAGED_MODEL = 8, /* the checksum holds, but the content is not valid */
+    CDMCF_ERROR_NOT_ADAPTED = 9,
+    CDMCF_ERROR_TRUNCATED_MODEL = 10,
+    CDMCF_ERROR_ALTERED_MODEL = 11,
+    CDMCF_ERROR_FILE = 12 /* errno says why */
 };
 
 /* A static sentence for any value of `status`. */
@@ -175,11 +178,33 @@ CDMCF_API cdmcf_status cdmcf_model_build(const cdmcf_section *sections, int32_t 
 CDMCF_API cdmcf_status cdmcf_model_parse(const void *bytes, int64_t size, cdmcf_model **model);
 CDMCF_API void cdmcf_model_free(cdmcf_model *model);
 
+/* NULL is the same as all zeros, which gives Python's defaults. */
+typedef struct {
+    const char *const *names; /* NULL, or a distinct UTF-8 name for each concept */
+    int32_t scale;            /* of the scores that the model will refine */
+    int32_t method;           /* CDMCF_METHOD_ENERGY or CDMCF_METHOD_AVERAGE */
+    double tau;               /* this and the next two are as in cdmcf_miner_create */
+    int32_t weak_splits;
+    int32_t reach;
+} cdmcf_fit_options;
+
+/* Mines contextual and temporal relations from the rows of `videos` in `labels`, and makes the
+ * model that fuses them with equal weights: Python's MCF(weights="equal"). */
+CDMCF_API cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_videos *videos,
+                                       const cdmcf_fit_options *options, const cdmcf_run *run,
+                                       cdmcf_model **model);
+
+/* Paths are as for fopen. Saving writes a draft beside `path` and then renames it, so an earlier
+ * file stays whole if it fails. It refuses a path that exists and is not a regular file. */
+CDMCF_API cdmcf_status cdmcf_model_load(const char *path, cdmcf_model **model);
+CDMCF_API cdmcf_status cdmcf_model_save(const cdmcf_model *model, const char *path);
+
 /* What these three return lives as long as the model. A name is UTF-8, or NULL if there is none. */
 CDMCF_API const void *cdmcf_model_bytes(const cdmcf_model *model, int64_t *size);
 CDMCF_API const cdmcf_section *cdmcf_model_sections(const cdmcf_model *model, int32_t *count);
 CDMCF_API const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index);
 CDMCF_API int32_t cdmcf_model_concept_count(const cdmcf_model *model);
+CDMCF_API int32_t cdmcf_model_scale(const cdmcf_model *model);
 
 enum {
     CDMCF_STOP_CONVERGED = 0,  /* the gradient is within the tolerance */
@@ -215,6 +240,10 @@ CDMCF_API cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_
  * which is infinite where no step is. */
 CDMCF_API cdmcf_status cdmcf_pseudo_thresholds(const cdmcf_table *scores, const cdmcf_run *run,
                                                double *thresholds);
+
+/* Applies those thresholds: `labels` has the shape of `scores`, and is -1 where a score is NaN. */
+CDMCF_API cdmcf_status cdmcf_pseudo_labels(const cdmcf_table *scores, const cdmcf_run *run,
+                                           int8_t *labels);
 
 /* Writes precisions[first] to precisions[last - 1]; NaN without positives. Equal scores form one
  * threshold, a NaN score ranks last, and a step with an unknown label is left out. */

@@ -37,6 +37,8 @@ static cdmcf_status read_names(cdmcf_model *model) {
     const cdmcf_section *section = cdmcf_model_file_find(&model->file, CDMCF_SECTION_NAMES);
     if (!section)
         return CDMCF_OK;
+    if (section->size < model->head.n_concepts)
+        return CDMCF_ERROR_DAMAGED_MODEL;
     model->names = cdmcf_allocate(model->head.n_concepts, sizeof *model->names);
     if (!model->names)
         return CDMCF_ERROR_MEMORY;
@@ -162,6 +164,8 @@ const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index) {
 }
 
 int32_t cdmcf_model_concept_count(const cdmcf_model *model) { return model->head.n_concepts; }
+
+int32_t cdmcf_model_scale(const cdmcf_model *model) { return model->head.scale; }
 
 static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *scores,
                                 const cdmcf_videos *videos) {

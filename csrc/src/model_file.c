@@ -7,10 +7,12 @@
 /* The high bit and the line ending show up a transfer as text. */
 static const unsigned char MAGIC[8] = {0x89, 'C', 'D', 'M', 'C', 'F', '\r', '\n'};
 
+/* Every version keeps this header, so that a newer file can be told from an altered one. */
 typedef struct {
     unsigned char magic[8];
     uint32_t version;
-    uint32_t checksum; /* of everything after this header */
+    uint32_t checksum; /* of everything after this header, starting from the version */
+    int64_t size;      /* of the whole file */
 } file_header;
 
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
 enum { ALIGNMENT = 8 };
 
 /* CRC-32 as in zlib, eight bytes a turn; `size` is a multiple of eight. */
-static uint32_t checksum(const unsigned char *bytes, int64_t size) {
+static uint32_t checksum(uint32_t start, const unsigned char *bytes, int64_t size) {
     uint32_t tables[8][256];
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t remainder = byte;
@@ -31,7 +33,7 @@ static uint32_t checksum(const unsigned char *bytes, int64_t size) {
     for (int k = 1; k < 8; k++)
         for (int byte = 0; byte < 256; byte++)
             tables[k][byte] = tables[k - 1][byte] >> 8 ^ tables[0][tables[k - 1][byte] & 0xff];
-    uint32_t remainder = UINT32_MAX;
+    uint32_t remainder = ~start;
     for (int64_t at = 0; at < size; at += 8) {
         uint64_t word;
         memcpy(&word, bytes + at, sizeof word);
@@ -41,6 +43,34 @@ static uint32_t checksum(const unsigned char *bytes, int64_t size) {
             remainder ^= tables[7 - k][word >> 8 * k & 0xff];
     }
     return ~remainder;
+}
+
+void cdmcf_model_file_seal(unsigned char *bytes, int64_t size) {
+    file_header header = {.version = CDMCF_FORMAT_VERSION, .size = size};
+    const int64_t body = sizeof header;
+    memcpy(header.magic, MAGIC, sizeof MAGIC);
+    header.checksum = checksum(header.version, bytes + body, size - body);
+    memcpy(bytes, &header, sizeof header);
+}
+
+bool cdmcf_model_file_has_magic(const void *bytes, int64_t size) {
+    return size == 0 || memcmp(bytes, MAGIC, (size_t)CDMCF_MIN(size, (int64_t)sizeof MAGIC)) == 0;
+}
+
+static cdmcf_status check_header(const unsigned char *bytes, int64_t size) {
+    file_header header;
+    const int64_t body = sizeof header;
+    if (!cdmcf_model_file_has_magic(bytes, size))
+        return CDMCF_ERROR_NOT_A_MODEL;
+    if (size < body)
+        return CDMCF_ERROR_TRUNCATED_MODEL;
+    memcpy(&header, bytes, sizeof header);
+    if (size % ALIGNMENT != 0 ||
+        header.checksum != checksum(header.version, bytes + body, size - body))
+        return size < header.size ? CDMCF_ERROR_TRUNCATED_MODEL : CDMCF_ERROR_ALTERED_MODEL;
+    if (size != header.size || header.version == 0)
+        return CDMCF_ERROR_ALTERED_MODEL;
+    return header.version > CDMCF_FORMAT_VERSION ? CDMCF_ERROR_NEWER_MODEL : CDMCF_OK;
 }
 
 cdmcf_status cdmcf_model_file_join(cdmcf_model_file *file, const cdmcf_section *sections,
@@ -58,7 +88,7 @@ cdmcf_status cdmcf_model_file_join(cdmcf_model_file *file, const cdmcf_section *
     file->bytes = cdmcf_allocate(file->size, 1);
     if (!file->bytes)
         return CDMCF_ERROR_MEMORY;
-    unsigned char *body = file->bytes + sizeof(file_header), *at = body;
+    unsigned char *at = file->bytes + sizeof(file_header);
     for (int32_t k = 0; k < count; k++) {
         const section_header header = {sections[k].tag, sections[k].size};
         memcpy(at, &header, sizeof header);
@@ -66,15 +96,16 @@ cdmcf_status cdmcf_model_file_join(cdmcf_model_file *file, const cdmcf_section *
             memcpy(at + sizeof header, sections[k].bytes, (size_t)header.size);
         at += (int64_t)sizeof header + cdmcf_round_up(header.size, ALIGNMENT);
     }
-    file_header header = {.version = CDMCF_FORMAT_VERSION, .checksum = checksum(body, at - body)};
-    memcpy(header.magic, MAGIC, sizeof MAGIC);
-    memcpy(file->bytes, &header, sizeof header);
+    cdmcf_model_file_seal(file->bytes, file->size);
     return CDMCF_OK;
 }
 
 cdmcf_status cdmcf_model_file_copy(cdmcf_model_file *file, const void *bytes, int64_t size) {
-    if (!bytes || size < (int64_t)sizeof MAGIC || memcmp(bytes, MAGIC, sizeof MAGIC) != 0)
-        return CDMCF_ERROR_NOT_A_MODEL;
+    if (size < 0 || (size > 0 && !bytes))
+        return CDMCF_ERROR_ARGUMENT;
+    const cdmcf_status status = check_header(bytes, size);
+    if (status != CDMCF_OK)
+        return status;
     file->bytes = cdmcf_allocate(size, 1);
     if (!file->bytes)
         return CDMCF_ERROR_MEMORY;
@@ -84,16 +115,7 @@ cdmcf_status cdmcf_model_file_copy(cdmcf_model_file *file, const void *bytes, in
 }
 
 cdmcf_status cdmcf_model_file_split(cdmcf_model_file *file) {
-    file_header header;
-    int64_t at = sizeof header;
-    if (file->size < at)
-        return CDMCF_ERROR_DAMAGED_MODEL;
-    memcpy(&header, file->bytes, sizeof header);
-    if (header.version > CDMCF_FORMAT_VERSION)
-        return CDMCF_ERROR_NEWER_MODEL;
-    if (header.version == 0 || file->size % ALIGNMENT != 0 ||
-        header.checksum != checksum(file->bytes + at, file->size - at))
-        return CDMCF_ERROR_DAMAGED_MODEL;
+    int64_t at = sizeof(file_header);
     while (at < file->size) {
         section_header section;
         if (file->size - at < (int64_t)sizeof section || file->n_sections == CDMCF_MAX_SECTIONS)

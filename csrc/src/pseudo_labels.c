@@ -75,3 +75,21 @@ out:
     cdmcf_release(classes);
     return status;
 }
+
+cdmcf_status cdmcf_pseudo_labels(const cdmcf_table *scores, const cdmcf_run *run, int8_t *labels) {
+    if (!cdmcf_table_is_valid(scores) || !labels)
+        return CDMCF_ERROR_ARGUMENT;
+    const int64_t width = scores->n_concepts;
+    double *thresholds = cdmcf_allocate(2 * width, sizeof *thresholds);
+    if (!thresholds)
+        return CDMCF_ERROR_MEMORY;
+    double *row = thresholds + width;
+    const cdmcf_status status = cdmcf_pseudo_thresholds(scores, run, thresholds);
+    for (int64_t t = 0; status == CDMCF_OK && t < scores->n_steps; t++) {
+        cdmcf_table_read(scores, t * width, width, row);
+        for (int64_t c = 0; c < width; c++)
+            *labels++ = (int8_t)(isnan(row[c]) ? -1 : row[c] > thresholds[c]);
+    }
+    cdmcf_release(thresholds);
+    return status;
+}

@@ -21,7 +21,13 @@ const char *cdmcf_status_describe(cdmcf_status status) {
     case CDMCF_ERROR_NEWER_MODEL:
         return "the model was saved by a newer cdmcf; upgrade to open it";
     case CDMCF_ERROR_DAMAGED_MODEL:
-        return "the model is damaged or cut short; copy it again or fit it again";
+        return "the model is damaged: its parts do not fit together; fit it again";
+    case CDMCF_ERROR_TRUNCATED_MODEL:
+        return "the model is truncated; copy it again or fit it again";
+    case CDMCF_ERROR_ALTERED_MODEL:
+        return "the model was altered after it was saved; copy it again or fit it again";
+    case CDMCF_ERROR_FILE:
+        return "the file could not be read or written";
     case CDMCF_ERROR_NOT_ADAPTED:
         return "the model adapts to its input; freeze it with adapt() in Python and save it again";
     default:

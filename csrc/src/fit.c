@@ -1,0 +1,120 @@
+/* A model from labels in one call, for programs without Python. */
+#include "table.h"
+
+#define DEFAULT_TAU 10.827
+enum { DEFAULT_REACH = 40, N_KINDS = 2 };
+static const double STOPPING[] = {1e-4, 500};
+
+/* Reports the mining of one kind as its part of the whole call. */
+typedef struct {
+    const cdmcf_run *run;
+    int32_t kind;
+} stage;
+
+static int32_t report_stage(void *user, double done) {
+    const stage *now = user;
+    return cdmcf_cancelled(now->run, (now->kind + done) / N_KINDS);
+}
+
+static cdmcf_status mine(const cdmcf_table *labels, const cdmcf_videos *videos, int32_t kind,
+                         const cdmcf_fit_options *options, const cdmcf_run *run,
+                         cdmcf_forest **forest) {
+    stage now = {run, kind};
+    const cdmcf_run staged = {run ? run->isa : CDMCF_ISA_BEST, report_stage, &now};
+    cdmcf_miner *miner;
+    cdmcf_status status = cdmcf_miner_create(
+        labels, videos, kind, options->tau != 0 ? options->tau : DEFAULT_TAU, options->weak_splits,
+        options->reach != 0 ? options->reach : DEFAULT_REACH, &miner);
+    if (status == CDMCF_OK)
+        status = cdmcf_miner_grow(miner, 0, labels->n_concepts, &staged, forest);
+    cdmcf_miner_free(miner);
+    return status;
+}
+
+/* A concept that was never labelled has empty trees, which must not pull it to zero. */
+static void weigh(const cdmcf_node *node, int64_t width, double *priors, double *weights) {
+    for (int64_t c = 0; c < width; c++) {
+        priors[c] = (double)node->positives / CDMCF_MAX(1, node->steps);
+        weights[c] = 1;
+        for (int32_t kind = 0; kind < N_KINDS; kind++)
+            weights[(1 + kind) * width + c] = node->steps > 0;
+        for (int64_t open = 1; open > 0; node++)
+            open += node->cue >= 0 ? 1 : -1;
+    }
+}
+
+static cdmcf_status join_names(const char *const *names, int32_t count, char **joined,
+                               int64_t *size) {
+    int64_t capacity = 0;
+    for (int32_t c = 0; c < count; c++) {
+        if (!names[c])
+            return CDMCF_ERROR_ARGUMENT;
+        const size_t length = strlen(names[c]) + 1;
+        char *grown = cdmcf_reserve(*joined, &capacity, *size + (int64_t)length, 1);
+        if (!grown)
+            return CDMCF_ERROR_MEMORY;
+        memcpy(grown + *size, names[c], length);
+        *joined = grown;
+        *size += (int64_t)length;
+    }
+    return CDMCF_OK;
+}
+
+static cdmcf_section trees_section(int32_t tag, const cdmcf_forest *forest) {
+    int64_t count;
+    const cdmcf_node *nodes = cdmcf_forest_nodes(forest, &count);
+    return (cdmcf_section){tag, nodes, count * (int64_t)sizeof *nodes};
+}
+
+static cdmcf_status assemble(cdmcf_forest *const *forests, int32_t width,
+                             const cdmcf_fit_options *options, cdmcf_model **model) {
+    const int32_t head[] = {width, options->method, options->scale, false};
+    const int64_t row_size = width * (int64_t)sizeof(double);
+    const cdmcf_section context =
+        trees_section(CDMCF_SECTION_CONTEXT_TREES, forests[CDMCF_CONTEXT]);
+    char *names = NULL;
+    int64_t names_size = 0;
+    double *priors = cdmcf_allocate(2 + N_KINDS, (size_t)row_size);
+    cdmcf_status status = priors ? CDMCF_OK : CDMCF_ERROR_MEMORY;
+    if (status == CDMCF_OK && options->names)
+        status = join_names(options->names, width, &names, &names_size);
+    if (status == CDMCF_OK) {
+        weigh(context.bytes, width, priors, priors + width);
+        const cdmcf_section sections[] = {
+            {CDMCF_SECTION_HEAD, head, sizeof head},
+            {CDMCF_SECTION_PRIORS, priors, row_size},
+            {CDMCF_SECTION_TERM_WEIGHTS, priors + width, (1 + N_KINDS) * row_size},
+            {CDMCF_SECTION_STOPPING, STOPPING, sizeof STOPPING},
+            context,
+            trees_section(CDMCF_SECTION_TEMPORAL_TREES, forests[CDMCF_TEMPORAL]),
+            {CDMCF_SECTION_NAMES, names, names_size},
+        };
+        const int32_t count = sizeof sections / sizeof *sections;
+        status = cdmcf_model_build(sections, names ? count : count - 1, model);
+    }
+    cdmcf_release(names);
+    cdmcf_release(priors);
+    return status;
+}
+
+cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_videos *videos,
+                             const cdmcf_fit_options *given, const cdmcf_run *run,
+                             cdmcf_model **model) {
+    if (!model)
+        return CDMCF_ERROR_ARGUMENT;
+    *model = NULL;
+    const cdmcf_fit_options options = given ? *given : (cdmcf_fit_options){0};
+    if (!cdmcf_videos_are_valid(videos, labels) || videos->count == 0 ||
+        (options.scale != CDMCF_SCALE_PROBABILITY && options.scale != CDMCF_SCALE_LOGIT) ||
+        (options.method != CDMCF_METHOD_ENERGY && options.method != CDMCF_METHOD_AVERAGE))
+        return CDMCF_ERROR_ARGUMENT;
+    cdmcf_forest *forests[N_KINDS] = {NULL};
+    cdmcf_status status = CDMCF_OK;
+    for (int32_t kind = 0; kind < N_KINDS && status == CDMCF_OK; kind++)
+        status = mine(labels, videos, kind, &options, run, &forests[kind]);
+    if (status == CDMCF_OK)
+        status = assemble(forests, labels->n_concepts, &options, model);
+    for (int32_t kind = 0; kind < N_KINDS; kind++)
+        cdmcf_forest_free(forests[kind]);
+    return status;
+}
