@@ -1,6 +1,7 @@
 """More accurate scores from a video or audio tagger, with no retraining."""
 
 from importlib import import_module
+from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,11 +19,17 @@ if TYPE_CHECKING:
     from cdmcf.files import write_table as write_table
     from cdmcf.fusion import CDMCF as CDMCF
     from cdmcf.fusion import MCF as MCF
+    from cdmcf.linking import get_include as get_include
+    from cdmcf.linking import get_library_dir as get_library_dir
     from cdmcf.loading import load as load
     from cdmcf.pseudo import pseudo_labels as pseudo_labels
     from cdmcf.relations import Relations as Relations
     from cdmcf.relations import mine_context as mine_context
     from cdmcf.relations import mine_temporal as mine_temporal
+
+# Python started in a clone finds this source folder first. It borrows the installed extension.
+if PathFinder.find_spec("cdmcf._core", __path__) is None:
+    __path__ = import_module("pkgutil").extend_path(__path__, __name__)
 
 # Each name is imported on first use, so that the command line starts quickly.
 _MODULES = [
@@ -34,6 +41,8 @@ _HOMES = {
     "MCF": "fusion",
     "NotFittedError": "_estimator",
     "Relations": "relations",
+    "get_include": "linking",
+    "get_library_dir": "linking",
     "instruction_set": "_parallel",
     "load": "loading",
     "mine_context": "relations",
