@@ -152,12 +152,17 @@ class Estimator(ABC):
 
     def _prepare(self, scores: Data, groups: Groups) -> tuple[Model, Matched]:
         model, matched = self._model, self._match(scores, groups)
-        return self._adapted(model, matched) if model.adapts else model, matched
+        return self._adapt_to(matched) if model.adapts else model, matched
+
+    def _adapt_to(self, scores: Matched) -> Model:
+        # Options that were set since `fit` wait for the next one.
+        as_fitted = type(self)().set_params(**self._model.notes.get("options", {}))
+        return as_fitted.set_params(n_jobs=self.n_jobs)._adapted(self._model, scores)
 
     def _freeze(self, scores: Data, groups: Groups) -> Self:
         matched = self._match(scores, groups)
         step_seconds = self.step_seconds_ or matched.timeline.step_seconds
-        self._fitted = self._adapted(self._model, matched).with_notes(step_seconds=step_seconds)
+        self._fitted = self._adapt_to(matched).with_notes(step_seconds=step_seconds)
         return self
 
     # The rest is for scikit-learn, which is imported only when it is the caller.

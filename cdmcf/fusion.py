@@ -125,7 +125,9 @@ class MCF(Estimator):
     @property
     def _kinds(self) -> list[Kind]:
         cues = [self.cues] if isinstance(self.cues, str) else self.cues
-        for cue in list(cues) or [""]:
+        if not cues:
+            raise ValueError("cues is empty; choose 'context', 'temporal' or both")
+        for cue in cues:
             check_choice("a cue", cue, KINDS)
         return [kind for kind in KINDS if kind in cues]
 
@@ -222,7 +224,7 @@ class CDMCF(MCF):
         terms = self._mine(guesses, scores.timeline) if len(guesses) else []
         label_weights = np.array(model.notes.get("label_weights", []), np.float64)
         labelled = list(map(Term, _stored_relations(model), label_weights))
-        priors = model.numbers(Section.PRIORS) if labelled else _frequencies(guesses)
+        priors = model.numbers(Section.PRIORS) if labelled else _means(values)
         if labelled and label_weights.shape != (len(labelled), len(priors)):
             raise ValueError(DAMAGED)
         if labelled and terms and self.weights == "cv":
@@ -242,6 +244,11 @@ def _stored_relations(model: Model) -> list[Relations]:
 
 def _frequencies(labels: Matrix) -> Matrix:
     return np.count_nonzero(labels > 0, axis=0) / np.count_nonzero(labels >= 0, axis=0).clip(1)
+
+
+def _means(values: Matrix) -> Matrix:
+    observed = ~np.isnan(values)
+    return values.sum(axis=0, dtype=np.float64, where=observed) / observed.sum(axis=0).clip(1)
 
 
 def _reliability(mining: Mining, kind: Kind, labels: Matrix, timeline: Timeline) -> Matrix:

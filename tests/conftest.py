@@ -1,0 +1,50 @@
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cdmcf
+
+
+class World(NamedTuple):
+    scores: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray
+
+    def frame(self, values, seconds=None):
+        steps = pd.Series(self.groups).groupby(self.groups).cumcount().to_numpy()
+        times = {"start": steps * seconds, "end": (steps + 1) * seconds} if seconds else {}
+        ids = {"video": [f"v{video}" for video in self.groups]} | (times or {"step": steps})
+        names = ["car", "road", "sky", *(f"c{k}" for k in range(3, values.shape[1]))]
+        return pd.DataFrame(values, pd.MultiIndex.from_frame(pd.DataFrame(ids)), names)
+
+
+def make_world(n_videos=30, n_steps=60, n_concepts=6, seed=0, average_precision=0.5):
+    labels, groups = cdmcf.simulate.concept_labels(n_videos, n_steps, n_concepts, seed)
+    return World(cdmcf.simulate.detector_scores(labels, average_precision, seed), labels, groups)
+
+
+@pytest.fixture(scope="session")
+def world():
+    return make_world()
+
+
+@pytest.fixture(scope="session")
+def other_world():
+    return make_world(seed=1)
+
+
+@pytest.fixture(scope="session")
+def large_world():
+    """Large enough to be shared among threads."""
+    return make_world(100, 100, 70, seed=2)
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512", "neon"])
+def isa(request, monkeypatch):
+    monkeypatch.setenv("CDMCF_ISA", request.param)
+    try:
+        return cdmcf.instruction_set()
+    except ValueError:
+        pytest.skip(f"this CPU has no {request.param}")

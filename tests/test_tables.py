@@ -1,0 +1,143 @@
+"""Arrays and DataFrames as users pass them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_array_equal
+from pandas.testing import assert_frame_equal
+
+import cdmcf
+
+
+@pytest.fixture(scope="module")
+def model(world):
+    return cdmcf.MCF().fit(None, world.frame(world.labels, seconds=3))
+
+
+@pytest.fixture
+def scores(world):
+    return world.frame(world.scores)
+
+
+def test_frames_give_what_arrays_give(model, world, scores):
+    expected = model.transform(world.scores, groups=world.groups)
+    assert_frame_equal(model.transform(scores), world.frame(expected))
+    assert_frame_equal(model.transform(scores.reset_index()), world.frame(expected).reset_index())
+    assert_array_equal(model.transform(scores.droplevel("step")), expected)
+    assert_array_equal(model.transform(scores.convert_dtypes()), expected)
+
+
+def test_rows_and_columns_may_come_in_any_order(model, scores):
+    shuffled = scores.sample(frac=1, random_state=0).iloc[:, ::-1]
+    expected = model.transform(scores).loc[shuffled.index, shuffled.columns]
+    assert_frame_equal(model.transform(shuffled), expected)
+
+
+@pytest.mark.parametrize("dtype", [int, float, str, object])
+def test_rows_of_a_video_need_not_be_adjacent(model, world, dtype):
+    order = np.arange(len(world.groups)).reshape(30, 60).T.ravel()
+    found = model.transform(world.scores[order], groups=world.groups[order].astype(dtype))
+    assert_array_equal(found, model.transform(world.scores, groups=world.groups)[order])
+
+
+def test_any_layout_of_array_works(model, world, tmp_path):
+    values = world.scores.astype(np.float32)
+    np.save(tmp_path / "s.npy", values)
+    expected = model.transform(values, groups=world.groups)
+    for layout in (
+        np.asfortranarray(values),
+        np.repeat(values, 2, axis=1)[:, ::2],
+        np.load(tmp_path / "s.npy", mmap_mode="r"),
+        np.frombuffer(b"x" + values.tobytes(), np.float32, offset=1).reshape(values.shape),
+        values.astype(">f4"),
+        values.tolist(),
+        scipy.sparse.csr_array(values),
+    ):
+        assert_array_equal(model.transform(layout, groups=world.groups), expected)
+
+
+def test_a_masked_score_is_missing(model, world):
+    masked = np.ma.masked_greater(world.scores, 0.4)
+    expected = model.transform(masked.filled(np.nan), groups="single")
+    assert_array_equal(model.transform(masked, groups="single"), expected)
+
+
+def test_unknown_concepts_pass_through_and_absent_ones_are_unobserved(model, scores):
+    with pytest.warns(UserWarning, match=r"'Roads' \(did you mean 'road'\?\)"):
+        refined = model.transform(scores.rename(columns={"road": "Roads"}))
+    assert_array_equal(refined["Roads"], scores["road"])
+    assert_array_equal(refined["car"], model.transform(scores.assign(road=np.nan))["car"])
+    with pytest.raises(ValueError, match="no concept in common"):
+        model.transform(scores.add_prefix("x"))
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        {"step": [10, 2, 9]},
+        {"step": ["shot1_10", "shot1_2", "shot1_9"]},
+        {"start": [30, 6, 27], "end": [33, 9, 30]},
+        {"start": [30, 6, 27], "end": [35, 11, 32]},
+        {"start": pd.to_timedelta([30, 6, 27], "s"), "end": pd.to_timedelta([33, 9, 30], "s")},
+    ],
+)
+def test_steps_are_ordered_and_gaps_stay(model, scores, ids):
+    values = scores.iloc[:3].reset_index(drop=True)
+    refined = model.transform(values.assign(video="a", **ids))
+    expected = model.transform(values.to_numpy()[[1, 2, 0]], groups=[0, 1, 1])[[2, 0, 1]]
+    assert_array_equal(refined[values.columns], expected)
+
+
+def test_evenly_sampled_frames_are_neighbours(model, scores):
+    values = scores.iloc[:5].reset_index(drop=True)
+    refined = model.transform(values.assign(video="a", step=[0, 29, 59, 89, 119]))
+    assert_array_equal(refined[values.columns], model.transform(values, groups="single"))
+
+
+def test_a_model_refuses_another_step_length(model, world):
+    assert model.step_seconds_ == 3
+    with pytest.raises(ValueError, match="steps of 3 s, but these are 1 s apart"):
+        model.transform(world.frame(world.scores, seconds=1))
+
+
+def test_labels_are_joined_to_scores_by_id_and_name(world, scores):
+    labels = world.frame(world.labels)
+    shuffled = labels.sample(frac=1, random_state=0).iloc[:, ::-1]
+    expected = cdmcf.MCF().fit(scores, labels).thresholds_
+    assert cdmcf.MCF().fit(scores, shuffled).thresholds_.equals(expected)
+
+
+def test_nan_and_minus_one_are_both_unknown(world):
+    labels = np.where(world.scores > 0.4, -1, world.labels)
+    with_nan = cdmcf.mine_context(np.where(labels < 0, np.nan, labels))
+    assert_array_equal(with_nan.nodes, cdmcf.mine_context(labels).nodes)
+    assert with_nan.nodes["steps"][0] == (labels[:, 0] >= 0).sum()
+
+
+def test_errors_name_the_place_and_the_cure(model, world, scores):
+    def refusal(*args, **options):
+        with pytest.raises(ValueError, match=r"[;:] ") as caught:
+            model.transform(*args, **options)
+        return str(caught.value)
+
+    wrong = scores.copy()
+    wrong.loc[("v1", 4), "sky"] = 1.5
+    assert "video 'v1', step 4, column 'sky' is 1.5" in refusal(wrong)
+    assert 'scale="logit"' in refusal(wrong)
+    assert "row 0, column 0 is inf" in refusal(np.full((2, 6), np.inf), groups="single")
+    assert "groups is missing" in refusal(world.scores)
+    assert "each of 1800 rows" in refusal(world.scores, groups=[1, 2])
+    assert "row 1 has no video" in refusal(world.scores[:2], groups=["a", None])
+    assert "got 2 concepts, but there are 6" in refusal(world.scores[:, :2], groups="single")
+    assert "steps x concepts" in refusal(world.scores[0], groups="single")
+    assert "column 'note' is not numeric" in refusal(scores.assign(note="x"))
+    assert "video 'v0', step 0: the step occurs twice" in refusal(scores.iloc[[0, 1, 0]])
+    assert "two columns are named 'car'" in refusal(scores.iloc[:, [0, 0]])
+    assert "transposed" in refusal(np.zeros((1, 100_001)), groups="single")
+
+
+@pytest.mark.parametrize("wrong", [2, 0.5, np.uint8(255)])
+def test_a_label_must_be_one_zero_or_unknown(wrong):
+    with pytest.raises(ValueError, match=f"label at row 0, column 0 is {wrong}"):
+        cdmcf.mine_context(np.array([[wrong]]))
