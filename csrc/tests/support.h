@@ -1,0 +1,46 @@
+/* What the C tests share. */
+#ifndef CDMCF_TESTS_SUPPORT_H
+#define CDMCF_TESTS_SUPPORT_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cdmcf.h"
+
+#define CHECK(holds) ((holds) ? (void)0 : fail(__FILE__, __LINE__, #holds))
+#define COUNT(array) ((int32_t)(sizeof(array) / sizeof *(array)))
+#define EACH_ISA(run)                                                                              \
+    for (cdmcf_run run = {.isa = CDMCF_ISA_PORTABLE}; run.isa <= CDMCF_ISA_NEON; run.isa++)        \
+        if (cdmcf_isa_resolve(run.isa) >= 0)
+
+_Noreturn void fail(const char *file, int line, const char *condition);
+
+/* Zeroed, and of exactly this size so that AddressSanitizer sees an overrun. */
+void *zeros(int64_t count, size_t size);
+
+double largest_difference(const double *a, const double *b, int64_t count);
+
+/* Videos of scores, with the labels that they came from or the output that is expected. */
+typedef struct {
+    cdmcf_table scores, labels;
+    cdmcf_videos videos;
+    int64_t n_cells;
+    double *expected;
+    bool adapts;
+} sample;
+
+/* The same on every platform. A few scores are NaN; with `unknown`, so are a few labels. */
+sample sample_simulate(int64_t n_steps, int32_t n_concepts, bool unknown);
+/* The one that tests/models/make.py wrote beside the model. */
+sample sample_read(const char *model_path);
+void sample_free(sample *s);
+
+/* Between them, these call every function that does work, and return the first error. */
+cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
+                       double *refined);
+cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined);
+
+#endif
