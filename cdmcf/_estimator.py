@@ -7,8 +7,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from cdmcf import _parallel, _tables, metrics
 from cdmcf._checks import check_choice, check_number
 from cdmcf._model import Model
@@ -127,8 +125,8 @@ class Estimator(ABC):
     @property
     def thresholds_(self) -> Any:
         """Each concept's threshold for events; None unless `fit` had scores with labels."""
-        found = self._model.notes.get("thresholds")
-        return None if found is None else _tables.by_name(np.array(found, float), self.concepts_)
+        found = self._model.noted("thresholds", self._model.width)
+        return None if found is None else _tables.by_name(found, self.concepts_)
 
     @property
     def _model(self) -> Model:

@@ -39,7 +39,8 @@ class Model:
         try:
             names = first.get(Section.NAMES)
             self.names = None if names is None else names.decode().split("\0")[:-1]
-            self.notes: dict[str, Any] = dict(json.loads(first.get(Section.NOTES, b"{}")))
+            notes = json.loads(first.get(Section.NOTES, b"{}"), parse_int=_whole_number)
+            self.notes: dict[str, Any] = dict(notes)
         except (ValueError, TypeError, RecursionError):
             raise ValueError(DAMAGED) from None
 
@@ -74,6 +75,15 @@ class Model:
         """The first section with `tag`; empty if there is none."""
         return np.frombuffer(dict(reversed(self.handle.sections())).get(tag, b""), dtype)
 
+    def noted(self, name: str, *shape: int) -> Matrix | None:
+        """The note `name`, if there is one. A file may hold anything, so it must have `shape`."""
+        if self.notes.get(name) is None:
+            return None
+        try:
+            return np.array(self.notes[name], np.float64).reshape(shape)
+        except (TypeError, ValueError):
+            raise ValueError(DAMAGED) from None
+
     def apply(
         self, values: Matrix, starts: Indices, n_jobs: int | None, outcomes: Matrix | None = None
     ) -> Matrix:
@@ -87,6 +97,11 @@ class Model:
         parts = _parallel.video_spans(starts, self.width)
         _parallel.run_parts(refine, parts, cells=values.size, n_jobs=n_jobs, title="refining")
         return refined
+
+
+def _whole_number(digits: str) -> float:
+    # An int too large for a float would raise OverflowError wherever it is used.
+    return int(digits) if len(digits) < 300 else float(digits)
 
 
 def _notes(notes: dict[str, Any]) -> tuple[int, bytes]:

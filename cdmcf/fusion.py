@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -127,7 +127,7 @@ class MCF(Estimator):
         cues = [self.cues] if isinstance(self.cues, str) else self.cues
         if not cues:
             raise ValueError("cues is empty; choose 'context', 'temporal' or both")
-        for cue in cues:
+        for cue in cues if isinstance(cues, Collection) else [cues]:
             check_choice("a cue", cue, KINDS)
         return [kind for kind in KINDS if kind in cues]
 
@@ -222,7 +222,8 @@ class CDMCF(MCF):
         values = pseudo.probabilities(scores.values, model.scale)
         guesses = pseudo.discriminant_labels(values)
         terms = self._mine(guesses, scores.timeline) if len(guesses) else []
-        label_weights = np.array(model.notes.get("label_weights", []), np.float64)
+        noted = model.noted("label_weights", -1, model.width)
+        label_weights: Matrix = np.empty(0) if noted is None else noted
         labelled = list(map(Term, _stored_relations(model), label_weights))
         priors = model.numbers(Section.PRIORS) if labelled else _means(values)
         if labelled and label_weights.shape != (len(labelled), len(priors)):

@@ -1,8 +1,10 @@
 """Opens saved models."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
+from cdmcf._checks import check_number
 from cdmcf._estimator import Estimator
 from cdmcf._model import DAMAGED, Model
 from cdmcf._output import PathLike
@@ -20,16 +22,21 @@ def load(path: PathLike) -> Any:
 
 
 def _restore(model: Model) -> Estimator:
+    """C has checked all that it reads. The notes and the names are for Python to check."""
     # A model that a C program built has no notes.
-    options = (
-        {"scale": model.scale} if model.notes else {"scale": model.scale, "combine": model.method}
-    )
+    options = model.notes.get("options", {"scale": model.scale, "combine": model.method})
     try:
         estimator = ESTIMATORS[model.notes.get("estimator", "MCF")]()
-        for name, value in (model.notes.get("options", {}) | options).items():
+        for name, value in {**options}.items():
             estimator.set_params(**{name: tuple(value) if isinstance(value, list) else value})
         estimator._check_options()
+        model.noted("thresholds", model.width)
+        if (step_seconds := model.notes.get("step_seconds")) is not None:
+            check_number("step_seconds", step_seconds, sys.float_info.min, sys.float_info.max)
     except (KeyError, TypeError, ValueError):
         raise ValueError(DAMAGED) from None
+    repeats = model.names is not None and len(set(model.names)) < model.width
+    if repeats or estimator.scale != model.scale or estimator.n_jobs is not None:
+        raise ValueError(DAMAGED)
     estimator._fitted = model
     return estimator
