@@ -1,0 +1,120 @@
+"""The package as it is installed: its C library, its limits, and output that survives a crash."""
+
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import cdmcf
+
+ROOT = Path(__file__).parent.parent
+MODELS = ROOT / "tests" / "models"
+EXAMPLES = sorted((ROOT / "csrc" / "examples").glob("*.c"))
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """The examples, linked to the library that the package carries."""
+    if sys.platform == "win32" or not shutil.which("cc"):
+        pytest.skip("needs cc and POSIX threads")
+    folder = tmp_path_factory.mktemp("examples")
+    flags = f"-I{cdmcf.get_include()}", f"-L{cdmcf.get_library_dir()}", "-lcdmcf", "-lm", "-pthread"
+    for source in EXAMPLES:
+        subprocess.run(["cc", source, *flags, "-o", folder / source.stem], check=True)
+    return folder
+
+
+@pytest.fixture
+def best_kernels(monkeypatch):
+    monkeypatch.delenv("CDMCF_ISA", raising=False)  # which the C library does not read
+
+
+def test_the_package_carries_its_header_library_and_types():
+    header = Path(cdmcf.get_include(), "cdmcf.h").read_text()
+    assert f'#define CDMCF_VERSION "{cdmcf.__version__}"' in header
+    library = Path(cdmcf.get_library_dir())
+    assert (library / ("cdmcf.lib" if sys.platform == "win32" else "libcdmcf.a")).is_file()
+    assert {"py.typed", "_core.pyi"} <= {path.name for path in library.parent.iterdir()}
+
+
+def test_the_source_folder_does_not_hide_the_installed_extension():
+    found = run(sys.executable, "-c", "import cdmcf; print(cdmcf.get_include())", cwd=ROOT)
+    assert Path(found.stdout.strip(), "cdmcf.h").is_file(), found.stderr
+
+
+def test_c_alone_learns_what_python_learns(programs, best_kernels, tmp_path):
+    printed = run(programs / "learn", tmp_path / "m.cdmcf", check=True).stdout
+    scores, refined = np.hsplit(np.loadtxt(io.StringIO(printed)), 2)
+    videos = np.arange(400) // 200
+    fitted = cdmcf.MCF(weights="equal").fit(None, cdmcf.pseudo_labels(scores), groups=videos)
+    loaded = cdmcf.load(tmp_path / "m.cdmcf")
+    assert loaded.concepts_ == ["car", "road"]
+    assert all((relations.n_leaves > 1).all() for relations in loaded.relations_)
+    for model in fitted, loaded:
+        assert_array_equal(model.transform(scores, groups=videos), refined)
+
+
+@pytest.mark.parametrize("path", sorted(MODELS.glob("*.cdmcf")), ids=lambda path: path.stem)
+def test_c_threads_give_what_python_gives(programs, best_kernels, path):
+    scores = np.hsplit(np.loadtxt(path.with_suffix(".txt"))[:, 1:], 2)[0]
+    result = run(programs / "threads", path, input=" ".join(map(str, scores.flat)))
+    model = cdmcf.load(path)
+    if model._model.adapts:
+        assert result.returncode == 1
+        assert "freeze it with adapt()" in result.stderr
+    else:
+        expected = model.transform(scores, groups=np.arange(80) // 20)
+        assert_array_equal(np.loadtxt(io.StringIO(result.stdout)), expected)
+
+
+@pytest.mark.parametrize("source", EXAMPLES, ids=lambda path: path.name)
+def test_the_manual_shows_the_examples_as_they_are(source):
+    assert source.read_text("utf-8") in (ROOT / "docs" / "c.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("shape", [(1, 100_001), (2_000_000_001, 1)])
+def test_a_table_past_the_limits_is_refused_before_it_is_copied(shape):
+    with pytest.raises(ValueError, match="the limits are 2,000,000,000 and 100,000"):
+        cdmcf.pseudo_labels(np.broadcast_to(0.5, shape))
+
+
+# Past this limit on a file's size, a write fails as on a full disk, or SIGXFSZ kills the writer.
+WITH_LITTLE_ROOM = """
+import resource, signal, sys
+from cdmcf.cli import main
+signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv.pop(1)))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+sys.exit(main())
+"""
+
+
+@posix_only
+@pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.parametrize("command", ["fit --labels l.csv -o out.cdmcf", "refine s.csv -o out.csv"])
+def test_a_full_disk_or_a_kill_leaves_the_earlier_output(world, tmp_path, command, killed):
+    world.frame(world.scores).to_csv(tmp_path / "s.csv")
+    world.frame(world.labels).to_csv(tmp_path / "l.csv")
+    output = tmp_path / command.split()[-1]
+    output.write_text("earlier")
+    script = f"import sys; sys.path.append({str(Path(cdmcf.__file__).parent.parent)!r})"
+    arguments = "SIG_DFL" if killed else "SIG_IGN", *command.split()
+    result = run(sys.executable, "-Bc", script + WITH_LITTLE_ROOM, *arguments, cwd=tmp_path)
+    assert output.read_text() == "earlier"
+    if killed:
+        assert result.returncode < 0
+    else:
+        assert result.returncode > 0
+        assert output.name in result.stderr
+        assert "too large" in result.stderr
+        assert len(list(tmp_path.iterdir())) == 3
