@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cdmcf import metrics as metrics
+    from cdmcf import retrieval as retrieval
     from cdmcf import simulate as simulate
     from cdmcf._estimator import NotFittedError as NotFittedError
     from cdmcf._parallel import instruction_set as instruction_set
@@ -34,6 +35,7 @@ if PathFinder.find_spec("cdmcf._core", __path__) is None:
 # Each name is imported on first use, so that the command line starts quickly.
 _MODULES = [
     "metrics",
+    "retrieval",
     "simulate",
 ]
 _HOMES = {

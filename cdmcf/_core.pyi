@@ -40,3 +40,15 @@ def pseudo_thresholds(scores: _Array, thresholds: _Array, run: Run) -> None: ...
 def average_precision(
     labels: _Array, scores: _Array, first: int, last: int, precisions: _Array, run: Run
 ) -> None: ...
+def precision_ascent(
+    query: tuple[_Array, _Array, _Array], scores: _Array, blur: float, ascent: _Array, run: Run
+) -> None: ...
+def coordinate_search(
+    query: tuple[_Array, _Array, _Array],
+    scores: _Array,
+    lowest: float,
+    highest: float,
+    most: int,
+    weights: _Array,
+    run: Run,
+) -> float: ...

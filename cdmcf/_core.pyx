@@ -207,3 +207,38 @@ def average_precision(labels, scores, int32_t first, int32_t last, precisions, R
     with nogil:
         status = c.cdmcf_average_precision(&truth, &table, first, last, &run.run, output)
     check(status)
+
+
+cdef c.cdmcf_judgements as_judgements(query) except *:
+    rows, relevant, judged = query
+    cdef int64_t count = len(rows)
+    return c.cdmcf_judgements(
+        <int64_t *>address(rows, count * sizeof(int64_t), False),
+        <double *>address(relevant, count * sizeof(double), False),
+        <double *>address(judged, count * sizeof(double), False),
+        count,
+    )
+
+
+def precision_ascent(query, scores, float blur, ascent, Run run not None):
+    cdef c.cdmcf_judgements judged = as_judgements(query)
+    cdef const float *values = <float *>address(scores, judged.count * sizeof(float), False)
+    output = <float *>address(ascent, judged.count * sizeof(float))
+    with nogil:
+        status = c.cdmcf_precision_ascent(&judged, values, blur, &run.run, output)
+    check(status)
+
+
+def coordinate_search(
+    query, scores, double lowest, double highest, int32_t most, weights, Run run not None
+):
+    cdef c.cdmcf_judgements judged = as_judgements(query)
+    cdef c.cdmcf_table table = as_table(scores)
+    point = <double *>address(weights, table.n_concepts * sizeof(double))
+    cdef double precision
+    with nogil:
+        status = c.cdmcf_coordinate_search(
+            &judged, &table, lowest, highest, most, &run.run, point, &precision
+        )
+    check(status)
+    return precision

@@ -32,6 +32,12 @@ cdef extern from "cdmcf.h" nogil:
         const void *bytes
         int64_t size
 
+    ctypedef struct cdmcf_judgements:
+        const int64_t *rows
+        const double *relevant
+        const double *judged
+        int64_t count
+
     ctypedef struct cdmcf_node:
         pass
     ctypedef struct cdmcf_outcome:
@@ -71,3 +77,8 @@ cdef extern from "cdmcf.h" nogil:
     status cdmcf_pseudo_thresholds(const cdmcf_table *, const cdmcf_run *, double *)
     status cdmcf_average_precision(const cdmcf_table *, const cdmcf_table *, int32_t, int32_t,
                                    const cdmcf_run *, double *)
+
+    status cdmcf_precision_ascent(const cdmcf_judgements *, const float *, float,
+                                  const cdmcf_run *, float *)
+    status cdmcf_coordinate_search(const cdmcf_judgements *, const cdmcf_table *, double, double,
+                                   int32_t, const cdmcf_run *, double *, double *)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit, ndtri
 
 from cdmcf import _tables
-from cdmcf._checks import check_number
-from cdmcf._tables import Data, Matrix
+from cdmcf._checks import check_number, some_of, warn
+from cdmcf._tables import Data, Matrix, Table
 
 RandomState = int | np.random.Generator | None
 
@@ -44,9 +44,7 @@ def detector_scores(
     a random labelled step.
     """
     table = _tables.as_labels(labels)
-    targets = np.broadcast_to(np.asarray(average_precision, float), table.values.shape[1])
-    for target in targets:
-        check_number("average_precision", float(target), 0, 1)
+    targets = _per_concept("average_precision", average_precision, table)
     rng = np.random.default_rng(random_state)
     scores = np.full(table.values.shape, np.nan)
     for column, (truth, target) in enumerate(zip(table.values.T, targets, strict=True)):
@@ -57,6 +55,38 @@ def detector_scores(
             scores[known, column] = found
             scores[~known, column] = rng.choice(found, len(truth) - len(found))
     return table.like(scores)
+
+
+def break_even(labels: Data, precision: ArrayLike = 0.2, random_state: RandomState = None) -> Any:
+    """Noisy labels whose precision and recall both are `precision`, one value or one a concept.
+
+    As in section 2.2 of Hauptmann, Yan and Lin: random positives trade places with as many random
+    negatives. Unknown labels stay unknown.
+    """
+    table = _tables.as_labels(labels)
+    targets = _per_concept("precision", precision, table)
+    rng = np.random.default_rng(random_state)
+    noisy, too_common = table.values.T.copy(), []
+    for column, (truth, target) in enumerate(zip(noisy, targets, strict=True)):
+        positives, negatives = np.flatnonzero(truth > 0), np.flatnonzero(truth == 0)
+        swaps = len(positives) - round(target * len(positives))
+        if swaps > len(negatives):
+            too_common.append(table.names[column] if table.names else f"column {column}")
+            swaps = len(negatives)
+        truth[rng.choice(positives, swaps, replace=False)] = 0
+        truth[rng.choice(negatives, swaps, replace=False)] = 1
+    if too_common:
+        warn(f"too few negatives to bring the precision of {some_of(too_common)} that low")
+    return table.like(np.ascontiguousarray(noisy.T))
+
+
+def _per_concept(name: str, shares: ArrayLike, table: Table) -> Matrix:
+    given, n_concepts = np.asarray(shares, float), table.values.shape[1]
+    if given.shape not in ((), (1,), (n_concepts,)):
+        raise ValueError(f"{name} must be one number, or one for each of {n_concepts} concepts")
+    for share in given.flat:
+        check_number(name, float(share), 0, 1)
+    return np.broadcast_to(given, n_concepts)
 
 
 def _margins(present: Matrix, target: float, rng: np.random.Generator) -> Matrix:

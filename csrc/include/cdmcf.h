@@ -251,6 +251,30 @@ CDMCF_API cdmcf_status cdmcf_average_precision(const cdmcf_table *labels, const 
                                                int32_t first, int32_t last, const cdmcf_run *run,
                                                double *precisions);
 
+/* ---- The weighted sum of concepts with the highest AP ---- */
+
+/* Row rows[i] of a table stands for judged[i] steps, of which relevant[i] answer a query. The rows
+ * with a relevant step come first, and there is at least one. */
+typedef struct {
+    const int64_t *rows;
+    const double *relevant, *judged;
+    int64_t count;
+} cdmcf_judgements;
+
+/* The direction in which the query's `count` scores raise a smoothed AP fastest. A row that scores
+ * `blur` lower than another counts as a quarter of a row above it. */
+CDMCF_API cdmcf_status cdmcf_precision_ascent(const cdmcf_judgements *query, const float *scores,
+                                              float blur, const cdmcf_run *run, float *ascent);
+
+/* Moves one of `weights` after another to its best value from `lowest` to `highest`, until none
+ * moves or after `most_searches`, and gives the AP. Where a weight's range holds more changes of AP
+ * than there are rows, and than 4,096, only the nearer ones are searched. No score may be NaN. */
+CDMCF_API cdmcf_status cdmcf_coordinate_search(const cdmcf_judgements *query,
+                                               const cdmcf_table *scores, double lowest,
+                                               double highest, int32_t most_searches,
+                                               const cdmcf_run *run, double *weights,
+                                               double *precision);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,111 @@
+"""How well a weighted sum of concepts can answer a query (Hauptmann, Yan and Lin, section 2.2)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cdmcf import _parallel, _tables
+from cdmcf._checks import check_number, warn
+from cdmcf._oracle import Collection, Found, Search, best_of
+from cdmcf._tables import Data, Matrix, Table
+from cdmcf._timeline import Groups
+
+MOST_STARTS = 1000
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Weights by concept, their AP, and the AP of such weights on videos that they did not see."""
+
+    weights: Any
+    average_precision: float
+    held_out_average_precision: float | None
+
+
+def oracle_combination(
+    scores: Data,
+    relevant: ArrayLike,
+    *,
+    bounds: tuple[float, float] = (-1, 1),
+    groups: Groups = None,
+    n_starts: int = 5,
+    stop_at: float = 1.0,
+    n_jobs: int | None = None,
+) -> Combination:
+    """The weights within `bounds` for which `scores @ weights` ranks the relevant steps best.
+
+    `relevant` holds 1, 0, or -1 or NaN for unknown. A NaN score counts as its concept's mean.
+    The search climbs from `n_starts` points, and ends early once the AP reaches `stop_at`.
+
+    An oracle overfits. Where the videos are known, from `groups` or the index, the search is
+    repeated on each half of them and measured on the other, which gives the held-out AP.
+    """
+    check_number("n_starts", n_starts, 1, MOST_STARTS, whole=True)
+    check_number("stop_at", stop_at, 0, 1)
+    bounds = _check_bounds(bounds)
+    table = _tables.as_scores(scores, "logit")
+    labels = _relevance(table, relevant)
+    has_videos = groups is not None or (table.index is not None and "video" in table.index.names)
+    timeline = table.timeline(groups) if has_videos else None
+
+    def solve(search: Search) -> Found:
+        guess, first, *others = search.starts(n_starts)
+        found: list[Found] = []
+        steps, cells = len(labels), table.values.size
+        for starts, size in ([guess], steps), ([first], cells // 16), (others, cells):
+            found += _parallel.run_parts(
+                lambda start, run: start(run), starts, cells=size, n_jobs=n_jobs, title="searching"
+            )
+            if best_of(found)[0] >= stop_at:
+                break
+        return best_of(found)
+
+    whole = Search(Collection(_filled(table.values)), labels, bounds)
+    precision, weights = solve(whole)
+    held_out = None
+    if timeline is not None:
+        held_out = whole.held_out(timeline.unsort(timeline.folds(2)), solve)
+        if np.isnan(held_out):
+            warn("there is no held-out AP, since half of the videos have no relevant step")
+    return Combination(table.per_concept(weights), precision, held_out)
+
+
+def realistic_precision(oracle_precision: Any, loss: float = 0.5) -> Any:
+    """The AP to expect of weights that come from a query's words, and not from its answers.
+
+    The paper puts their `loss` against an oracle at 0.3 to 0.5, and assumes the worse.
+    """
+    check_number("loss", loss, 0, 1)
+    return np.multiply(oracle_precision, 1 - loss)
+
+
+def _check_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
+    if np.shape(bounds) != (2,):
+        raise ValueError(f"bounds must be the lowest and the highest weight, not {bounds!r}")
+    check_number("the lowest weight", bounds[0], -1e9, 0)
+    check_number("the highest weight", bounds[1], 0, 1e9)
+    if bounds[0] == bounds[1]:
+        raise ValueError("bounds allow no weight but 0; widen them, as to (-1, 1) or (0, 1)")
+    return float(bounds[0]), float(bounds[1])
+
+
+def _relevance(table: Table, relevant: Any) -> Matrix:
+    if np.ndim(relevant) == 1:
+        is_series = hasattr(relevant, "to_frame")
+        relevant = relevant.to_frame("relevant") if is_series else np.reshape(relevant, (-1, 1))
+    labels = _tables.labels_for(table, relevant).values
+    if labels.shape[1] != 1:
+        raise ValueError(f"relevant has {labels.shape[1]} columns; give one query at a time")
+    if not (labels > 0).any():
+        raise ValueError("no step is relevant, so there is no AP; mark at least one with 1")
+    return labels[:, 0]
+
+
+def _filled(scores: Matrix) -> Matrix:
+    missing = np.isnan(scores)
+    if not missing.any():
+        return scores
+    means = np.nansum(scores, axis=0, dtype=float) / np.maximum(1, (~missing).sum(axis=0))
+    return np.where(missing, means.astype(scores.dtype), scores)
