@@ -4,6 +4,8 @@
 #define FLAT_ENOUGH 0.1
 /* Values are sums of floats. Near the minimum they drown in rounding long before slopes do. */
 #define VALUE_NOISE 1e-6
+#define PARABOLA_MISFIT 0.01
+#define PARABOLA_REACH 2.5
 #define MOST_GROWTH 4.0
 #define NARROWEST_BRACKET 1e-4
 #define MOST_TRIALS 40
@@ -17,6 +19,16 @@ cdmcf_line_search cdmcf_line_search_start(double value, double slope) {
 static double secant(cdmcf_trial a, cdmcf_trial b) {
     const double curvature = (b.slope - a.slope) / (b.step - a.step);
     return curvature > 0 ? b.step - b.slope / curvature : NAN;
+}
+
+/* Whether the first trial's value is what the two slopes predict, with the minimum near it. */
+static bool is_parabola(cdmcf_trial origin, cdmcf_trial trial) {
+    const double predicted = origin.value + trial.step * (origin.slope + trial.slope) / 2;
+    const double allowed =
+        PARABOLA_MISFIT * trial.step * -origin.slope + VALUE_NOISE * fabs(origin.value);
+    const double stretch = secant(origin, trial) / trial.step;
+    return fabs(trial.value - predicted) <= allowed && stretch <= PARABOLA_REACH &&
+           stretch >= 1 / PARABOLA_REACH;
 }
 
 /* Brent's safeguard: trust interpolation only inside the bracket, and only while its moves halve
@@ -38,6 +50,10 @@ cdmcf_line_verdict cdmcf_line_search_judge(cdmcf_line_search *search, cdmcf_tria
     const bool descended = trial.value <= ceiling; /* false for NaN */
     if (descended && fabs(trial.slope) <= FLAT_ENOUGH * -origin.slope)
         return CDMCF_LINE_ACCEPT;
+    if (search->n_trials == 0 && is_parabola(origin, trial)) {
+        *next = secant(origin, trial);
+        return CDMCF_LINE_PARABOLA;
+    }
 
     if (descended && trial.slope < 0)
         search->low = trial;

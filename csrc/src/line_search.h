@@ -18,12 +18,18 @@ typedef struct {
     int32_t n_trials;
 } cdmcf_line_search;
 
-typedef enum { CDMCF_LINE_ACCEPT, CDMCF_LINE_TRY, CDMCF_LINE_GIVE_UP } cdmcf_line_verdict;
+typedef enum {
+    CDMCF_LINE_ACCEPT,
+    CDMCF_LINE_PARABOLA, /* the line is so near one that its minimum needs no trial */
+    CDMCF_LINE_TRY,
+    CDMCF_LINE_GIVE_UP
+} cdmcf_line_verdict;
 
 /* `slope` is negative. */
 cdmcf_line_search cdmcf_line_search_start(double value, double slope);
 
-/* Unless it accepts `trial`, sets `next`: the step to try, or on giving up the best one seen. */
+/* Unless it accepts `trial`, sets `next`: the parabola's minimum, the step to try, or on giving up
+ * the best one seen. */
 cdmcf_line_verdict cdmcf_line_search_judge(cdmcf_line_search *search, cdmcf_trial trial,
                                            double *next);
 

@@ -11,7 +11,10 @@ static void move_to(const settings *s, cdmcf_problem *p, double step) {
     p->step = step;
 }
 
+/* False once the problem is finished, which takes a true value and gradient. */
 static bool stop(cdmcf_problem *p, int32_t reason) {
+    if (p->estimated)
+        return p->confirming = true;
     p->outcome.stop = reason;
     p->outcome.energy = p->value;
     return false;
@@ -55,19 +58,36 @@ static bool start_line(const settings *s, cdmcf_problem *p, bool restart) {
     return true;
 }
 
+/* Along a parabola the gradient is linear too, which saves evaluating it at the minimum. */
+static void jump_to_minimum(const settings *s, cdmcf_problem *p, double step) {
+    const float stretch = (float)(step / p->step), *restrict at_origin = p->previous_gradient;
+    float *restrict gradient = p->gradient;
+    for (int64_t i = 0; i < p->size; i++)
+        gradient[i] = at_origin[i] + stretch * (gradient[i] - at_origin[i]);
+    p->value = p->search.origin.value + step * p->search.origin.slope / 2;
+    move_to(s, p, step);
+}
+
 /* Acts on the value and gradient at x. False if the problem is finished. */
 static bool advance(const settings *s, cdmcf_problem *p) {
     if (p->outcome.evaluations++ == 0)
         return start_line(s, p, true);
-    if (p->retreating)
-        return p->steepest ? stop(p, CDMCF_STOP_PRECISION) : start_line(s, p, true);
+    if (p->retreating && p->steepest && !p->estimated)
+        return stop(p, CDMCF_STOP_PRECISION);
+    if (p->retreating || p->confirming) {
+        p->estimated = p->confirming = false;
+        return start_line(s, p, p->retreating);
+    }
 
     const cdmcf_trial trial = {p->step, p->value,
                                s->kernels->dot(p->gradient, p->direction, p->size)};
     double next = 0;
     const cdmcf_line_verdict verdict = cdmcf_line_search_judge(&p->search, trial, &next);
-    if (verdict == CDMCF_LINE_ACCEPT) {
+    if (verdict == CDMCF_LINE_ACCEPT || verdict == CDMCF_LINE_PARABOLA) {
         p->curvature = (trial.slope - p->search.origin.slope) / (p->step * p->direction_length);
+        p->estimated = verdict == CDMCF_LINE_PARABOLA;
+        if (p->estimated)
+            jump_to_minimum(s, p, next);
         return start_line(s, p, false);
     }
     p->retreating = verdict == CDMCF_LINE_GIVE_UP;

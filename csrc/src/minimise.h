@@ -23,6 +23,8 @@ typedef struct {
     double direction_length;
     double curvature; /* along the last line, as a multiple of what `scale` predicts */
     bool steepest, retreating;
+    bool estimated;  /* the origin's value and gradient come from a parabola */
+    bool confirming; /* so they are being evaluated, before the problem may stop */
 } cdmcf_problem;
 
 typedef cdmcf_status (*cdmcf_objective)(void *user, cdmcf_problem *const *problems, int64_t count);

@@ -11,7 +11,7 @@
 #endif
 
 #define KERNELS cdmcf_kernels_avx512
-enum { LANES = 16, UNROLL = 4 };
+enum { LANES = 16, UNROLL = 8 };
 
 typedef __m512 vec;
 #define v_load _mm512_loadu_ps
