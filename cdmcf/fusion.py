@@ -48,7 +48,7 @@ class MCF(Estimator):
     pruning, tau, reach: as in `mine_temporal`.
     scale: "logit" for scores that are not probabilities.
     precision: what `thresholds_` aim for, in place of the best F1.
-    tol, max_iter: minimising stops when no entry of the gradient exceeds `tol`, or at `max_iter`.
+    tol, max_iter: minimising stops when the gradient's RMS is within `tol`, or at `max_iter`.
     n_jobs: threads; None uses every core. It never changes a result.
     """
 
@@ -65,7 +65,7 @@ class MCF(Estimator):
         reach: int = REACH,
         scale: Scale = "probability",
         precision: float | None = None,
-        tol: float = 1e-4,
+        tol: float = 5e-5,
         max_iter: int = 500,
         n_jobs: int | None = None,
     ) -> None:

@@ -1,10 +1,12 @@
 /* AP needs only each positive's rank, so only positives are sorted. Every other score drops into a
  * bucket, and is compared with positives only if some share that bucket. */
+#include "intrinsics.h"
 #include "table.h"
 
 enum {
     STRIP = 32,  /* columns that are read together */
     CHUNK = 256, /* rows that are read together */
+    AHEAD = 24,  /* rows to prefetch: the CPU does not foresee so long a stride */
     BUCKETS_PER_POSITIVE = 4,
     LEAST_BUCKETS = 1024,
     MOST_BUCKETS = 1 << 22,
@@ -160,14 +162,36 @@ typedef struct {
     double chunk[STRIP][CHUNK + 8]; /* padded, so that columns do not share cache sets */
 } strip;
 
+static const char *score_address(const strip *s, int64_t cell) {
+    return (const char *)s->scores->cells + cell * (s->scores->type == CDMCF_FLOAT32 ? 4 : 8);
+}
+
+/* A bit for each of a row's labels that is not zero. */
+static uint64_t nonzero_labels(const int8_t *labels, int64_t width) {
+    const uint64_t low_bits = UINT64_C(0x7f7f7f7f7f7f7f7f), gather = UINT64_C(0x0002040810204081);
+    uint64_t words[STRIP / 8] = {0}, mask = 0;
+    if (width == STRIP)
+        memcpy(words, labels, STRIP);
+    else
+        memcpy(words, labels, (size_t)width);
+    for (int k = 0; k < STRIP / 8; k++) {
+        const uint64_t tops = (((words[k] & low_bits) + low_bits) | words[k]) & ~low_bits;
+        mask |= tops * gather >> 56 << 8 * k;
+    }
+    return mask;
+}
+
 static bool collect_positives(strip *s, int64_t first_row, int32_t height) {
     int32_t found[STRIP * CHUNK], n_found = 0;
     const int64_t stride = s->labels->n_concepts, origin = first_row * stride + s->first;
     const int8_t *labels = (const int8_t *)s->labels->cells + origin;
     for (int32_t t = 0; t < height; t++) {
-        for (int32_t c = 0; c < s->width; c++) {
-            found[n_found] = t * STRIP + c;
-            n_found += labels[t * stride + c] != 0;
+        if (first_row + t + AHEAD < s->labels->n_steps)
+            cdmcf_prefetch(labels + (t + AHEAD) * stride + s->width - 1);
+        for (uint64_t mask = nonzero_labels(labels + t * stride, s->width); mask;
+             mask &= mask - 1) {
+            found[n_found++] = t * STRIP + cdmcf_lowest_bit(mask);
+            cdmcf_prefetch(score_address(s, origin + t * stride + cdmcf_lowest_bit(mask)));
         }
     }
     for (int32_t k = 0; k < n_found; k++) {
@@ -191,6 +215,13 @@ static bool collect_positives(strip *s, int64_t first_row, int32_t height) {
 static void rank_chunk(strip *s, int64_t first_row, int32_t height) {
     const int64_t stride = s->labels->n_concepts, origin = first_row * stride + s->first;
     for (int32_t t = 0; t < height; t++) {
+        if (first_row + t + AHEAD < s->labels->n_steps) {
+            const int64_t coming = origin + (t + AHEAD) * stride;
+            const char *last = score_address(s, coming + s->width - 1);
+            for (ptrdiff_t back = last - score_address(s, coming); back > 0; back -= CDMCF_LINE)
+                cdmcf_prefetch(last - back);
+            cdmcf_prefetch(last);
+        }
         double row[STRIP];
         cdmcf_table_read(s->scores, origin + t * stride, s->width, row);
         for (int32_t c = 0; c < s->width; c++)

@@ -4,6 +4,7 @@
 #define FLAT_ENOUGH 0.1
 /* Values are sums of floats. Near the minimum they drown in rounding long before slopes do. */
 #define VALUE_NOISE 1e-6
+#define SLOPE_NOISE (VALUE_NOISE * VALUE_NOISE)
 #define PARABOLA_MISFIT 0.01
 #define PARABOLA_REACH 2.5
 #define MOST_GROWTH 4.0
@@ -23,9 +24,11 @@ static double secant(cdmcf_trial a, cdmcf_trial b) {
 
 /* Whether the first trial's value is what the two slopes predict, with the minimum near it. */
 static bool is_parabola(cdmcf_trial origin, cdmcf_trial trial) {
+    const double descent = trial.step * -origin.slope;
+    if (descent < SLOPE_NOISE * fabs(origin.value))
+        return false;
     const double predicted = origin.value + trial.step * (origin.slope + trial.slope) / 2;
-    const double allowed =
-        PARABOLA_MISFIT * trial.step * -origin.slope + VALUE_NOISE * fabs(origin.value);
+    const double allowed = PARABOLA_MISFIT * descent + VALUE_NOISE * fabs(origin.value);
     const double stretch = secant(origin, trial) / trial.step;
     return fabs(trial.value - predicted) <= allowed && stretch <= PARABOLA_REACH &&
            stretch >= 1 / PARABOLA_REACH;

@@ -2,11 +2,7 @@
 #ifndef CDMCF_MINER_H
 #define CDMCF_MINER_H
 
-#include "common.h"
-
-#ifdef _MSC_VER
-#include <intrin.h>
-#endif
+#include "intrinsics.h"
 
 struct cdmcf_miner {
     int32_t kind, weak_splits, reach;
@@ -24,22 +20,5 @@ struct cdmcf_miner {
     int32_t n_planes;
     int32_t *totals; /* of each flag over the used steps */
 };
-
-static inline int cdmcf_lowest_bit(uint64_t word) {
-#ifdef _MSC_VER
-    unsigned long index;
-    _BitScanForward64(&index, word);
-    return (int)index;
-#else
-    return __builtin_ctzll(word);
-#endif
-}
-
-static inline int32_t cdmcf_count_bits(uint64_t word) {
-    const uint64_t each_byte = UINT64_C(0x0101010101010101);
-    word -= word >> 1 & 0x55 * each_byte;
-    word = (word & 0x33 * each_byte) + (word >> 2 & 0x33 * each_byte);
-    return (int32_t)(((word + (word >> 4)) & 0x0f * each_byte) * each_byte >> 56);
-}
 
 #endif

@@ -1,5 +1,8 @@
 #include "minimise.h"
 
+/* A bound on the largest entry alone would be stricter the longer the video is. */
+#define LARGEST_OVER_TYPICAL 20
+
 typedef struct {
     const cdmcf_kernels *kernels;
     double tolerance;
@@ -33,7 +36,8 @@ static bool start_line(const settings *s, cdmcf_problem *p, bool restart) {
         s->kernels->measure(p->gradient, p->previous_gradient, p->scale, p->size);
     if (!isfinite(p->value) || !isfinite(norms.along))
         return stop(p, CDMCF_STOP_NOT_FINITE);
-    if (norms.largest <= s->tolerance)
+    if (sqrt(norms.along / (double)p->size) <= s->tolerance &&
+        norms.largest <= LARGEST_OVER_TYPICAL * s->tolerance)
         return stop(p, CDMCF_STOP_CONVERGED);
     if (p->outcome.iterations == s->max_iterations)
         return stop(p, CDMCF_STOP_ITERATIONS);

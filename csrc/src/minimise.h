@@ -29,8 +29,8 @@ typedef struct {
 
 typedef cdmcf_status (*cdmcf_objective)(void *user, cdmcf_problem *const *problems, int64_t count);
 
-/* Reorders `problems`. A problem has converged when no entry of its gradient, plain or scaled,
- * exceeds `tolerance`. */
+/* Reorders `problems`. A problem has converged when the root mean square of its gradient, in the
+ * metric of `scale`, is within `tolerance`, and no entry, plain or scaled, is 20 times that. */
 cdmcf_status cdmcf_minimise(const cdmcf_kernels *kernels, cdmcf_problem **problems, int64_t count,
                             double tolerance, int32_t max_iterations, cdmcf_objective objective,
                             void *user);
