@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cdmcf import simulate as simulate
     from cdmcf._estimator import NotFittedError as NotFittedError
     from cdmcf._parallel import instruction_set as instruction_set
+    from cdmcf.events import find_events as find_events
     from cdmcf.files import read_labels as read_labels
     from cdmcf.files import read_pair as read_pair
     from cdmcf.files import read_qrels as read_qrels
@@ -43,6 +44,7 @@ _HOMES = {
     "MCF": "fusion",
     "NotFittedError": "_estimator",
     "Relations": "relations",
+    "find_events": "events",
     "get_include": "linking",
     "get_library_dir": "linking",
     "instruction_set": "_parallel",

@@ -16,8 +16,8 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that say where a row is. Once the index does, every column is a concept."""
     if "video" in frame.index.names:
         return []
-    times = ["start", "end"] if "start" in frame and "end" in frame else ["step"]
-    return [name for name in ["video", *times] if name in frame]
+    when = ["start", "end"] if "start" in frame and "end" in frame else ["step"]
+    return [name for name in ["video", *when] if name in frame]
 
 
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -50,19 +50,20 @@ def describe_row(index: pd.Index[Any], row: int) -> str:
     return ", ".join(f"{name or 'row'} {value!r}" for name, value in parts)
 
 
-def _times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
+def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
+    """The numbers of a level. Dates become seconds since the table's first."""
     level = index.get_level_values(name)
     if level.dtype.kind == "M":
-        level = level - level.min()
+        level = level - index.get_level_values("start" if name == "end" else name).min()
     if isinstance(level, pd.TimedeltaIndex):
         level = level.total_seconds()
     elif name == "step" and level.dtype.kind not in "iuf":
         level = level.astype(str).str.extract(r"((?:^-)?\d+)\D*$", expand=False)
-    times = np.asarray(pd.to_numeric(level.to_numpy(), errors="coerce"), np.float64)
-    if not np.isfinite(times).all():
-        row = describe_row(index, int(np.argmin(np.isfinite(times))))
+    found = np.asarray(pd.to_numeric(level.to_numpy(), errors="coerce"), np.float64)
+    if not np.isfinite(found).all():
+        row = describe_row(index, int(np.argmin(np.isfinite(found))))
         raise ValueError(f"{row}: the {name} is not a number; give every row one")
-    return times
+    return found
 
 
 def timeline(index: pd.Index[Any], groups: Groups) -> Timeline:
@@ -77,8 +78,8 @@ def timeline(index: pd.Index[Any], groups: Groups) -> Timeline:
         return _timeline.from_groups(groups, len(index))
     videos = _timeline.number_videos(groups, len(index))
     start, end = (
-        _times(index, "start" if timed else "step"),
-        _times(index, "end") if timed else None,
+        times(index, "start" if timed else "step"),
+        times(index, "end") if timed else None,
     )
     try:
         return _timeline.from_times(videos, start, end)

@@ -20,7 +20,7 @@ def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     labels = _as_int8(labels)
     if scores.index.equals(labels.index):
         return labels.set_axis(scores.index)
-    rows = _label_rows(scores.index, labels.index)
+    rows = find_rows(scores.index, labels.index)
     found = rows >= 0
     if not found.any():
         raise ValueError(
@@ -74,7 +74,7 @@ def _as_int8(labels: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(values.astype(np.int8), index=labels.index, columns=labels.columns)
 
 
-def _label_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
+def find_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
     """Return the position in `labelled` of each row of `scored`, or -1."""
     if labelled.has_duplicates:
         twice = _first_row(labelled[labelled.duplicated()])

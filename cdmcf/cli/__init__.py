@@ -15,6 +15,7 @@ COMMANDS = [
     "demo",
     "fit",
     "refine",
+    "events",
     "evaluate",
 ]
 

@@ -1,29 +1,155 @@
-"""Give each concept's average precision, and the mean."""
+"""Give each concept's average precision and the mean, or the gain over earlier scores."""
+
+from __future__ import annotations
 
 import argparse
 import json
+import math
+from typing import TYPE_CHECKING, Any
 
 import cdmcf
+from cdmcf._checks import some_of, warn
+from cdmcf._text import figure, interval, printable
 from cdmcf.cli import methods, options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cdmcf.metrics import Comparison
+
+WIDEST_COLUMN = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scores", nargs="+", help="files or a folder of scores")
-    parser.add_argument("--labels", nargs="+", required=True, help="the true labels")
+    parser.add_argument("scores", nargs="+", help="files or a folder of scores, or one TREC run")
+    truth = parser.add_mutually_exclusive_group(required=True)
+    truth.add_argument("--labels", nargs="+", help="the true labels")
+    truth.add_argument("--qrels", help="judgements of the run's shots, perhaps sampled")
+    parser.add_argument(
+        "--before",
+        nargs="+",
+        metavar="RAW",
+        help="scores or a run to compare with: gives the gain and its 95%% confidence interval",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
+    runs = parser.add_argument_group("with --qrels")
+    runs.add_argument(
+        "--measure",
+        choices=["AP", "infAP", "xinfAP"],
+        help="default: xinfAP if the qrels have strata, infAP if they have unjudged shots, else AP",
+    )
+    runs.add_argument(
+        "--depth",
+        type=int,
+        metavar="N",
+        help="cut each topic after N shots (default: 1000 for xinfAP, else no cut)",
+    )
     options.add_reading_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    scores, labels = options.read_pair(args, args.scores, args.labels)
-    with methods.blaming(args.scores, args.labels):
-        precisions = cdmcf.metrics.average_precision(labels, scores)
-        defined = precisions.dropna()
-        if defined.empty:
-            raise ValueError("no scored concept has a positive label, so there is no AP")
-    if args.json:
-        per_concept = {name: defined.get(name) for name in precisions.index}
-        print(json.dumps({"mean": defined.mean(), "per_concept": per_concept}))
+    result = _judge_run(args) if args.qrels else _judge_scores(args)
+    if isinstance(result, cdmcf.metrics.Comparison):
+        print(_json(_comparison_fields(result)) if args.json else _comparison_text(result))
+    elif result.isna().all():
+        lack = "topic has a relevant shot" if args.qrels else "scored concept has a positive label"
+        raise ValueError(f"{args.qrels or args.labels[0]}: no {lack}, so there is no AP")
     else:
-        print(precisions.rename_axis(None).to_string(float_format="%.4f", na_rep="-"))
-        print(f"mean AP {defined.mean():.4f} over the {len(defined)} concepts with a positive")
+        print(_json({"measure": result.name, **_fields(result)}) if args.json else _text(result))
+
+
+def _judge_scores(args: argparse.Namespace) -> pd.Series[float] | Comparison:
+    if args.measure or args.depth is not None:
+        raise ValueError("--measure and --depth are for runs; drop them, or give --qrels")
+    scores, labels = options.read_pair(args, args.scores, args.labels)
+    report_unmatched(scores, labels)
+    before = options.read_scores(args, args.before) if args.before else None
+    with methods.blaming(args.scores, args.before, args.labels):
+        if before is None:
+            return cdmcf.metrics.average_precision(labels, scores).rename("AP")
+        return cdmcf.metrics.compare(labels, before, scores)
+
+
+def report_unmatched(scores: pd.DataFrame, labels: pd.DataFrame) -> None:
+    """Name the labelled concepts that the mean leaves out because nothing scores them."""
+    unscored = labels.drop(columns=scores.columns, errors="ignore")
+    if missed := unscored.columns[(unscored > 0).any()].tolist():
+        near = scores.columns.difference(labels.columns).tolist()
+        if len(unscored.columns) < len(labels.columns):  # or else an error follows
+            warn(f"labelled but not scored, so left out of the mean: {some_of(missed, near)}")
+
+
+def _judge_run(args: argparse.Namespace) -> pd.Series[float] | Comparison:
+    from cdmcf import files
+
+    if len(args.scores) > 1 or len(args.before or ()) > 1:
+        raise ValueError("--qrels judges one run at a time; to compare two, use --before")
+    qrels, ranked = files.read_qrels(args.qrels), files.read_run(args.scores[0])
+    before = files.read_run(args.before[0]) if args.before else None
+    settings = {"measure": args.measure, "depth": args.depth}
+    with methods.blaming(args.scores, args.before, [args.qrels]):
+        if before is None:
+            return cdmcf.metrics.evaluate_run(ranked, qrels, **settings)
+        return cdmcf.metrics.compare_runs(qrels, before, ranked, **settings)
+
+
+def _json(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, allow_nan=False)
+
+
+def _fields(values: pd.Series[float]) -> dict[str, Any]:
+    each = {name: None if math.isnan(value) else value for name, value in values.items()}
+    return {"mean": values.mean(), "per_concept": each}
+
+
+def _comparison_fields(result: Comparison) -> dict[str, Any]:
+    def ends(low: float, high: float) -> list[float] | None:
+        return None if math.isnan(low) else [low, high]
+
+    table = result.per_concept
+    intervals = {
+        "confidence": result.confidence,
+        "interval": ends(result.mean.low, result.mean.high),
+        "intervals": dict(zip(table.index, map(ends, table["low"], table["high"]), strict=True)),
+    }
+    return {
+        "measure": result.measure,
+        **_fields(table["after"]),
+        "before": _fields(table["before"]),
+        "gain": _fields(table["gain"]) | intervals,
+    }
+
+
+def _text(values: pd.Series[float]) -> str:
+    table = _columns(values.index, {str(values.name): list(map(figure, values))})
+    return f"{table}\nmean {values.name} {values.mean():.4f} over {_counted(values)}"
+
+
+def _comparison_text(result: Comparison) -> str:
+    table, mean, level = result.per_concept, result.mean, f"{result.confidence:.0%} interval"
+    columns = {name: list(map(figure, table[name])) for name in ("before", "after")}
+    columns["gain"] = [figure(gain, "+.4f") for gain in table["gain"]]
+    if table["low"].notna().any():
+        columns[level] = list(map(interval, table["low"], table["high"]))
+    sureness = f" ({level} {interval(mean.low, mean.high)}, from resampling {result.resampled})"
+    return (
+        f"{_columns(table.index, columns)}\nmean {result.measure} {mean.before:.4f} before and "
+        f"{mean.after:.4f} after, over {_counted(table['gain'])}\n"
+        f"gain {mean.gain:+.4f}{'' if math.isnan(mean.low) else sureness}"
+    )
+
+
+def _counted(values: pd.Series[float]) -> str:
+    counted = f"{values.count():,} {values.index.name}{'s' * (values.count() != 1)}"
+    undefined = len(values) - values.count()
+    return f"{counted}, leaving out {undefined:,} with no positive" if undefined else counted
+
+
+def _columns(index: pd.Index[Any], figures: dict[str, list[str]]) -> str:
+    names = [str(index.name), *map(printable, index)]
+    width = min(WIDEST_COLUMN, max(map(len, names)))
+    columns = [[name.ljust(width) for name in names]]
+    for heading, cells in figures.items():
+        width = max(map(len, [heading, *cells]))
+        columns.append([cell.rjust(width) for cell in [heading, *cells]])
+    return "\n".join(map("  ".join, zip(*columns, strict=True)))

@@ -1,4 +1,4 @@
-"""How well scores rank the labelled steps."""
+"""Average precision, and the thresholds that serve best."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from cdmcf._tables import Data, Matrix, Table
 COLUMNS_A_PART = 32  # what the C code reads in one pass
 
 
-def _pair(labels: Data, scores: Data) -> tuple[Matrix, Table]:
+def paired(labels: Data, scores: Data) -> tuple[Matrix, Table]:
     """The labels on the rows and columns of the scores."""
     table = _tables.as_scores(scores, "logit")
     truth = _tables.labels_for(table, labels)
@@ -27,7 +27,7 @@ def average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) 
     """
     if np.ndim(labels) == np.ndim(scores) == 1:
         return average_precision(np.asarray(labels)[:, None], np.asarray(scores)[:, None])[0]
-    truth, table = _pair(labels, scores)
+    truth, table = paired(labels, scores)
     return table.per_concept(column_precisions(truth, table.values, n_jobs))
 
 
@@ -60,7 +60,7 @@ def best_thresholds(labels: Data, scores: Data, *, precision: float | None = Non
     """
     if precision is not None:
         check_number("precision", precision, 0, 1)
-    truth, table = _pair(labels, scores)
+    truth, table = paired(labels, scores)
     pairs = zip(np.ascontiguousarray(truth.T), table.values.T, strict=True)
     return table.per_concept(np.array([_threshold(*pair, precision) for pair in pairs]))
 

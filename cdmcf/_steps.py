@@ -1,0 +1,57 @@
+"""When each row of a table starts and ends, for events and plots."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf import _frames
+from cdmcf._tables import Matrix, Table
+from cdmcf._timeline import Groups, Indices, Timeline
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A table's rows in the order of its timeline."""
+
+    timeline: Timeline
+    ids: pd.Index  # of the videos, in order of appearance
+    videos: Indices  # each step's place in `ids`
+    start: Matrix
+    end: Matrix
+    follows: NDArray[np.bool_]  # whether a step comes after the one before with no gap
+    timed: bool  # without seconds, step k lasts from k to k + 1
+
+
+def find_steps(table: Table, groups: Groups) -> Steps:
+    timeline, index = table.timeline(groups), table.index
+    videos = np.repeat(timeline.videos, timeline.lengths)
+    firsts = np.flatnonzero(np.diff(videos, prepend=-1))
+    follows = np.ones(len(videos), bool)
+    follows[timeline.starts[:-1]] = False
+    timed = index is not None and {"start", "end"} <= set(index.names)
+    if index is not None and timed:
+        start, end = (timeline.sort(_frames.times(index, name)) for name in ("start", "end"))
+        if timeline.step_seconds is None or timeline.lengths.max() < 3:
+            # Only a steady rhythm shows that a hole is the spacing of windows, and no missing step.
+            shorter = np.minimum((end - start)[1:], (end - start)[:-1])
+            follows[1:] &= start[1:] - end[:-1] <= shorter / 2
+    else:
+        if index is not None and "step" in index.names:
+            start = timeline.sort(_frames.times(index, "step"))
+        else:
+            start = np.arange(len(videos), dtype=np.float64) - firsts[videos]
+        end = start + 1
+    rows = timeline.sort(np.arange(len(videos)))[firsts]
+    return Steps(timeline, _ids(index, groups, rows), videos, start, end, follows, timed)
+
+
+def _ids(index: pd.Index | None, groups: Any, rows: Indices) -> pd.Index:
+    if isinstance(groups, str):
+        return pd.Index(rows)
+    if groups is None and index is not None:
+        groups = index[rows].get_level_values("video")
+        return pd.Index(groups.to_numpy())
+    return pd.Index(np.asarray(groups)[rows])

@@ -1,0 +1,181 @@
+"""Before against after, with confidence intervals from resampling videos or topics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from cdmcf import _parallel
+from cdmcf._checks import check_number, warn
+from cdmcf._tables import Data, Matrix
+from cdmcf._timeline import Groups, Indices
+from cdmcf.metrics._precision import COLUMNS_A_PART, column_precisions, paired
+from cdmcf.metrics._runs import Measure, evaluate_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RESAMPLES = 1000
+# These two bound the cost of a resample, whatever the size of the table.
+MOST_BUNDLES = 1000
+MOST_CUTS = 256
+
+
+class Change(NamedTuple):
+    """A figure before and after, their difference, and the ends of its confidence interval."""
+
+    before: float
+    after: float
+    gain: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The change in the mean, and a row with the same fields for each concept or topic."""
+
+    mean: Change
+    per_concept: pd.DataFrame
+    measure: str
+    confidence: float
+    resampled: str  # what the intervals rest on, such as "12 videos"
+
+
+def compare(
+    labels: Data,
+    before: Data,
+    after: Data,
+    *,
+    groups: Groups = None,
+    confidence: float = 0.95,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """The gain in AP from `before` to `after`, on the steps and concepts that both have.
+
+    The intervals come from drawing whole videos with replacement, the same ones for both tables.
+    A concept whose positives all lie in one video has none (NaN).
+    """
+    check_number("confidence", confidence, 0.5, 0.999)
+    from cdmcf._common import common_part
+
+    first, second, groups = common_part(before, after, groups)
+    truth, _ = paired(labels, second.like(second.values))
+    timeline = second.timeline(groups)
+    videos = timeline.unsort(np.repeat(timeline.videos, timeline.lengths))
+    old, new = (column_precisions(truth, table.values, n_jobs) for table in (first, second))
+    if np.isnan(new).all():
+        raise ValueError("no scored concept has a positive label, so there is no AP")
+
+    rng = np.random.default_rng(random_state)
+    labelled = np.unique(videos[truth.max(axis=1) >= 0])
+    bundle_of = np.zeros(videos.max() + 1, np.int64)
+    bundle_of[labelled] = rng.permutation(len(labelled)) % MOST_BUNDLES
+    bundles, draws = bundle_of[videos], _draws(min(len(labelled), MOST_BUNDLES), rng)
+    shifts = np.full((truth.shape[1], RESAMPLES), np.nan)
+    spread = np.zeros(truth.shape[1], bool)
+
+    def resample(part: tuple[int, int], _: object) -> None:
+        strips = (np.ascontiguousarray(t[:, slice(*part)].T) for t in tables)
+        for column, known, *pair in zip(range(*part), *strips, strict=True):
+            if (holders := bundles[known > 0]).size:
+                spread[column] = np.ptp(holders) > 0
+                moves = [_shifts(known, scores, bundles, draws) for scores in pair]
+                shifts[column] = moves[1] - moves[0]
+
+    tables = truth, first.values, second.values
+    parts = _parallel.spans(truth.shape[1], min(COLUMNS_A_PART, 1 + (1 << 21) // len(truth)))
+    _parallel.run_parts(resample, parts, cells=truth.size, n_jobs=n_jobs, title="resampling")
+
+    table = _table(old, new, second.names or range(len(new)), "concept")
+    gains = table[["gain"]].to_numpy() + shifts
+    table.loc[spread, ["low", "high"]] = _interval(gains[spread], len(draws), confidence)
+    table["positives"] = np.count_nonzero(truth > 0, axis=0)
+    drawn = np.isfinite(gains).sum(axis=0)
+    means = np.nansum(gains, axis=0) / np.where(drawn, drawn, np.nan)
+    return _summed_up(table, means, len(labelled), "video", "AP", confidence)
+
+
+def compare_runs(
+    qrels: pd.DataFrame,
+    before: pd.DataFrame,
+    after: pd.DataFrame,
+    *,
+    measure: Measure | None = None,
+    depth: int | None = None,
+    confidence: float = 0.95,
+    random_state: int | None = 0,
+) -> Comparison:
+    """`compare` for two runs, on the topics that both have. It draws topics in place of videos."""
+    check_number("confidence", confidence, 0.5, 0.999)
+    old, new = (evaluate_run(run, qrels, measure=measure, depth=depth) for run in (before, after))
+    new, old = new.align(old, join="inner")
+    table = _table(old.to_numpy(), new.to_numpy(), new.index.tolist(), "topic")
+    gains = table["gain"].dropna().to_numpy()
+    if not len(gains):
+        raise ValueError("no topic of both runs has a relevant shot, so there is no AP")
+    means = gains @ _draws(len(gains), np.random.default_rng(random_state))[:, 1:] / len(gains)
+    return _summed_up(table, means, len(gains), "topic", str(new.name), confidence)
+
+
+def _draws(count: int, rng: np.random.Generator) -> Matrix:
+    """How often each item is drawn: a column of ones for the data as it is, then each resample."""
+    drawn = rng.multinomial(count, np.full(count, 1 / count), RESAMPLES).T
+    return np.column_stack((np.ones(count), drawn)).astype(np.float32)
+
+
+def _shifts(labels: Matrix, scores: Matrix, bundles: Indices, draws: Matrix) -> Matrix:
+    """How far each resample moves one concept's AP; NaN where it holds no positive.
+
+    The steps above each positive are counted once for each bundle of videos, so that a resample
+    is a weighted sum of those counts and needs no sorting.
+    """
+    scores = np.where(np.isnan(scores), -np.inf, scores)
+    present = labels > 0
+    found = np.sort(scores[present])
+    cuts = np.unique(found[:: -(-len(found) // MOST_CUTS)])
+    rows = np.flatnonzero((labels >= 0) & (scores >= cuts[0]))
+    cells = (len(cuts) - np.searchsorted(cuts, scores[rows], "right")) * len(draws) + bundles[rows]
+    hits, flagged = (
+        np.bincount(counted, minlength=len(cuts) * len(draws))
+        .reshape(len(cuts), -1)
+        .cumsum(axis=0)
+        .astype(np.float32)
+        @ draws
+        for counted in (cells[present[rows]], cells)
+    )
+    gained = np.diff(hits, axis=0, prepend=np.float32(0))
+    sums = np.sum(gained * (hits / flagged.clip(1)), axis=0, dtype=np.float64)
+    precisions = sums / np.where(hits[-1] > 0, hits[-1], np.nan)
+    return precisions[1:] - precisions[0]
+
+
+def _interval(samples: Matrix, count: int, confidence: float) -> Matrix:
+    """Percentiles of each row, moved outwards as Student's t asks when `count` is small."""
+    from scipy.special import ndtr, stdtrit
+
+    if count < 2 or not samples.size:
+        return np.full((*samples.shape[:-1], 2), np.nan)
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 - confidence) / 2))
+    return np.nanquantile(samples, [tail, 1 - tail], axis=-1).T
+
+
+def _table(before: Matrix, after: Matrix, names: Sequence[str | int], kind: str) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = Change._fields, (before, after, after - before, np.nan, np.nan)
+    return pd.DataFrame(dict(zip(*columns, strict=True)), pd.Index(names, name=kind))
+
+
+def _summed_up(
+    table: pd.DataFrame, means: Matrix, count: int, unit: str, measure: str, confidence: float
+) -> Comparison:
+    if count < 2:
+        warn(f"a confidence interval needs labels for at least two {unit}s, so there is none")
+    figures = table[["before", "after", "gain"]].mean().tolist()
+    mean = Change(*figures, *_interval(means, count, confidence).tolist())
+    return Comparison(mean, table, measure, confidence, f"{count:,} {unit}{'s' * (count > 1)}")
