@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cdmcf import metrics as metrics
+    from cdmcf import plot as plot
     from cdmcf import retrieval as retrieval
     from cdmcf import simulate as simulate
     from cdmcf._estimator import NotFittedError as NotFittedError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from cdmcf.relations import Relations as Relations
     from cdmcf.relations import mine_context as mine_context
     from cdmcf.relations import mine_temporal as mine_temporal
+    from cdmcf.report import write_report as write_report
 
 # Python started in a clone finds this source folder first. It borrows the installed extension.
 if PathFinder.find_spec("cdmcf._core", __path__) is None:
@@ -37,6 +39,7 @@ if PathFinder.find_spec("cdmcf._core", __path__) is None:
 _MODULES = [
     "metrics",
     "retrieval",
+    "plot",
     "simulate",
 ]
 _HOMES = {
@@ -58,6 +61,7 @@ _HOMES = {
     "read_run": "files",
     "read_scores": "files",
     "write_events": "files",
+    "write_report": "report",
     "write_scores": "files",
     "write_table": "files",
 }

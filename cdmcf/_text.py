@@ -17,5 +17,13 @@ def figure(value: float, spec: str = ".4f") -> str:
     return "-" if math.isnan(value) else format(value, spec)
 
 
-def interval(low: float, high: float, spec: str = "+.4f") -> str:
-    return "-" if math.isnan(low) else f"{low:{spec}} to {high:{spec}}"
+def signed(value: float) -> str:
+    return figure(value, "+z.4f")
+
+
+def interval(low: float, high: float) -> str:
+    return "-" if math.isnan(low) else f"{signed(low)} to {signed(high)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import cdmcf
 from cdmcf._checks import some_of, warn
-from cdmcf._text import figure, interval, printable
+from cdmcf._text import counted, figure, interval, printable, signed
 from cdmcf.cli import methods, options
 
 if TYPE_CHECKING:
@@ -128,21 +128,20 @@ def _text(values: pd.Series[float]) -> str:
 def _comparison_text(result: Comparison) -> str:
     table, mean, level = result.per_concept, result.mean, f"{result.confidence:.0%} interval"
     columns = {name: list(map(figure, table[name])) for name in ("before", "after")}
-    columns["gain"] = [figure(gain, "+.4f") for gain in table["gain"]]
+    columns["gain"] = list(map(signed, table["gain"]))
     if table["low"].notna().any():
         columns[level] = list(map(interval, table["low"], table["high"]))
     sureness = f" ({level} {interval(mean.low, mean.high)}, from resampling {result.resampled})"
     return (
         f"{_columns(table.index, columns)}\nmean {result.measure} {mean.before:.4f} before and "
         f"{mean.after:.4f} after, over {_counted(table['gain'])}\n"
-        f"gain {mean.gain:+.4f}{'' if math.isnan(mean.low) else sureness}"
+        f"gain {signed(mean.gain)}{'' if math.isnan(mean.low) else sureness}"
     )
 
 
 def _counted(values: pd.Series[float]) -> str:
-    counted = f"{values.count():,} {values.index.name}{'s' * (values.count() != 1)}"
-    undefined = len(values) - values.count()
-    return f"{counted}, leaving out {undefined:,} with no positive" if undefined else counted
+    defined, undefined = counted(values.count(), str(values.index.name)), values.isna().sum()
+    return f"{defined}, leaving out {undefined:,} with no positive" if undefined else defined
 
 
 def _columns(index: pd.Index[Any], figures: dict[str, list[str]]) -> str:

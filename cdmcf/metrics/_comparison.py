@@ -11,6 +11,7 @@ import numpy as np
 from cdmcf import _parallel
 from cdmcf._checks import check_number, warn
 from cdmcf._tables import Data, Matrix
+from cdmcf._text import counted
 from cdmcf._timeline import Groups, Indices
 from cdmcf.metrics._precision import COLUMNS_A_PART, column_precisions, paired
 from cdmcf.metrics._runs import Measure, evaluate_run
@@ -92,8 +93,9 @@ def compare(
     _parallel.run_parts(resample, parts, cells=truth.size, n_jobs=n_jobs, title="resampling")
 
     table = _table(old, new, second.names or range(len(new)), "concept")
-    gains = table[["gain"]].to_numpy() + shifts
-    table.loc[spread, ["low", "high"]] = _interval(gains[spread], len(draws), confidence)
+    gain = (new - old)[:, None]
+    gains, margins = gain + shifts, _margins(shifts[spread], len(draws), confidence)
+    table.loc[spread, ["low", "high"]] = gain[spread] + margins
     table["positives"] = np.count_nonzero(truth > 0, axis=0)
     drawn = np.isfinite(gains).sum(axis=0)
     means = np.nansum(gains, axis=0) / np.where(drawn, drawn, np.nan)
@@ -137,7 +139,8 @@ def _shifts(labels: Matrix, scores: Matrix, bundles: Indices, draws: Matrix) -> 
     scores = np.where(np.isnan(scores), -np.inf, scores)
     present = labels > 0
     found = np.sort(scores[present])
-    cuts = np.unique(found[:: -(-len(found) // MOST_CUTS)])
+    # Many positives share each cut, but not the lowest: that is often a tie of most of the steps.
+    cuts = np.union1d(found[:: -(-len(found) // MOST_CUTS)], found[found > found[0]][:1])
     rows = np.flatnonzero((labels >= 0) & (scores >= cuts[0]))
     cells = (len(cuts) - np.searchsorted(cuts, scores[rows], "right")) * len(draws) + bundles[rows]
     hits, flagged = (
@@ -154,14 +157,19 @@ def _shifts(labels: Matrix, scores: Matrix, bundles: Indices, draws: Matrix) -> 
     return precisions[1:] - precisions[0]
 
 
-def _interval(samples: Matrix, count: int, confidence: float) -> Matrix:
-    """Percentiles of each row, moved outwards as Student's t asks when `count` is small."""
+def _margins(samples: Matrix, count: int, confidence: float) -> Matrix:
+    """How far each row's percentiles lie from its median; further out if `count` is small.
+
+    Repeating some videos and dropping others biases a rare concept's AP. Over hundreds of concepts
+    that bias outgrows the spread, so an interval takes only its shape from the resamples.
+    """
     from scipy.special import ndtr, stdtrit
 
     if count < 2 or not samples.size:
         return np.full((*samples.shape[:-1], 2), np.nan)
     tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 - confidence) / 2))
-    return np.nanquantile(samples, [tail, 1 - tail], axis=-1).T
+    quantiles = np.nanquantile(samples, [tail, 0.5, 1 - tail], axis=-1)
+    return (quantiles[::2] - quantiles[1]).T
 
 
 def _table(before: Matrix, after: Matrix, names: Sequence[str | int], kind: str) -> pd.DataFrame:
@@ -176,6 +184,6 @@ def _summed_up(
 ) -> Comparison:
     if count < 2:
         warn(f"a confidence interval needs labels for at least two {unit}s, so there is none")
-    figures = table[["before", "after", "gain"]].mean().tolist()
-    mean = Change(*figures, *_interval(means, count, confidence).tolist())
-    return Comparison(mean, table, measure, confidence, f"{count:,} {unit}{'s' * (count > 1)}")
+    before, after, gain = table[["before", "after", "gain"]].mean().tolist()
+    mean = Change(before, after, gain, *(gain + _margins(means, count, confidence)).tolist())
+    return Comparison(mean, table, measure, confidence, counted(count, unit))
