@@ -136,7 +136,10 @@ static void fold_neighbours(const cdmcf_timeline *line, int32_t back, int32_t fo
         const float *room = offset < 0 ? line->elapsed : line->remain;
         const float *row = tile + offset * BLOCK;
         const vec distance = v_set((float)abs(offset));
-        float *sink = gradient + offset;
+        /* The stores of one offset overlap those of the next. If GCC 12 can see the shift, its
+         * predictive commoning overlooks that, and reuses stale vectors on NEON. */
+        const volatile int32_t shift = offset;
+        float *sink = gradient + shift;
         EACH_VECTOR (u, at) {
             vec share = v_if_ge(v_load(room + at), distance, v_load(row + at), v_set(0.0f));
             v_store(sink + at, v_add(v_load(sink + at), share));
