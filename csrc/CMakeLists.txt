@@ -40,7 +40,9 @@ if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wa,-muse-unaligned-vector-move)
 endif()
 if(CDMCF_STRICT)
-  add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla -Werror)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla -Werror
+                      $<$<BOOL:${MINGW}>:-Wno-float-conversion> # which its own isnan sets off
+                      $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 endif()
 
 add_library(cdmcf SHARED ${sources})

@@ -36,6 +36,35 @@ static cdmcf_status use_relations(const sample *s, int32_t kind, const cdmcf_run
     return status;
 }
 
+/* Searches for the first concept, over a copy of the scores with no NaN. */
+static cdmcf_status use_query(const sample *s, const cdmcf_run *run) {
+    const int64_t n_steps = s->scores.n_steps, width = s->scores.n_concepts;
+    const int8_t *labels = s->labels.cells;
+    float *cells = zeros(s->n_cells, sizeof *cells), *ascent = zeros(n_steps, sizeof *ascent);
+    int64_t *rows = zeros(n_steps, sizeof *rows), front = 0, back = n_steps;
+    double *relevant = zeros(n_steps, sizeof *relevant), *judged = zeros(n_steps, sizeof *judged);
+    double precision, *weights = zeros(width, sizeof *weights);
+    for (int64_t i = 0; i < s->n_cells; i++)
+        cells[i] = (float)fmax(((const double *)s->scores.cells)[i], 0);
+    for (int64_t t = 0; t < n_steps; t++) {
+        const bool answers = t == 0 || labels[t * width] > 0;
+        const int64_t place = answers ? front++ : --back;
+        rows[place] = t;
+        relevant[place] = answers;
+        judged[place] = 1;
+    }
+    const cdmcf_judgements query = {rows, relevant, judged, n_steps};
+    const cdmcf_table scores = {cells, n_steps, s->scores.n_concepts, CDMCF_FLOAT32};
+    weights[width - 1] = 1;
+    cdmcf_status status = cdmcf_precision_ascent(&query, cells, 0.1f, run, ascent);
+    TRY(cdmcf_coordinate_search(&query, &scores, -1, 1, 8, run, weights, &precision));
+    CHECK(status != CDMCF_OK || (precision > 0 && precision < 1 + 1e-9));
+    void *blocks[] = {cells, ascent, rows, relevant, judged, weights};
+    for (int32_t k = 0; k < COUNT(blocks); k++)
+        free(blocks[k]);
+    return status;
+}
+
 cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined) {
     const int32_t width = s->labels.n_concepts;
     int8_t *guesses = zeros(s->n_cells, sizeof *guesses);
@@ -46,6 +75,7 @@ cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined) 
     cdmcf_model *model = NULL;
     cdmcf_status status = cdmcf_pseudo_labels(&s->scores, run, guesses);
     TRY(cdmcf_average_precision(&s->labels, &s->scores, 0, width, run, precisions));
+    TRY(use_query(s, run));
     TRY(use_relations(s, CDMCF_CONTEXT, run, refined));
     TRY(use_relations(s, CDMCF_TEMPORAL, run, refined));
     TRY(cdmcf_model_fit(&s->labels, &s->videos, &(cdmcf_fit_options){.names = names}, run, &model));
