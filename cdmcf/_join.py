@@ -1,11 +1,10 @@
 """Labels placed on the rows of scores, by video and by step or time."""
 
-import warnings
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from cdmcf._checks import some_of, warn
 
 # Times this close are the same: most tools round them to milliseconds.
 SAME_TIME = 1e-3
@@ -31,7 +30,8 @@ def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     unused = np.ones(len(labels), dtype=bool)
     unused[rows[found]] = False
     problems = [
-        f"{mask.sum():,} of {len(mask):,} {what} (in {some(index.get_level_values(0)[mask])})"
+        f"{mask.sum():,} of {len(mask):,} {what} "
+        f"(in {some_of(index[mask].unique(0).astype(str).tolist())})"
         for mask, index, what in [
             (~found, scores.index, "scored steps have no labels and count as unknown"),
             (unused, labels.index, "labelled steps have no scores and are left out"),
@@ -39,17 +39,10 @@ def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
         if mask.any()
     ]
     if problems:
-        warnings.warn("; ".join(problems), stacklevel=2)
+        warn("; ".join(problems))
     values = labels.to_numpy()[rows]
     values[~found] = -1
     return pd.DataFrame(values, index=scores.index, columns=labels.columns, copy=False)
-
-
-def some(names: Iterable[object]) -> str:
-    """List the first few distinct names, for a message."""
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else ""
-    return ", ".join(repr(str(name)) for name in distinct[:3]) + more
 
 
 def step_numbers(steps: pd.Series) -> pd.Series:
@@ -81,8 +74,8 @@ def find_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
         raise ValueError(f"the labels have {twice} more than once; keep one row a step")
     if set(scored.names) != set(labelled.names) or scored.nlevels != labelled.nlevels:
         raise ValueError(
-            f"the scores are indexed by {some(scored.names)} and the labels by "
-            f"{some(labelled.names)}; give both the same, or turn step numbers into times with "
+            f"the scores are indexed by {list(scored.names)} and the labels by "
+            f"{list(labelled.names)}; give both the same, or turn step numbers into times with "
             "--step SECONDS"
         )
     if "video" not in scored.names:

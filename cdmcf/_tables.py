@@ -207,7 +207,10 @@ def match(table: Table, groups: Groups, names: Sequence[str] | None, width: int)
         known = set(names)
         if strangers := [name for name in table.names if name not in known]:
             warn(f"the model does not know {some_of(strangers, names)}: left unchanged")
-    return Matched(table, timeline, columns, timeline.sort(take_columns(table.values, columns)))
+    values = take_columns(table.values, columns)
+    if columns is not None and table.source is not None and table.source.attrs.get("sparse"):
+        values[:, columns < 0] = 0  # a sparse export names only what scored above its cut
+    return Matched(table, timeline, columns, timeline.sort(values))
 
 
 def labels_for(scores: Table, labels: Data) -> Table:

@@ -77,12 +77,16 @@ def read_scores(args: argparse.Namespace, paths: Paths) -> pd.DataFrame:
 
 
 def read_labels(
-    args: argparse.Namespace, paths: Paths, like: pd.DataFrame | None = None
+    args: argparse.Namespace,
+    paths: Paths,
+    like: pd.DataFrame | None = None,
+    *,
+    named_like: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Read labels as the options say, on the rows of `like` if it is given."""
     from cdmcf import files
 
-    return files.read_labels(paths, like=like, **_reading(args))
+    return files.read_labels(paths, like=like, named_like=named_like, **_reading(args))
 
 
 def read_pair(

@@ -41,7 +41,8 @@ def fitted_estimator(args: argparse.Namespace, scores: pd.DataFrame) -> Any:
 
         # Intervals need a grid, and the one that matters is that of the scores.
         step = args.step or timeline(scores.index, None).step_seconds
-        labels = options.read_labels(argparse.Namespace(**vars(args) | {"step": step}), args.labels)
+        reading = argparse.Namespace(**vars(args) | {"step": step})
+        labels = options.read_labels(reading, args.labels, named_like=scores)
     elif args.method == "mcf":
         raise ValueError("--method mcf needs --labels or --model")
     with methods.blaming(args.labels):

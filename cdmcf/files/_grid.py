@@ -1,7 +1,6 @@
 """Grids of steps, and the detections and labelled intervals that are laid on them."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cdmcf._join import SAME_TIME, some
+from cdmcf._checks import some_of, warn
+from cdmcf._join import SAME_TIME
 from cdmcf.files._assemble import check_size, gather, in_order, table_of
 from cdmcf.files._keys import TIME_DIGITS
 from cdmcf.files._part import Part
@@ -85,8 +85,8 @@ def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
     labelled = dict.fromkeys(video for part in parts for video in part.videos())
     if not scored.keys() & labelled.keys():
         raise ValueError(
-            f"no labelled video has scores: the labels have {some(labelled)} and the scores "
-            f"{some(scored)}; give both the same ids"
+            f"no labelled video has scores: the labels have {some_of(list(labelled))} and the "
+            f"scores {some_of(list(scored))}; give both the same ids"
         )
     matrix = np.full((len(steps), len(concepts)), -1, dtype=np.int8)
     events = rows.iloc[cell_rows]
@@ -99,7 +99,7 @@ def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
         matrix[where], missed = _cover(step_times[where], event_times[own], columns[own], concepts)
         stray += missed
     problems = [
-        f"{len(names):,} {what} ({some(names)})"
+        f"{len(names):,} {what} ({some_of(names)})"
         for names, what in [
             ([v for v in scored if v not in labelled], "scored videos have no labels"),
             ([v for v in labelled if v not in scored], "labelled videos have no scores"),
@@ -109,7 +109,7 @@ def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
     if stray:
         problems.append(f"{stray:,} of {len(events):,} labelled intervals overlap no scored step")
     if problems:
-        warnings.warn("; ".join(problems), stacklevel=2)
+        warn("; ".join(problems))
     return table_of(matrix, index, concepts)
 
 

@@ -1,12 +1,11 @@
 """Which column of a table plays which role."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cdmcf._join import some
+from cdmcf._checks import some_of, warn
 from cdmcf._output import PathLike
 from cdmcf.files._escape import unescape_heading
 from cdmcf.files._formats import (
@@ -38,7 +37,9 @@ class Options:
 
     def __post_init__(self) -> None:
         if unknown := set(self.columns) - set(_NAMED_ROLES):
-            raise ValueError(f"{some(unknown)} is no role; choose from {', '.join(_NAMED_ROLES)}")
+            raise ValueError(
+                f"{some_of(sorted(unknown))} is no role; choose from {', '.join(_NAMED_ROLES)}"
+            )
         if self.step is not None and not 0 < self.step < math.inf:
             raise ValueError(f"--step must be a positive number of seconds, not {self.step}")
         if isinstance(self.ignore, str):
@@ -122,7 +123,7 @@ def recognise(sheet: Sheet, content: Content, options: Options) -> Layout:
         lacking = content if "concept" in roles else "concept"
         raise ValueError(
             f"{sheet.path} has no column of {content}s for a concept (it has "
-            f"{some(sheet.headings)}); name the column with --{lacking}-column"
+            f"{some_of(sheet.headings)}); name the column with --{lacking}-column"
         )
     roles.pop("concept", None)
     return Layout(form, roles, concepts)
@@ -166,9 +167,9 @@ def _concepts(sheet: Sheet, free: Mapping[int, str], content: Content) -> dict[s
     if set(bare["score"].values()) & set(bare["label"].values()):
         names = bare[content]
     if words := [column for column in names if sheet.has_words(column)]:
-        left_out = some(names.pop(column) for column in words)
+        left_out = some_of([names.pop(column) for column in words])
         if names:
-            warnings.warn(f"{sheet.path}: left out the columns of text {left_out}", stacklevel=2)
+            warn(f"{sheet.path}: left out the columns of text {left_out}")
     concepts: dict[str, int] = {}
     for column, name in names.items():
         if concepts.setdefault(name, column) != column:

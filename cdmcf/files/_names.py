@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+import pandas as pd
+
+from cdmcf._checks import warn
 from cdmcf.files._escape import MEDIA_SUFFIX, recording_name
 from cdmcf.files._formats import SPECIES_PAIR
 from cdmcf.files._part import Part
@@ -39,7 +41,7 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
                     names[label] = score
     if not names and len(labelled) == len(scored) == 1 and (named_by_file or any(from_files)):
         names[labelled[0]] = scored[0]
-        warnings.warn(f"took the labels of {labelled[0]!r} for {scored[0]!r}", stacklevel=2)
+        warn(f"took the labels of {labelled[0]!r} for {scored[0]!r}")
     if any(old != new for old, new in names.items()):
         names = {video: names.get(video, video) for video in labelled}
         for part in parts:
@@ -47,10 +49,9 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
             part.file_video = names[part.file_video] if part.file_video else None
 
 
-def rename_concepts(
-    parts: Sequence[Part], scored: Sequence[str], other_names: Mapping[str, str]
-) -> None:
+def rename_concepts(parts: Sequence[Part], scores: pd.DataFrame) -> None:
     """Give the parts' concepts the names that they have in the scores, where that is clear."""
+    scored, other_names = [str(name) for name in scores], scores.attrs.get("other_names", {})
     exact = set(scored)
     others = {_spelling(other): name for other, name in other_names.items() if name in exact}
     alike = {key: found[0] for key, found in _by_key(scored, _spelling).items() if len(found) == 1}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cdmcf._join import some
+from cdmcf._checks import some_of
 from cdmcf.files._keys import in_seconds
 from cdmcf.files._layout import Content, Options
 from cdmcf.files._part import Part
@@ -29,7 +29,7 @@ def read_npz(path: Path, name: str, content: Content, options: Options) -> Part:
     values = arrays.pop(wanted, np.empty(0))
     if values.ndim != 2 or values.dtype.kind not in "biuf":
         raise ValueError(
-            f"{path} needs an array {wanted!r} of steps x concepts; it has {some(held)}"
+            f"{path} needs an array {wanted!r} of steps x concepts; it has {some_of(held)}"
         )
     concepts = arrays.pop("concepts", np.arange(values.shape[1])).astype(str)
     if concepts.shape != values.shape[1:] or len(set(concepts)) < len(concepts):

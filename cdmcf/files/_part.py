@@ -1,7 +1,6 @@
 """What one file holds: rows of videos and steps or times, concepts, and their values."""
 
 import re
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cdmcf._checks import warn
 from cdmcf._join import SAME_TIME
 from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_PAIR, plain
@@ -112,10 +112,9 @@ def _read_long(
         sheet.fail(~timed & ~unnamed, column, "has no start and end; give them, or remove the row")
     blank = np.array([not text for text in texts], dtype=bool)[codes] & timed
     if blank.any() and "concept" in roles and {"start", content} & set(roles):
-        warnings.warn(
+        warn(
             f"{sheet.path}: left out {blank.sum():,} rows with no {sheet.headings[column]!r}, "
-            f"the first on line {sheet.lines[blank][0]}",
-            stacklevel=2,
+            f"the first on line {sheet.lines[blank][0]}"
         )
     names = pd.Series(lists, dtype=object).explode().dropna()
     names = names[~names.str.lower().isin(NO_CONCEPT)]

@@ -1,13 +1,13 @@
 """Readers of scores and labels."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdmcf._join import match_labels, some
+from cdmcf._checks import some_of, warn
+from cdmcf._join import match_labels
 from cdmcf.files._assemble import all_rows, join_steps, table_of
 from cdmcf.files._formats import plain
 from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
@@ -37,12 +37,19 @@ def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:
     return _scores(parts, durations, settings)
 
 
-def read_labels(paths: Paths, *, like: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+def read_labels(
+    paths: Paths,
+    *,
+    like: pd.DataFrame | None = None,
+    named_like: pd.DataFrame | None = None,
+    **options: Any,
+) -> pd.DataFrame:
     """Read labels as a table of 1, 0 and -1 (unknown), with the options of `read_scores`.
 
     With the scores as `like`, the labels get their rows, and their spelling of each video and
     concept. A step is positive where a labelled interval overlaps it. Without `like`, intervals
-    need a `step` in seconds.
+    need a `step` in seconds. For labels of other videos, `named_like` takes only the spelling of
+    the concepts from the scores.
     """
     settings = Options(**options)
     parts, durations = read_parts(paths, "label", settings)
@@ -53,6 +60,8 @@ def read_labels(paths: Paths, *, like: pd.DataFrame | None = None, **options: An
         scored = like.index.unique("video").astype(str).tolist()
         rename_videos(parts, scored, like.attrs.get("named_by_file", False))
         return _labels_like(parts, like)
+    if named_like is not None:
+        rename_concepts(parts, named_like)
     if parts[0].kind != "intervals":
         return _stepwise_labels(parts)
     if settings.step is None:
@@ -95,10 +104,9 @@ def _scores(
             rows = all_rows(labelled)
             known.append(rows[~rows["video"].isin(timed)])
             if silent := sorted(set(_videos(labelled)) - set(videos)):
-                warnings.warn(
+                warn(
                     f"{len(silent):,} labelled recordings have no detections and score 0 "
-                    f"({some(silent)})",
-                    stacklevel=3,
+                    f"({some_of(silent)})"
                 )
                 videos += silent
         scores = lay_detections(parts, options.step, videos, *known)
@@ -106,10 +114,9 @@ def _scores(
         scores = join_steps(parts)
         is_long = isinstance(parts[0].values, tuple)
         if is_long and (unlisted := 1 - sum(len(p.cells()[0]) for p in parts) / scores.size) > 0.25:
-            warnings.warn(
+            warn(
                 f"{unlisted:.0%} of the cells have no row in {parts[0].path} and count as not "
-                "observed; if only scores above a cut were saved, use --sparse",
-                stacklevel=3,
+                "observed; if only scores above a cut were saved, use --sparse"
             )
     # What `read_labels(like=)` cannot see in the table itself.
     if other_names := {other: name for part in parts for other, name in part.other_names.items()}:
@@ -122,7 +129,7 @@ def _scores(
 
 
 def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
-    rename_concepts(parts, [str(name) for name in like.columns], like.attrs.get("other_names", {}))
+    rename_concepts(parts, like)
     if parts[0].kind == "intervals":
         return lay_intervals(parts, like.index)
     return match_labels(like, _stepwise_labels(parts))
@@ -132,10 +139,9 @@ def _stepwise_labels(parts: list[Part]) -> pd.DataFrame:
     table = join_steps(parts)
     values = np.nan_to_num(table.to_numpy(), nan=-1).astype(np.int8)
     if (values < 0).any() and not (values == 0).any():
-        warnings.warn(
+        warn(
             f"{parts[0].path} has no negative label: -1 and empty cells mean unknown, so write 0 "
-            "where a concept is absent",
-            stacklevel=3,
+            "where a concept is absent"
         )
     return table_of(values, table.index, table.columns.tolist())
 
@@ -145,7 +151,7 @@ def _report_unused(options: Options, parts: Sequence[Part], optional: Sequence[s
     headings = {plain(heading) for part in parts for heading in part.headings}
     named = [name for role, name in options.columns.items() if role not in optional]
     if unused := [name for name in named if plain(name) not in headings]:
-        warnings.warn(f"{parts[0].path} has no column {some(unused)}", stacklevel=3)
+        warn(f"{parts[0].path} has no column {some_of(unused)}")
 
 
 def _videos(parts: Sequence[Part]) -> list[str]:

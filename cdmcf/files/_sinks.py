@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cdmcf._join import some
+from cdmcf._checks import some_of, warn
 from cdmcf._output import PathLike, replacing
 from cdmcf.files._escape import escape_cell, file_stems
 
@@ -69,7 +68,7 @@ def write_each(
                 folder.rmdir()
         raise
     if older := sorted(other.name for other in set(folder.glob(f"*{suffix}")) - set(targets)):
-        warnings.warn(f"{folder} also holds files from before: {some(older)}", stacklevel=3)
+        warn(f"{folder} also holds files from before: {some_of(older)}")
 
 
 def write_delimited(

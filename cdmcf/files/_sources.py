@@ -3,12 +3,11 @@
 import errno
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from cdmcf._join import some
+from cdmcf._checks import some_of, warn
 from cdmcf._output import PathLike
 from cdmcf.files._formats import TOOL_SUFFIX
 from cdmcf.files._layout import Content, Options
@@ -46,7 +45,7 @@ def read_parts(paths: Paths, content: Content, options: Options) -> tuple[list[P
         )
     if unknown:
         first = next(iter(unknown.values()))
-        warnings.warn(f"left out {some(unknown)}: {first}", stacklevel=2)
+        warn(f"left out {some_of(list(unknown))}: {first}")
     _check_alike(parts)
     return parts, durations
 
