@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import cdmcf
 from cdmcf.files import read_labels, read_pair, read_qrels, read_run, read_scores
 
 NAN = np.nan
@@ -73,6 +74,7 @@ def test_wide_table_however_saved(save, how):
         ("video,step,car,car\na,0,0.5,0.6\n", "two columns 'car'"),
         ("video,step,,car\na,0,0.5,0.6\n", "column 3 has no heading"),
         ("video,step,car\na,0,0.5\na,0,0.6\n", "two different values at video a, step 0"),
+        (WIDE + "Total,1.5,6,2,0.5\n", "line 5.*totals"),
         ("video,car\na,0.5\na,0.6\n", "--step-column"),
         ("video,start,end,car\na,3,0,0.5\n", "before it starts"),
         ("video,start,end,car\na,,3,0.5\n", "column 'start'.*no time"),
@@ -96,6 +98,9 @@ def test_bad_scores_name_the_cause(save, text, message):
     ("text", "message"),
     [
         ("video,step,car\na,0,0.5\n", "line 2, column 'car': 0.5 is no label"),
+        (DESED + "a\t\t\t\n", "names no concept"),
+        ("video,step,concept,label\na,0,car,2\n", "'2' is no label"),
+        ("video,start_frame,end_frame,label\na,0,9,dog\n", "'start_frame' may be a time"),
         (DESED + "a\t\t\tDog\n", "has no start and end"),
         (DESED + "a\t0\t1\tDog\n", "--step SECONDS"),
         (f"{RAVEN}\tCall\n1\tS\t1\t0\t1\t0\t9\towl\n", "--concept-column"),
@@ -310,6 +315,55 @@ def test_labels_without_negatives_are_reported(save):
     with pytest.warns(UserWarning, match="no negative label"):
         labels = read_labels(save("video,step,car\na,0,1\na,1,-1\na,2,\n"))
     assert labels["car"].tolist() == [1, -1, -1]
+
+
+def test_slips_in_names_are_merged_or_reported(save):
+    path = save("0\t1\tBarred Owl\t\n1\t2E0\tbarred\u00a0owl.\t\n", "a.txt")
+    with pytest.warns(UserWarning, match="separate concepts"):
+        assert read_labels(path, step=1).shape == (2, 2)
+    scores = read_scores(save(f"{BIRDNET}\n0,3,{OWL},0.5\n"))
+    labels = read_labels(path, named_like=scores, step=1)
+    check(labels, [("a", 0, 1), ("a", 1, 2)], **{"Barred Owl": [1, 1]})
+
+
+def test_model_sees_zero_for_what_a_sparse_export_never_lists(save):
+    owl = np.arange(400) // 10 % 2
+    labels = pd.DataFrame({"Barred Owl": owl, "Great Tit": owl})
+    model = cdmcf.MCF(weights="equal").fit(None, labels, groups="single")
+    scores = read_scores(save(f"{BIRDNET}\n0,3,{OWL},0.5\n6,9,{OWL},0.9\n"))
+    full = model.transform(scores.assign(**{"Great Tit": 0.0}))
+    pd.testing.assert_series_equal(model.transform(scores)["Barred Owl"], full["Barred Owl"])
+
+
+def test_labels_of_whole_videos(save):
+    labels = save("filename\tevent_labels\na.wav\tDog,Cat\nb.wav\tCat\n", "weak.tsv")
+    _, table = read_pair(save("file,Dog,Cat\nb,0.5,0.5\na,0.5,0.5\n"), labels)
+    check(table, [("b", 0), ("a", 0)], Dog=[0, 1], Cat=[1, 1])
+    with pytest.raises(ValueError, match="labels whole videos"):
+        read_pair(save("video,step,Dog\na,0,0.5\na,1,0.5\n"), labels)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,offset,duration,frame\na,2,1,0.5\n",
+        "file,onset_s,offset_s,frame\na,2,3,0.5\n",
+        "video,step,start,end,frame\na,7,2,3,0.5\n",
+        "frame,video,start,end\n0.5,a,2,3\n",
+        "row_id,video_id,start,end,frame\n1,a,2,3,0.5\n",
+    ],
+)
+def test_keys_in_other_places(save, text):
+    check(read_scores(save(text)), [("a", 2, 3)], frame=[0.5])
+
+
+def test_parquet_with_lists_and_records(tmp_path):
+    path = tmp_path / "a.parquet"
+    pd.DataFrame({"step": [0, 1], "labels": [["a, b", "c"], []]}).to_parquet(path)
+    check(read_labels(path), [("a", 0), ("a", 1)], **{"a, b": [1, 0], "c": [1, 0]})
+    pd.DataFrame({"step": [0], "car": [0.5], "box": [{"x": 1}]}).to_parquet(path)
+    with pytest.raises(ValueError, match="'box' holds neither"):
+        read_scores(path)
 
 
 def test_runs_and_qrels(save):

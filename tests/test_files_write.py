@@ -212,6 +212,8 @@ def test_command_line_options_reach_the_readers(tmp_path):
     for table in (*tables, *options.read_pair(args, path, path)):
         assert table.to_dict() == {"car": {("v", 2, 4): 1, ("v", 4, 6): 0}}
     assert (args.output, args.format) == ("-", None)
+    with pytest.raises(ValueError, match="would replace the input"):
+        options.read_scores(parser.parse_args(["--durations", str(path), "-o", str(path)]), path)
 
 
 def test_options_load_no_pandas():

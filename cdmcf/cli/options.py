@@ -124,6 +124,7 @@ def protect_inputs(output: PathLike | None, *inputs: Paths | None) -> None:
 
 
 def _reading(args: argparse.Namespace) -> dict[str, Any]:
+    protect_inputs(getattr(args, "output", None), args.durations)
     named = {role: getattr(args, f"{role}_column") for role in _COLUMNS}
     return {
         "columns": {role: name for role, name in named.items() if name is not None},

@@ -47,7 +47,7 @@ def escape_word(text: str) -> str:
 
 def unescape_word(text: str) -> str:
     """Undo `escape_word`."""
-    return _ESCAPED_IN_RUN.sub(lambda match: unquote(match[0]), text)
+    return _ESCAPED_IN_RUN.sub(lambda match: unquote(match[0]), text) if "%" in text else text
 
 
 def recording_name(video: str) -> str:

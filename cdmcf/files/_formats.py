@@ -22,8 +22,9 @@ ROLES = _roles(
     "audio_filename fname in_file audio_id recording_id clip_id file recording clip path",
     step="step shot_id frame_id frame_idx frame_index frame_number shot frame segment window",
     start="start onset begin_time_s start_s start_sec start_seconds start_time start_time_s begin",
-    end="end offset end_time_s end_s end_sec end_seconds end_time stop_time stop",
-    time="time_s time_sec timestamp seconds time",  # a start, if nothing else places the row
+    end="end end_time_s end_s end_sec end_seconds end_time stop_time stop",
+    # A start, if nothing else places the row.
+    time="time_s time_sec timestamp timestamp_s seconds time offset offset_s",
     duration="duration duration_s",
     concept="concept common_name event_label species scientific_name species_code class_name "
     "class category label annotation event tag class_id",
@@ -33,11 +34,12 @@ ROLES = _roles(
 )
 KEY_ROLES = ("video", "step", "start", "end", "time", "duration")
 NEVER_CONCEPTS = ("", "unnamed_0", "index_level_0", "row_id", "timestamp")
+TIME_LIKE = re.compile(r"(^|_)(start|begin|end|stop|onset|offset|time|frames?|ms|secs?)(_|$)")
 OTHER_NAMES = ("common_name", "scientific_name", "species_code")
 SPACED_LISTS = ("birds", "tags")
 NO_CONCEPT = ("", "nocall")
 # A species and its other name in one cell, as BirdNET writes them for Audacity.
-SPECIES_PAIR = re.compile(r"([A-Z][a-z]+ [a-z-]+|[^,_]+(?=(?:, |_)\w[^,_]*$))(?:, |_)(.+)")
+SPECIES_PAIR = re.compile(r"([A-Z][a-z]+\s[a-z-]+|[^,_]+(?=(?:,\s|_)\w[^,_]*$))(?:,\s|_)(.+)")
 # What tools add to the name of a recording to name its table.
 TOOL_SUFFIX = re.compile(r"(?<=.)([._]BirdNET[._].*|\.Table\.\d+\.selections|\.audacity)$", re.I)
 
@@ -55,25 +57,29 @@ class Format:
 # With several recordings in one table, Raven's times run on, and `offset` restarts in each.
 _RAVEN = _roles(offset="file_offset_s", step="", label="", list="")
 FORMATS = (
-    Format(("begin_time_s", "common_name", "confidence"), _RAVEN, sparse=True, wide=False),
+    Format(("begin_time_s", "confidence"), _RAVEN, sparse=True, wide=False),
     Format(("begin_time_s", "selection"), _RAVEN, wide=False),
-    Format(  # BirdNET for Kaleidoscope
-        ("in_file", "offset", "duration", "confidence"),
-        _roles(start="offset", end=""),
-        sparse=True,
-        wide=False,
-    ),
-    Format(("common_name", "confidence"), sparse=True, wide=False),  # BirdNET's CSV and R
+    Format(("common_name", "confidence"), sparse=True, wide=False),  # BirdNET's other tables
     Format(("scientific_name", "confidence"), sparse=True, wide=False),
-    Format(  # BirdCLEF, whose row id is the recording and the end of the step
-        ("row_id",), _roles(video="video filename", row_id="row_id", end="end end_sec seconds")
-    ),
     Format(("onset", "offset"), _roles(start="onset", end="offset", step="")),  # DCASE
+    Format(("onset_s", "offset_s"), _roles(start="onset_s", end="offset_s", step="")),
+    Format(  # BirdCLEF, whose row id is the recording and the end of the step
+        ("row_id",),
+        {
+            "row_id": ["row_id"],
+            "video": [heading for heading in ROLES["video"] if heading != "audio_id"],
+            "end": [*ROLES["end"], "seconds"],
+        },
+    ),
     Format(("video", "step"), _roles(start="start", end="end")),
     Format(),
 )
 # Wide tables that hold both scores and labels tell them apart by these prefixes.
-PREFIXES = {"score": ("pred_", "prob_", "score_"), "label": ("true_", "label_", "target_")}
+PREFIXES = {
+    "score": re.compile(r"(?:pred|prob|score)[_ ]+(.+)", re.I),
+    "label": re.compile(r"(?:true|label|target)[_ ]+(.+)", re.I),
+}
+TOTALS = re.compile(r"((grand )?totals?|sum|average|mean):?", re.I)
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,7 @@ class Headless:
     spaced: bool = False  # any white space separates fields
 
 
-_TIME = r'\s*"?-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?"?\s*'
+_TIME = r'\s*"?-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"?\s*'
 _SPAN = rf"{_TIME}(?P<separator>[\t;,]){_TIME}(?P=separator)"
 _WORDS = r"(?!\s*[-+.,;\de]*\s*(\t|$))"
 RUN = Headless(r"(\S+\s+){3}\d+\s+\S+\s+\S+", ("concept", "_", "shot", "_", "score", "_"), True)
@@ -98,7 +104,7 @@ HEADLESS = (
     Headless(  # BirdNET for Audacity
         rf"{_SPAN}{_WORDS}.+(?P=separator){_TIME}", ("start", "end", "common_name", "confidence")
     ),
-    Headless(rf"{_SPAN}(\d*|{_WORDS}[^\t]*)", ("start", "end", "concept")),  # Audacity
+    Headless(rf"{_SPAN}(\d*|{_WORDS}[^\t]*)\t?", ("start", "end", "concept")),  # Audacity
 )
 HEADINGS = frozenset(
     heading
@@ -106,4 +112,7 @@ HEADINGS = frozenset(
     for v in roles.values()
     for heading in v
 )
-KEY_HEADINGS = frozenset({"row_id", *(heading for role in KEY_ROLES for heading in ROLES[role])})
+NUMBER_HEADINGS = frozenset(ROLES["start"] + ROLES["end"] + ROLES["score"])
+KEY_HEADINGS = frozenset(
+    {"row_id", "onset_s", *(heading for role in KEY_ROLES for heading in ROLES[role])}
+)

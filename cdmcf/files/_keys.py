@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cdmcf._join import SAME_TIME
 from cdmcf.files._escape import unescape_word
+from cdmcf.files._formats import TIME_LIKE, plain
 from cdmcf.files._sheet import NUMBER, Sheet
 
 TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
@@ -40,12 +41,8 @@ def read_keys(
         keys = _times(sheet, roles, times, name if videos is None else videos, step, may_lack_times)
     elif videos is None:
         raise ValueError(f"{sheet.path} has no video, step or time; name one with --step-column")
-    else:  # each video is one step
-        if not {"concept", "list"} & set(roles) and (again := pd.Index(videos).duplicated()).any():
-            problem = (
-                "has several rows, and nothing orders them; give --step-column or --start-column"
-            )
-            sheet.fail(again, roles.get("video", roles.get("row_id", 0)), problem)
+    else:
+        _check_whole_videos(sheet, roles, videos)
         keys = {"step": np.zeros(len(videos), np.int64)}
     named = videos is None
     videos = np.full(len(sheet.lines), name, dtype=object) if named else videos
@@ -58,6 +55,19 @@ def in_seconds(rows: pd.DataFrame, step: float | None) -> pd.DataFrame:
         return rows
     start, end = (((rows["step"] + shift) * float(step)).round(TIME_DIGITS) for shift in (0, 1))
     return pd.DataFrame({"video": rows["video"], "start": start, "end": end})
+
+
+def _check_whole_videos(sheet: Sheet, roles: Mapping[str, int], videos: Any) -> None:
+    """Make sure that a table with no step or time means each video as one step."""
+    cure = "give --step-column, or --start-column and --end-column"
+    if {"concept", "list"} & set(roles):
+        if times := [heading for heading in sheet.headings if TIME_LIKE.search(plain(heading))]:
+            raise ValueError(
+                f"{sheet.path}: {times[0]!r} may be a time, in an unknown unit; {cure}"
+            )
+    elif (again := pd.Index(videos).duplicated()).any():
+        column = roles.get("video", roles.get("row_id", 0))
+        sheet.fail(again, column, f"has several rows, and nothing orders them; {cure}")
 
 
 def _split_ids(ids: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.float64]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Literal
 
 from cdmcf._checks import some_of, warn
@@ -117,7 +118,9 @@ def recognise(sheet: Sheet, content: Content, options: Options) -> Layout:
         return Layout(form, roles, {})
 
     # An unused key, such as a step number before the times, is no concept.
-    free = {i: name for i, name in free.items() if i > last_key or name not in KEY_HEADINGS}
+    for column in list(takewhile(lambda c: c < last_key and free[c] in KEY_HEADINGS, free)):
+        if column > min(roles.values()) or holds_ids(column):
+            del free[column]
     concepts = _concepts(sheet, free, content) if form.wide else {}
     if not concepts:
         lacking = content if "concept" in roles else "concept"
@@ -156,13 +159,9 @@ def _concepts(sheet: Sheet, free: Mapping[int, str], content: Content) -> dict[s
             raise ValueError(f"{sheet.path}: column {column + 1} has no heading; give it one")
         if name not in NEVER_CONCEPTS or (heading and not name):
             names[column] = heading
-    prefixed = {
-        kind: {c: name for c, name in names.items() if name.lower().startswith(prefixes)}
-        for kind, prefixes in PREFIXES.items()
-    }
     bare = {
-        kind: {c: name.split("_", 1)[1].lstrip("_") for c, name in found.items()}
-        for kind, found in prefixed.items()
+        kind: {c: match[1] for c, name in names.items() if (match := prefix.fullmatch(name))}
+        for kind, prefix in PREFIXES.items()
     }
     if set(bare["score"].values()) & set(bare["label"].values()):
         names = bare[content]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 
-from cdmcf._checks import warn
+from cdmcf._checks import some_of, warn
 from cdmcf.files._escape import MEDIA_SUFFIX, recording_name
 from cdmcf.files._formats import SPECIES_PAIR
 from cdmcf.files._part import Part
@@ -67,6 +67,16 @@ def rename_concepts(parts: Sequence[Part], scores: pd.DataFrame) -> None:
                 part.concepts[column] = name if new in taken else new
 
 
+def report_near_names(parts: Sequence[Part]) -> None:
+    """Warn of concepts that differ only as a slip of the hand would make them."""
+    names = dict.fromkeys(name for part in parts for name in part.concepts)
+    if near := [found for found in _by_key(names, _spelling).values() if len(found) > 1]:
+        warn(
+            f"{parts[0].path}: {some_of([name for found in near for name in found])} are "
+            "separate concepts; if they are not meant to be, spell them alike"
+        )
+
+
 def _may_be_same(first: str, second: str) -> bool:
     """Rule out files of one name in different folders."""
     folders = [re.split(r"[/\\]", video)[-2:-1] for video in (first, second)]
@@ -81,8 +91,8 @@ def _by_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[s
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[\s_]+", "", _folded(name))
+    return re.sub(r"[\s_]+|\.$", "", _folded(name))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdmcf.files._escape import unescape_cell
-from cdmcf.files._formats import HEADINGS, HEADLESS, KEY_HEADINGS, Headless, plain
+from cdmcf.files._formats import (
+    HEADINGS,
+    HEADLESS,
+    KEY_HEADINGS,
+    NUMBER_HEADINGS,
+    TOTALS,
+    Headless,
+    plain,
+)
 from cdmcf.files._sheet import MISSING, Sheet
 
 _BLOCK = 1 << 23  # bytes; also the longest line
@@ -48,19 +56,21 @@ def read_sheet(
             head += stream.read_buffer(1 << 16).to_pybytes()
             if len(head) > 1 << 16:
                 head += stream.read(_BLOCK)
+        if len(head) < _BLOCK:
+            source = pa.py_buffer(head)
         if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise UnknownTable(f"{path} is a workbook or an archive; save the table as CSV")
-        raw = head.split(b"\n", 4 * _TITLE_LINES)[: 4 * _TITLE_LINES]
-        raw = b"\n".join(raw).splitlines(keepends=True)[: 4 * _TITLE_LINES]
-        lines = [
-            line.decode("utf-8-sig") for line in raw[: max(1, len(raw) - (len(head) > _BLOCK))]
-        ]
+        raw = _first_lines(head)
+        lines = [line.decode("utf-8-sig") for line in raw]
         known = HEADINGS | {plain(name) for name in named}
         header = _find_header(path, lines, known, headless)
         skip = sum(map(len, raw[: header.first_row]))
         if header.separator == " ":
             return _read_spaced(path, source, skip, header)
-        return _read_delimited(path, source, skip, header, lines[header.first_row :], known)
+        # Between semicolons, 1.200 may be thousands; as text, it is checked against the rest.
+        numbers = NUMBER_HEADINGS if header.separator != ";" else ()
+        as_text = HEADINGS.difference(numbers) | {plain(name) for name in named}
+        return _read_delimited(path, source, skip, header, lines[header.first_row :], as_text)
     except UnicodeDecodeError:
         raise UnknownTable(f"{path} {_NOT_UTF8}") from None
     except (pa.ArrowException, csv.Error, OSError) as error:
@@ -68,6 +78,17 @@ def read_sheet(
             raise
         reason = _NOT_UTF8 if "UTF8" in str(error) else f"cannot be read: {error}"
         raise ValueError(f"{path} {reason}".splitlines()[0]) from None
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    lines = re.finditer(rb"[^\r\n]*(\r\n?|\n)|[^\r\n]+", head)
+    first, filled = [], 0
+    for line in lines:
+        if filled > _TITLE_LINES or (line.end() == len(head) and len(head) >= _BLOCK):
+            break  # enough, or cut short
+        first.append(line[0])
+        filled += bool(line[0].strip(_BLANK.encode()))
+    return first
 
 
 def _read_parquet(path: Path, source: Any) -> Sheet:
@@ -120,16 +141,20 @@ def _find_header(
 
 
 def _read_delimited(
-    path: Path, source: Any, skip: int, header: _Header, sample: list[str], known: Collection[str]
+    path: Path, source: Any, skip: int, header: _Header, sample: list[str], as_text: Collection[str]
 ) -> Sheet:
     sample = [line for line in sample if line.strip(_BLANK)]
-    width = len(header.headings)
     if not sample:
-        empty = [pa.chunked_array([], pa.string())] * width
+        empty = [pa.chunked_array([], pa.string())] * len(header.headings)
         return Sheet(path, header.headings, empty, np.arange(0), header.separator, header.headless)
     first = next(csv.reader(sample, delimiter=header.separator))
+    if header.headless and first[len(header.headings) :] == [""]:  # a trailing separator
+        header.headings.append("")
+    width = len(header.headings)
     is_number = [
-        plain(heading) not in known and bool(re.fullmatch(r"[-+.\deE]*|nan|NA", cell))
+        not header.headless
+        and plain(heading) not in as_text
+        and bool(re.fullmatch(r"[-+.\deE]*|nan|NA", cell))
         for heading, cell in zip(header.headings, first + [""] * width, strict=False)
     ]
     uneven = []
@@ -162,13 +187,18 @@ def _read_delimited(
             f"{path}, line {header.first_row + uneven[0].number}: {uneven[0].actual_columns} "
             f"fields where {width} are expected ({uneven[0].text[:60]!r}); correct or remove it"
         ) from None
-    keep = _rows_where(columns, _has_content)
+    keep = _filled_rows(columns)
     if header.headless:  # Audacity puts a label's frequencies on a second line
         keep &= pc.not_equal(pc.utf8_trim_whitespace(columns[0]), "\\").to_numpy()
     if not keep.all():
         columns = [column.filter(keep) for column in columns]
     lines = header.first_row + 1 + np.flatnonzero(keep)
-    return Sheet(path, header.headings, columns, lines, header.separator, header.headless)
+    sheet = Sheet(path, header.headings, columns, lines, header.separator, header.headless)
+    if len(lines) > 1 and pa.types.is_string(columns[0].type):
+        before, last = columns[0][-2:].to_pylist()
+        if last != before and TOTALS.fullmatch(last.strip()):
+            sheet.fail(lines == lines[-1], 0, "starts a row of totals; remove it")
+    return sheet
 
 
 def _read_spaced(path: Path, source: Any, skip: int, header: _Header) -> Sheet:
@@ -189,6 +219,7 @@ def _read_spaced(path: Path, source: Any, skip: int, header: _Header) -> Sheet:
 
 def _parse(source: Any, skip: int, parse: Any, is_number: list[bool], threads: bool) -> list[Any]:
     types = {str(i): pa.float64() if number else pa.string() for i, number in enumerate(is_number)}
+    threads = threads and (isinstance(source, str) or source.size >= _BLOCK)
     read = pa.csv.ReadOptions(column_names=list(types), block_size=_BLOCK, use_threads=threads)
     convert = pa.csv.ConvertOptions(column_types=types, null_values=MISSING)
     with pa.input_stream(source) as stream:
@@ -202,11 +233,10 @@ def _has_content(cells: Any) -> Any:
     return cells.is_valid().to_numpy()
 
 
-def _rows_where(columns: list[Any], test: Callable[[Any], Any]) -> Any:
-    """Mark the rows in which any cell passes the test."""
-    passed = np.zeros(len(columns[0]), dtype=bool)
+def _filled_rows(columns: list[Any]) -> Any:
+    filled = np.zeros(len(columns[0]), dtype=bool)
     for column in columns:
-        passed |= test(column)
-        if passed.all():
+        filled |= _has_content(column)
+        if filled.all():
             break
-    return passed
+    return filled

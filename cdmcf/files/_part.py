@@ -32,6 +32,7 @@ class Part:
     values: NDArray[Any] | Cells  # rows x concepts, or each value's row and concept
     file_video: str | None = None  # the video, if it takes its name from the file
     only_positives: bool = False  # a concept that a row does not list is absent
+    timeless: bool = False  # each row is a whole video
     other_names: dict[str, str] = field(default_factory=dict)  # of the concepts
     headings: list[str] = field(default_factory=list)
 
@@ -63,6 +64,7 @@ def read_part(path: Path, name: str, content: Content, options: Options) -> Part
     rows, named = read_keys(sheet, roles, name, options.step, may_lack_times=only_positives)
     part = Part(path, "steps", rows, [], np.empty(0), name if named else None, only_positives)
     part.headings = sheet.headings
+    part.timeless = not {"step", "start", "end", "row_id"} & set(roles)
     if layout.concepts:
         part.concepts = list(layout.concepts)
         part.values = np.array([_values(sheet, c, content) for c in layout.concepts.values()]).T

@@ -12,7 +12,7 @@ from cdmcf.files._assemble import all_rows, join_steps, table_of
 from cdmcf.files._formats import plain
 from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
 from cdmcf.files._layout import Options
-from cdmcf.files._names import rename_concepts, rename_videos
+from cdmcf.files._names import rename_concepts, rename_videos, report_near_names
 from cdmcf.files._part import Part
 from cdmcf.files._sources import Paths, read_parts
 
@@ -62,6 +62,7 @@ def read_labels(
         return _labels_like(parts, like)
     if named_like is not None:
         rename_concepts(parts, named_like)
+    report_near_names(parts)
     if parts[0].kind != "intervals":
         return _stepwise_labels(parts)
     if settings.step is None:
@@ -94,8 +95,7 @@ def read_pair(
 def _scores(
     parts: list[Part], durations: list[Part], options: Options, labelled: Sequence[Part] = ()
 ) -> pd.DataFrame:
-    if not any(part.concepts for part in parts):
-        raise ValueError(f"{parts[0].path} holds no scores")
+    report_near_names(parts)
     if parts[0].kind == "detections":
         videos = _videos(parts)
         known = _lengths(durations, [*parts, *labelled])
@@ -129,7 +129,13 @@ def _scores(
 
 
 def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
+    if parts[0].timeless and like.index.get_level_values("video").has_duplicates:
+        raise ValueError(
+            f"{parts[0].path} labels whole videos, and the scores have several steps in each; "
+            "give labels with steps or times"
+        )
     rename_concepts(parts, like)
+    report_near_names(parts)
     if parts[0].kind == "intervals":
         return lay_intervals(parts, like.index)
     return match_labels(like, _stepwise_labels(parts))

@@ -94,9 +94,15 @@ class Sheet:
 
     def _trimmed(self, column: int) -> pa.ChunkedArray:
         cells = self.columns[column]
-        if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
-            cells = pc.binary_join(cells.cast(pa.list_(pa.string())), ";")
-        return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+        try:
+            if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
+                cells = pc.binary_join(cells.cast(pa.list_(pa.string())), ";")
+            return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+        except pa.ArrowException:
+            raise ValueError(
+                f"{self.path}, column {self.headings[column]!r} holds neither numbers nor text; "
+                "use --ignore-column"
+            ) from None
 
     def _filled(self, column: int) -> pa.Array:
         cells = self._trimmed(column).unique()

@@ -47,6 +47,8 @@ def read_parts(paths: Paths, content: Content, options: Options) -> tuple[list[P
         first = next(iter(unknown.values()))
         warn(f"left out {some_of(list(unknown))}: {first}")
     _check_alike(parts)
+    if not any(part.concepts for part in parts):
+        raise ValueError(f"{listed[0]} names no concept, so it holds no {content}s")
     return parts, durations
 
 
@@ -96,7 +98,7 @@ def _check_alike(parts: Sequence[Part]) -> None:
         return f"{'numbered' if part.rows['step'].dtype.kind in 'iu' else 'named'} {part.kind}"
 
     filled = [part for part in parts if len(part.rows)]
-    if not filled and parts[0].kind == "steps":
+    if not filled and (parts[0].kind == "steps" or not parts[0].file_video):
         raise ValueError(f"{parts[0].path} has no rows")
     for part in filled[1:]:
         if shape(part) != shape(filled[0]):

@@ -42,11 +42,12 @@ def _read(path: PathLike, forms: Sequence[Headless], expected: str) -> tuple[She
         sheet = None
     if sheet is None or not sheet.headless:
         raise ValueError(f"{path} is not {expected} on each line of UTF-8 text, between spaces")
-    ids = {}
+    ids, pairs = {}, np.zeros(len(sheet.lines), np.int64)
     for name, column in [("topic", 0), ("shot", 2)]:
         codes, texts = sheet.coded(column)
-        ids[name] = np.array([unescape_word(text) for text in texts], dtype=object)[codes]
+        ids[name] = pd.Index([unescape_word(text) for text in texts]).take(codes)
+        pairs = pairs * len(texts) + codes
     table = pd.DataFrame(ids)
-    if (again := table.duplicated()).any():
+    if (again := pd.Index(pairs).duplicated()).any():
         sheet.fail(again, 2, "is listed twice for its topic; keep one line")
     return sheet, table

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cdmcf._output import PathLike
 from cdmcf.files._escape import MEDIA_SUFFIX, escape_heading, escape_word
@@ -145,13 +146,16 @@ def _trec(table: pd.DataFrame, sink: BinaryIO) -> None:
         shots = keys.groupby("video")["start"].rank(method="first").astype(int) - 1
     if pd.api.types.is_numeric_dtype(shots) or shots.duplicated().any():
         shots = keys["video"].astype(str) + "_" + shots.astype(str)
-    ids = np.array([escape_word(shot) for shot in shots], dtype=object)
+    ids = pa.array([escape_word(shot) for shot in shots], pa.string())
+    ranks = pa.array(np.arange(1, len(ids) + 1)).cast(pa.string())
     for concept, column in table.items():
         topic, scores = escape_word(str(concept)), column.to_numpy(float)
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-        ranked = enumerate(zip(ids[order], scores[order].tolist(), strict=True), 1)
-        lines = (f"{topic} Q0 {shot} {rank} {score!r} cdmcf\n" for rank, (shot, score) in ranked)
-        sink.write("".join(lines).encode())
+        fields = ids.take(order), ranks[: len(order)], pa.array(scores[order]).cast(pa.string())
+        lines = pc.binary_join_element_wise(topic, "Q0", *fields, "cdmcf\n", " ")
+        sink.write(
+            pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+        )
 
 
 def _desed(events: pd.DataFrame, sink: BinaryIO) -> None:
