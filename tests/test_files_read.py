@@ -335,6 +335,12 @@ def test_model_sees_zero_for_what_a_sparse_export_never_lists(save):
     pd.testing.assert_series_equal(model.transform(scores)["Barred Owl"], full["Barred Owl"])
 
 
+def test_concepts_on_one_side_are_reported(save):
+    labels = save("video,step,car,roads\na,0,1,0\n", "labels.csv")
+    with pytest.warns(UserWarning, match="labelled 'roads' .did you mean 'road'.*scored 'road'"):
+        read_pair(save("video,step,car,road\na,0,0.5,0.5\n"), labels)
+
+
 def test_labels_of_whole_videos(save):
     labels = save("filename\tevent_labels\na.wav\tDog,Cat\nb.wav\tCat\n", "weak.tsv")
     _, table = read_pair(save("file,Dog,Cat\nb,0.5,0.5\na,0.5,0.5\n"), labels)

@@ -39,7 +39,7 @@ def timed(videos, concepts, steps=3):
     keys = [(video, i * 0.5, i * 0.5 + 0.5) for video in videos for i in range(steps)]
     index = pd.MultiIndex.from_tuples(keys, names=["video", "start", "end"])
     values = np.random.default_rng(0).random((len(keys), len(concepts)))
-    return pd.DataFrame(values, index=index, columns=concepts)
+    return pd.DataFrame(values, index=index, columns=concepts, copy=False)
 
 
 def events_of(names, video="a.1"):
@@ -63,7 +63,7 @@ def oracle(name):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "npz"])
 def test_scores_come_back_exactly(tmp_path, suffix):
-    table = timed(["007", "=cmd", "-x,y", "NA"], [*NAMES, "two\nlines", "Video"])
+    table = timed(["007", "=cmd", "-x,y", "NA"], [*NAMES, "two\nlines", "Video"], steps=150)
     table.iloc[0, :3] = np.nan, 1 - 2**-53, 5e-324
     path = tmp_path / f"out.{suffix}"
     write_scores(table, path)

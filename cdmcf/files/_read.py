@@ -12,7 +12,7 @@ from cdmcf.files._assemble import all_rows, join_steps, table_of
 from cdmcf.files._formats import plain
 from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
 from cdmcf.files._layout import Options
-from cdmcf.files._names import rename_concepts, rename_videos, report_near_names
+from cdmcf.files._names import rename_concepts, rename_videos, report_near_names, report_unmatched
 from cdmcf.files._part import Part
 from cdmcf.files._sources import Paths, read_parts
 
@@ -137,8 +137,11 @@ def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
     rename_concepts(parts, like)
     report_near_names(parts)
     if parts[0].kind == "intervals":
-        return lay_intervals(parts, like.index)
-    return match_labels(like, _stepwise_labels(parts))
+        labels = lay_intervals(parts, like.index)
+    else:
+        labels = match_labels(like, _stepwise_labels(parts))
+    report_unmatched(labels.columns.tolist(), [str(name) for name in like])
+    return labels
 
 
 def _stepwise_labels(parts: list[Part]) -> pd.DataFrame:
