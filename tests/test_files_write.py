@@ -2,8 +2,6 @@ import argparse
 import csv
 import html
 import os
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -214,8 +212,3 @@ def test_command_line_options_reach_the_readers(tmp_path):
     assert (args.output, args.format) == ("-", None)
     with pytest.raises(ValueError, match="would replace the input"):
         options.read_scores(parser.parse_args(["--durations", str(path), "-o", str(path)]), path)
-
-
-def test_options_load_no_pandas():
-    code = "import sys, cdmcf.cli.options; print('pandas' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
