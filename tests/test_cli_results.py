@@ -98,6 +98,14 @@ def test_evaluate_compares_with_before(run, tables):
     )
 
 
+def test_a_sparse_export_before_is_charged_for_what_it_missed(run):
+    Path("u.csv").write_text("video,start,end,owl\na,0,3,1\na,3,6,0\nb,0,3,0\nb,3,6,1\n")
+    Path("old.csv").write_text("video,start,end,concept,score\na,0,3,owl,0.9\n")
+    Path("new.csv").write_text("video,start,end,concept,score\na,0,3,owl,0.9\nb,3,6,owl,0.8\n")
+    found = json.loads(run("evaluate new.csv --before old.csv --labels u.csv --sparse --json").out)
+    assert (found["before"]["mean"], found["mean"]) == (0.75, 1)
+
+
 def test_evaluate_judges_a_run(run):
     found = json.loads(run("evaluate run --qrels qrels --json").out)
     third = pytest.approx(1 / 3, abs=1e-5)

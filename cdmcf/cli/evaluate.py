@@ -8,7 +8,6 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
-from cdmcf._checks import some_of, warn
 from cdmcf._text import counted, figure, interval, printable, signed
 from cdmcf.cli import methods, options
 
@@ -62,21 +61,12 @@ def _judge_scores(args: argparse.Namespace) -> pd.Series[float] | Comparison:
     if args.measure or args.depth is not None:
         raise ValueError("--measure and --depth are for runs; drop them, or give --qrels")
     scores, labels = options.read_pair(args, args.scores, args.labels)
-    report_unmatched(scores, labels)
-    before = options.read_scores(args, args.before) if args.before else None
+    # Read with the labels too, so that a sparse export is charged for the steps that it missed.
+    before = options.read_pair(args, args.before, args.labels)[0] if args.before else None
     with methods.blaming(args.scores, args.before, args.labels):
         if before is None:
             return cdmcf.metrics.average_precision(labels, scores).rename("AP")
         return cdmcf.metrics.compare(labels, before, scores)
-
-
-def report_unmatched(scores: pd.DataFrame, labels: pd.DataFrame) -> None:
-    """Name the labelled concepts that the mean leaves out because nothing scores them."""
-    unscored = labels.drop(columns=scores.columns, errors="ignore")
-    if missed := unscored.columns[(unscored > 0).any()].tolist():
-        near = scores.columns.difference(labels.columns).tolist()
-        if len(unscored.columns) < len(labels.columns):  # or else an error follows
-            warn(f"labelled but not scored, so left out of the mean: {some_of(missed, near)}")
 
 
 def _judge_run(args: argparse.Namespace) -> pd.Series[float] | Comparison:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import cdmcf
 from cdmcf.cli import methods, options
-from cdmcf.cli.evaluate import report_unmatched
 from cdmcf.cli.refine import fitted_estimator
 
 
@@ -43,7 +42,6 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--method mcf needs --model: fit one on the labels of other videos")
     if args.truth:
         raw, labels = options.read_pair(args, args.scores, args.truth)
-        report_unmatched(raw, labels)
     else:
         raw, labels = options.read_scores(args, args.scores), None
     if args.refined:
