@@ -30,7 +30,7 @@ def reference_precision(labels, scores):
     if not (labels > 0).any():
         return np.nan
     ranks = rankdata(np.where(np.isnan(scores), -np.inf, scores)[known])
-    return average_precision_score(labels[known], ranks)
+    return average_precision_score(labels[known], ranks.astype(np.float64))
 
 
 def random_labels(rng, shape):
