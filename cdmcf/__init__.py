@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from cdmcf import metrics as metrics
     from cdmcf import plot as plot
     from cdmcf import retrieval as retrieval
+    from cdmcf import search as search
     from cdmcf import simulate as simulate
     from cdmcf._estimator import NotFittedError as NotFittedError
     from cdmcf._parallel import instruction_set as instruction_set
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from cdmcf.relations import mine_context as mine_context
     from cdmcf.relations import mine_temporal as mine_temporal
     from cdmcf.report import write_report as write_report
+    from cdmcf.search import Index as Index
 
 # Python started in a clone finds this source folder first. It borrows the installed extension.
 if PathFinder.find_spec("cdmcf._core", __path__) is None:
@@ -40,10 +42,12 @@ _MODULES = [
     "metrics",
     "retrieval",
     "plot",
+    "search",
     "simulate",
 ]
 _HOMES = {
     "CDMCF": "fusion",
+    "Index": "search",
     "MCF": "fusion",
     "NotFittedError": "_estimator",
     "Relations": "relations",

@@ -18,6 +18,8 @@ COMMANDS = [
     "events",
     "evaluate",
     "report",
+    "index",
+    "search",
 ]
 
 

@@ -149,15 +149,20 @@ def _sed_scores(table: pd.DataFrame, sink: BinaryIO) -> None:
     write_delimited(*_wide(table, {"start": "onset", "end": "offset"}), sink, "\t")
 
 
-def _trec(table: pd.DataFrame, sink: BinaryIO) -> None:
-    keys = table.index.to_frame(index=False)
+def shot_ids(index: pd.Index) -> list[str]:
+    """What runs and searches call each row: its step if that is unique text, else video_number."""
+    keys = index.to_frame(index=False)
     if "step" in keys:
         shots = keys["step"]
     else:
         shots = keys.groupby("video")["start"].rank(method="first").astype(int) - 1
     if pd.api.types.is_numeric_dtype(shots) or shots.duplicated().any():
         shots = keys["video"].astype(str) + "_" + shots.astype(str)
-    ids = pa.array([escape_word(shot) for shot in shots], pa.string())
+    return shots.tolist()
+
+
+def _trec(table: pd.DataFrame, sink: BinaryIO) -> None:
+    ids = pa.array([escape_word(shot) for shot in shot_ids(table.index)], pa.string())
     ranks = pa.array(np.arange(1, len(ids) + 1)).cast(pa.string())
     for concept, column in table.items():
         topic, scores = escape_word(str(concept)), column.to_numpy(float)

@@ -1,0 +1,137 @@
+"""The speed of a query, and what refining and feedback add to its AP.
+
+    python benchmarks/search.py speed [--shots 1000000] [--concepts 374]
+    python benchmarks/search.py pairs SET.npz ...
+    python benchmarks/search.py feedback SET.npz ...
+
+`speed` needs about 7 GB in the temporary folder. A set holds `scores` and `labels`, both
+steps x concepts, and each step's video as `groups`.
+"""
+
+import argparse
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import cdmcf
+from cdmcf.search import _ranking
+from cdmcf.search._evidence import Source
+
+MIN_RELEVANT = 5
+MARKED = 20
+
+
+@contextmanager
+def new_index():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        cdmcf.Index(Path(folder, "index.db"), create=True) as index,
+    ):
+        yield index
+
+
+def table(values, videos):
+    """Videos are named so that the index keeps these rows' order."""
+    videos = pd.Series(videos).map("{:07}".format)
+    keys = pd.DataFrame({"video": videos, "step": videos.groupby(videos).cumcount()})
+    names = [f"c{number}" for number in range(values.shape[1])]
+    return pd.DataFrame(values, pd.MultiIndex.from_frame(keys), names, copy=False)
+
+
+def seconds(job):
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def speed(args):
+    values = np.random.default_rng(0).random((args.shots, args.concepts))
+    columns = [values[:, number].copy() for number in range(3)]
+    narrow = [column.astype(np.float32) for column in columns]
+
+    def numpy_query(a, b, c):
+        total = a + b - c
+        best = np.argpartition(total, -100)[-100:]
+        return best[np.argsort(-total[best])]
+
+    with new_index() as built:
+        scores = table(values, np.arange(args.shots) // 1000)
+        adding = seconds(lambda scores=scores: built.add_scores(scores))
+        del values, scores
+        adding += seconds(lambda: built.refine("none"))
+        print(f"built in {adding:.0f} s of CPU: {built.path.stat().st_size / 1e9:.1f} GB")
+        with cdmcf.Index(built.path) as index:
+            jobs = {
+                "NumPy, float64": lambda: numpy_query(*columns),
+                "NumPy, float32": lambda: numpy_query(*narrow),
+                "cdmcf": lambda: index.search("c0 c1 -c2", top=100),
+            }
+            print(f"first query, which reads its columns: {1e3 * seconds(jobs['cdmcf']):.0f} ms")
+            times = np.median([[seconds(job) for job in jobs.values()] for _ in range(50)], axis=0)
+            for name, taken in zip(jobs, times, strict=True):
+                print(f"{name:16}{1e3 * taken:7.2f} ms; cdmcf takes {times[-1] / taken:.2f} x")
+            marked = jobs["cdmcf"]().shots["shot"].tolist()[:5]
+            print(f"with feedback: {seconds(lambda: index.search('c0', relevant=marked)):.1f} s")
+
+
+def collections(paths):
+    """Each set as an index, with its labels and every pair that occurs together often enough."""
+    for path in paths:
+        data = np.load(path)
+        labels = data["labels"] > 0
+        together = labels.T.astype(np.float32) @ labels
+        pairs = np.argwhere(np.triu(together, 1) >= MIN_RELEVANT)
+        with new_index() as index:
+            index.add_scores(table(data["scores"], pd.factorize(data["groups"])[0]))
+            yield path.stem, index, labels, pairs
+
+
+def precision(index, weights, relevant, raw=False, left_out=()):
+    """The AP of a whole ranking, with ties as one threshold; `search` returns only its top."""
+    with index._reading(raw) as evidence:
+        total = _ranking.sums({Source(name): w for name, w in weights.items()}, evidence)
+        kept = np.ones(len(total), bool)
+        kept[evidence.places(left_out)] = False
+    return cdmcf.metrics.average_precision(relevant[kept], total[kept])
+
+
+def pairs(args):
+    print(f"{'':14}{'queries':>8}{'raw':>8}{'refined':>8}{'gain':>8}")
+    for name, index, labels, found in collections(args.sets):
+        queries = [({f"c{a}": 1, f"c{b}": 1}, labels[:, a] & labels[:, b]) for a, b in found]
+        raw, refined = (np.mean([precision(index, *q, r) for q in queries]) for r in (True, False))
+        print(f"{name:14}{len(found):8}{raw:8.4f}{refined:8.4f}{refined / raw - 1:+8.1%}")
+
+
+def feedback(args):
+    """The first shots of each query are marked, and the AP is that of the rest."""
+    print(f"{'':14}{'queries':>8}{'before':>8}{'after':>8}{'gain':>8}")
+    for name, index, labels, found in collections(args.sets):
+        keys, results = index.scores().index, []
+        for a, b in np.random.default_rng(0).permutation(found)[:100]:
+            query, relevant = {f"c{a}": 1, f"c{b}": 1}, labels[:, a] & labels[:, b]
+            shots = index.search(query, top=MARKED).shots
+            hits = relevant[keys.get_indexer(pd.MultiIndex.from_frame(shots[["video", "step"]]))]
+            if 0 < hits.sum() < relevant.sum():
+                seen = shots["shot"].to_numpy()
+                weights = index.search(query, relevant=seen[hits], irrelevant=seen[~hits]).weights
+                results.append(
+                    [precision(index, w, relevant, left_out=seen) for w in (query, weights)]
+                )
+        before, after = np.mean(results, axis=0)
+        print(f"{name:14}{len(results):8}{before:8.4f}{after:8.4f}{after / before - 1:+8.1%}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    jobs = {job.__name__: job for job in (speed, pairs, feedback)}
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("sets", nargs="*", type=Path)
+    parser.add_argument("--shots", type=int, default=1_000_000)
+    parser.add_argument("--concepts", type=int, default=374)
+    arguments = parser.parse_args()
+    jobs[arguments.job](arguments)

@@ -1,0 +1,49 @@
+"""Rank the shots of an index by concepts and by what is said."""
+
+import argparse
+import sys
+
+from cdmcf._text import printable
+from cdmcf.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("index", help="an index from 'cdmcf index'")
+    query = parser.add_argument("query", nargs="+", help='in quotes, such as "car road^2 -night"')
+    query.required = False  # with nargs="*", it could not follow an option
+    parser.add_argument(
+        "--top", type=int, metavar="N", help="shots to list (default: 20, or 1000 in a TREC run)"
+    )
+    for mark in ("relevant", "irrelevant"):
+        parser.add_argument(
+            f"--{mark}",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="SHOT",
+            help=f"shots that are {mark}, to refit the weights",
+        )
+    parser.add_argument("--raw", action="store_true", help="use the unrefined scores")
+    parser.add_argument("--concepts", action="store_true", help="only list the index's concepts")
+    parser.add_argument("--topic", default="1", metavar="ID", help="the query's id in a TREC run")
+    options.add_output_options(parser, ["table", "csv", "json", "trec", "html"])
+
+
+def run(args: argparse.Namespace) -> None:
+    from cdmcf.search import Index, _results
+
+    options.protect_inputs(args.output, args.index)
+    form = _results.choose_format(args.output, args.format)
+    with Index(args.index) as index:
+        if args.concepts:
+            print(*map(printable, index.concepts), sep="\n")
+            return
+        results = index.search(
+            " ".join(args.query or []),
+            top=(1000 if form == "trec" else 20) if args.top is None else args.top,
+            relevant=args.relevant,
+            irrelevant=args.irrelevant,
+            raw=args.raw,
+        )
+    print(f"cdmcf: {results.explanation()}", file=sys.stderr)
+    results.write(args.output, format=form, topic=args.topic)

@@ -1,0 +1,109 @@
+"""The scores of all videos as one table, and their refinement.
+
+Videos and concepts are taken in the order of their names. So the refined scores depend on what
+the index holds, and not on the order or batches in which it came.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import cdmcf
+from cdmcf import loading
+from cdmcf._checks import some_of, warn
+from cdmcf._model import Model
+from cdmcf._tables import Matrix
+from cdmcf.files._write import shot_ids
+from cdmcf.search._database import DERIVED, Database, narrowest
+
+_IN_ORDER = "FROM videos CROSS JOIN shots ON video = videos.id ORDER BY videos.name, number"
+
+
+def default_estimator(scale: Any) -> Any:
+    return cdmcf.CDMCF(scale=scale).fit()
+
+
+def shot_keys(database: Database) -> pd.MultiIndex:
+    """Each shot's video, and its step or times."""
+    is_timed = database.value("SELECT start FROM shots") is not None
+    keys = ["start", "end"] if is_timed else ["step"]
+    rows = database.execute(f"SELECT name, {', '.join(keys)} {_IN_ORDER}").fetchall()
+    return pd.MultiIndex.from_frame(pd.DataFrame(rows, columns=["video", *keys]))
+
+
+def raw_scores(database: Database) -> pd.DataFrame:
+    """The scores as they were given, without the concepts that no shot has."""
+    names = database.column("SELECT name FROM concepts ORDER BY id")
+    order = np.array(sorted(range(len(names)), key=names.__getitem__), np.intp)
+    index = shot_keys(database)
+    videos = database.execute("SELECT id, width, absent FROM videos ORDER BY name").fetchall()
+    widest = max((width for _, width, _ in videos), default=4)
+    values, scorers, first = np.empty((len(index), len(names)), f"f{widest}"), 0 * order, 0
+    for video, width, absent in videos:
+        rows = database.column(
+            "SELECT scores FROM shots JOIN raw ON shot = id WHERE video = ? ORDER BY number", video
+        )
+        stored = np.frombuffer(b"".join(rows), f"<f{width}").reshape(len(rows), -1)
+        block = values[first : first + len(rows)]
+        block[:] = stored.take(order, axis=1, mode="clip")
+        block[:, order >= stored.shape[1]] = np.nan if absent is None else absent
+        scorers += ~np.isnan(block).all(axis=0)
+        first += len(rows)
+    if partial := [names[i] for i in order[(scorers > 0) & (scorers < len(videos))]]:
+        warn(f"some videos have no scores for {some_of(partial)}; index them with these concepts")
+    kept = values if scorers.all() else values[:, scorers > 0]
+    return pd.DataFrame(kept, index, [names[i] for i in order[scorers > 0]], copy=False)
+
+
+def refined_column(database: Database, concept: str, n_shots: int) -> Matrix:
+    content = database.value("SELECT scores FROM refined WHERE concept = ?", concept)
+    return np.frombuffer(content, f"<f{len(content) // n_shots}")
+
+
+def derive(database: Database, *, temporary: bool = False) -> None:
+    """Refine the scores, and store them a concept a row, in the file or only for now."""
+    forget_temporary(database)
+    for table, columns in DERIVED.items():
+        database.execute(
+            f"CREATE TEMP TABLE {table} {columns}" if temporary else f"DELETE FROM {table}"
+        )
+    if not database.value("SELECT count(*) FROM videos"):
+        return
+    scores = _refined(database, raw_scores(database))
+    shots = database.column(f"SELECT shots.id {_IN_ORDER}")
+    places = zip(range(len(shots)), shots, shot_ids(scores.index), strict=True)
+    database.executemany("INSERT INTO places VALUES (?, ?, ?)", places)
+    values = scores.to_numpy()
+    for first in range(0, values.shape[1], 16):  # one pass over the rows serves many columns
+        block = np.ascontiguousarray(values[:, first : first + 16]).T
+        blobs = (narrowest(column).data for column in block)
+        rows = zip(scores.columns[first : first + 16], blobs, strict=True)
+        database.executemany("INSERT INTO refined VALUES (?, ?)", rows)
+
+
+def forget_temporary(database: Database) -> None:
+    for table in DERIVED:
+        database.execute(f"DROP TABLE IF EXISTS temp.{table}")
+
+
+def _refined(database: Database, raw: pd.DataFrame) -> pd.DataFrame:
+    scale, method = database.setting("scale"), database.setting("method")
+    if method == "none":
+        return raw
+    if method == "model":
+        estimator = loading._restore(Model(database.setting("model")))
+        if estimator.scale != scale:
+            raise ValueError(
+                f"the model is for the scale {estimator.scale!r}, and the scores in "
+                f"{database.path} have {scale!r}; fit one with --scale {scale}"
+            )
+        return estimator.transform(raw)
+    values = raw.to_numpy()
+    if scale == "probability" and (np.nanmin(values) < 0 or np.nanmax(values) > 1):
+        warn(
+            "the scores leave [0, 1], so they are searched as they are; to refine them as logits "
+            'or similarities, add them again with scale="logit" (--scale logit)'
+        )
+        return raw
+    return default_estimator(scale).transform(raw)

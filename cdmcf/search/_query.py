@@ -1,0 +1,100 @@
+"""A query's text as weighted terms."""
+
+import difflib
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+LONGEST_QUERY = 2000  # characters
+LARGEST_WEIGHT = 1e6
+
+_TOKEN = re.compile(
+    r"""(?P<minus>-?) (?: ["“](?P<phrase>[^"”]*)["”] | (?P<word>[^\s^]+) )
+    (?:\^(?P<weight>\S*))?""",
+    re.VERBOSE,
+)
+
+Query = str | Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Term:
+    """Some words of a query, and the concept that they name, if any."""
+
+    words: str
+    weight: float
+    concept: str | None
+
+
+def _words(text: str) -> tuple[str, ...]:
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return tuple("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded).split())
+
+
+class Vocabulary:
+    """Concept names, found whatever their letter case and punctuation, and in the plural."""
+
+    def __init__(self, concepts: Sequence[str]) -> None:
+        self._exact = set(concepts)
+        self._by_words: dict[tuple[str, ...], list[str]] = {}
+        for name in concepts:
+            self._by_words.setdefault(_words(name), []).append(name)
+        self._longest = max(map(len, self._by_words), default=1)
+
+    def find(self, text: str) -> str | None:
+        if text in self._exact:
+            return text
+        if not (words := _words(text)):
+            return None
+        last = words[-1]
+        singulars = last.removesuffix("s"), re.sub("(?<=[sxzho])es$", "", last)
+        for form in (last, *singulars, re.sub("ies$", "y", last)):
+            if found := self._by_words.get((*words[:-1], form)):
+                return found[0] if len(found) == 1 else None
+        return None
+
+    def near(self, text: str) -> list[str]:
+        """A few names that hold these words, or are spelt much like them."""
+        wanted = " ".join(_words(text))
+        names = {" ".join(words): found for words, found in self._by_words.items()}
+        holding = sorted((name for name in names if f" {wanted} " in f" {name} "), key=len)
+        alike = difflib.get_close_matches(wanted, names, cutoff=0.65)
+        return [name for key in dict.fromkeys(holding + alike) for name in names[key]][:3]
+
+    def terms(self, query: Query) -> list[Term]:
+        if not isinstance(query, str):
+            return [Term(text, _weight(text, w), self.find(text)) for text, w in query.items()]
+        if len(query) > LONGEST_QUERY:
+            raise ValueError(f"the query has {len(query):,} characters; keep to {LONGEST_QUERY:,}")
+        tokens, terms = list(_TOKEN.finditer(query)), []
+        while tokens:
+            run = self._naming_run(tokens)
+            text = " ".join(token["phrase"] or token["word"] or "" for token in run)
+            weight = _weight(text, run[-1]["weight"] or 1.0) * (-1 if run[0]["minus"] else 1)
+            if (concept := self.find(text)) or _words(text):
+                terms.append(Term(text, weight, concept))
+            del tokens[: len(run)]
+        return terms
+
+    def _naming_run(self, tokens: list[re.Match[str]]) -> list[re.Match[str]]:
+        """The most leading words that name one concept, such as `traffic light`; else the first."""
+        for length in range(min(self._longest, len(tokens)), 1, -1):
+            run = tokens[:length]
+            words = [token["word"] or "" for token in run]
+            is_split = any(t["minus"] for t in run[1:]) or any(t["weight"] for t in run[:-1])
+            if all(words) and not is_split and self.find(" ".join(words)):
+                return run
+        return tokens[:1]
+
+
+def _weight(text: str, given: str | float) -> float:
+    try:
+        weight = float(given) if isinstance(given, str | Real) else math.nan
+    except ValueError:
+        weight = math.nan
+    if not abs(weight) <= LARGEST_WEIGHT:
+        raise ValueError(f"the weight of {text!r} is {given!r}; give a number, as in car^2")
+    return weight

@@ -1,0 +1,120 @@
+"""SubRip and WebVTT subtitles, as the text of each shot."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+
+from cdmcf._checks import some_of, suggest
+from cdmcf._tables import Matrix
+
+SUFFIXES = (".srt", ".vtt")
+LARGEST_FILE = 100_000_000  # bytes
+
+_CLOCK = r"(?:(\d{1,6}):)?(\d\d?):(\d\d?)(?:[.,](\d+))?"
+_TIMING = re.compile(rf"\s*{_CLOCK}\s*-->\s*{_CLOCK}(?:\s|$)")
+_MARKUP = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
+_LANGUAGE = re.compile(r"\.[a-z]{2,3}([-_][a-z\d]+)*$", re.I)
+
+
+class Cue(NamedTuple):
+    start: float
+    end: float
+    text: str
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError(f"{path} is over {LARGEST_FILE // 10**6} MB; is it the right file?")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_cues(path: Path) -> list[Cue]:
+    """The cues of either format, without markup."""
+    lines = read_text(path).split("\n")
+    is_webvtt = "".join(lines[:10]).lstrip().upper().startswith("WEBVTT")
+    found: list[tuple[float, float, list[str]]] = []
+    text: list[str] | None = None
+    for number, line in enumerate(lines, 1):
+        if timing := _TIMING.match(line):
+            if text and text[-1].strip().isdigit():
+                text.pop()  # the number of this cue
+            text = []
+            found.append((_seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:]), text))
+        elif "-->" in line and re.match(r"\s*-?\d+:", line):
+            raise ValueError(
+                f"{path}, line {number}: cannot read the times {line.strip()[:60]!r}; "
+                "write them as 00:01:02,500 --> 00:01:04,000"
+            )
+        elif text is not None and line.strip():
+            text.append(line)
+        elif is_webvtt and (text or not line):  # YouTube starts a cue with a line of one space
+            text = None  # notes and cue names follow
+    if not found and any(line.strip() for line in lines) and not is_webvtt:
+        raise ValueError(f"{path} holds no subtitles; give an SRT or WebVTT file")
+    return [Cue(start, end, _plain(" ".join(text))) for start, end, text in found]
+
+
+def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
+    return float(f"{(int(hours or 0) * 60 + int(minutes)) * 60 + int(seconds)}.{fraction or 0}")
+
+
+def _plain(text: str) -> str:
+    return " ".join(html.unescape(_MARKUP.sub("", text)).split())
+
+
+def shot_texts(cues: Iterable[Cue], starts: Matrix, ends: Matrix) -> list[str]:
+    """For each shot, given in order of its start, the cues that overlap it."""
+    texts: list[list[str]] = [[] for _ in starts]
+    reach = np.maximum.accumulate(ends)
+    for start, end, text in cues:
+        last = np.searchsorted(starts, end) if end > start else starts.searchsorted(start, "right")
+        for shot in range(np.searchsorted(reach, start, "right"), last):
+            if text and ends[shot] > start:
+                texts[shot].append(text)
+    return [" ".join(parts) for parts in texts]
+
+
+def _stems(path: PurePosixPath) -> list[PurePosixPath]:
+    """`talk.en` and `talk` for `talk.en.srt`."""
+    return [path.parent / stem for stem in (path.stem, _LANGUAGE.sub("", path.stem))]
+
+
+class Owners:
+    """Finds the video that a subtitle file is named after."""
+
+    def __init__(self, videos: Sequence[str]) -> None:
+        self._videos = videos
+        self._by_path: dict[PurePosixPath, list[str]] = {}
+        self._by_name: dict[str, list[str]] = {}
+        for video in videos:
+            path = PurePosixPath(video.replace("\\", "/"))
+            for form in {path, path if path.suffix[1:].isdigit() else path.parent / path.stem}:
+                self._by_path.setdefault(form, []).append(video)
+                self._by_name.setdefault(form.name.casefold(), []).append(video)
+
+    def beside(self, subtitles: str) -> list[str]:
+        """The videos of that name in the same folder."""
+        stems = _stems(PurePosixPath(subtitles))
+        return next(filter(None, map(self._by_path.get, stems)), [])
+
+    def of(self, subtitles: str) -> list[str]:
+        """The videos beside it, or else the only one of that name."""
+        if found := self.beside(subtitles):
+            return found
+        names = [stem.name.casefold() for stem in _stems(PurePosixPath(subtitles))]
+        found = next(filter(None, map(self._by_name.get, names)), [])
+        if len(found) > 1:
+            raise ValueError(f"{subtitles} could be for {some_of(found)}; put it beside its video")
+        if not found:
+            raise ValueError(
+                f"no video in the index has the name of {subtitles}"
+                f"{suggest(names[-1], self._videos)}; name the file after its video"
+            )
+        return found
