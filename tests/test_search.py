@@ -104,7 +104,7 @@ def test_near_names_are_suggested(index):
     with pytest.warns(UserWarning, match=r"'rood' \(did you mean 'road'\?\): left out"):
         results = index.search("cars rood")
     assert results.matches == {"cars": "car", "rood": None}
-    assert "'car' for 'cars'" in results.explanation()
+    assert "'car' (as 'cars')" in results.explanation()
     with pytest.raises(ValueError, match="did you mean 'Traffic_Light'"):
         index.search("traffic")
 
@@ -206,7 +206,7 @@ def test_the_command_writes_each_format(index, capsys):
         ["rank", "shot", "video", "start", "end", "score", "car", "night"],
         ["1", "a_0", "a", "0.000", "2.000", "1.000", "1.000", "0.000"],
     ]
-    assert err == "cdmcf: matched 'car' for 'cars', 'night'; score = +1 car -1 night\n"
+    assert err == "cdmcf: matched 'car' (as 'cars'), 'night'; score = +1 car -1 night\n"
 
     for name in ("r.json", "r.csv", "r.run"):
         assert main(["search", "i.db", "car road", "--topic", "q 7", "-o", name]) == 0

@@ -37,7 +37,9 @@ def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
 def video_files(paths: Iterable[PathLike]) -> list[Path]:
     found = []
     for path in map(Path, paths):
-        found += files_in(path, SUFFIXES) if path.is_dir() else [path]
+        if not (inside := files_in(path, SUFFIXES) if path.is_dir() else [path]):
+            raise ValueError(f"the folder {path} holds no video; name the files")
+        found += inside
     return found
 
 

@@ -61,7 +61,7 @@ class Vocabulary:
         wanted = " ".join(_words(text))
         names = {" ".join(words): found for words, found in self._by_words.items()}
         holding = sorted((name for name in names if f" {wanted} " in f" {name} "), key=len)
-        alike = difflib.get_close_matches(wanted, names, cutoff=0.65)
+        alike = difflib.get_close_matches(wanted, names, cutoff=0.7)
         return [name for key in dict.fromkeys(holding + alike) for name in names[key]][:3]
 
     def terms(self, query: Query) -> list[Term]:

@@ -60,7 +60,7 @@ class Results:
                 near = " or ".join(map(repr, self.suggestions[words]))
                 notes.append(f"{words!r} is no concept" + (f" (try {near})" if near else ""))
         named = [
-            repr(concept) if words == concept else f"{concept!r} for {words!r}"
+            repr(concept) if words == concept else f"{concept!r} (as {words!r})"
             for words, concept in self.matches.items()
             if concept is not None
         ]

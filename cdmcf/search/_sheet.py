@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cdmcf.search._results import Results
 
 STYLE = """
-.shots { display: grid; grid-template-columns: repeat(auto-fill, minmax(14rem, 1fr)); gap: 1rem }
+.shots { display: grid; grid-template-columns: repeat(auto-fill, minmax(17rem, 1fr)); gap: 1rem }
 figure { margin: 0; border: 1px solid #d5d9de; border-radius: 6px; overflow: hidden }
 figure img { display: block; width: 100%; aspect-ratio: 16 / 9; object-fit: contain;
              background: #1c2128 }
@@ -64,7 +64,8 @@ def _caption(shot: dict[Any, Any], shares: dict[Any, float], largest: float) -> 
     return tag(
         "figcaption",
         tag("p", tag("b", f"{shot['rank']}. {shot['video']}")),
-        tag("p", when, " · score ", tag("b", f"{shot['score']:.3f}")),
+        tag("p", when),
+        tag("b", tag("span", "score"), tag("span", f"{shot['score']:.3f}"), class_="share"),
         *(_bar(term, share, largest) for term, share in shares.items()),
         tag("p", tag("q", shot["text"])) if shot.get("text") else "",
         tag("p", "shot ", tag("code", shot["shot"]), class_="note"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdmcf._checks import some_of, suggest
+from cdmcf._checks import some_of, suggest, warn
 from cdmcf._tables import Matrix
 
 SUFFIXES = (".srt", ".vtt")
@@ -56,8 +56,10 @@ def read_cues(path: Path) -> list[Cue]:
             text.append(line)
         elif is_webvtt and (text or not line):  # YouTube starts a cue with a line of one space
             text = None  # notes and cue names follow
-    if not found and any(line.strip() for line in lines) and not is_webvtt:
-        raise ValueError(f"{path} holds no subtitles; give an SRT or WebVTT file")
+    if not found:
+        if not is_webvtt and any(line.strip() for line in lines):
+            raise ValueError(f"{path} holds no subtitles; give an SRT or WebVTT file")
+        warn(f"{path} is empty of subtitles")
     return [Cue(start, end, _plain(" ".join(text))) for start, end, text in found]
 
 
