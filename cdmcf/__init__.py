@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cdmcf import retrieval as retrieval
     from cdmcf import search as search
     from cdmcf import simulate as simulate
+    from cdmcf import study as study
     from cdmcf._estimator import NotFittedError as NotFittedError
     from cdmcf._parallel import instruction_set as instruction_set
     from cdmcf.events import find_events as find_events
@@ -44,6 +45,7 @@ _MODULES = [
     "plot",
     "search",
     "simulate",
+    "study",
 ]
 _HOMES = {
     "CDMCF": "fusion",

@@ -11,13 +11,13 @@ from cdmcf import _core
 from cdmcf._tables import UNKNOWN, Matrix
 
 SPARSE_SHARE = 0.1  # below it, products are quicker on a sparse matrix
-FIRST_STEPS, MOST_STEPS = 40, 320  # each start climbs twice as long as the last
+FIRST_STEPS, MOST_STEPS = 20, 320  # each start climbs twice as long as the last
 FIRST_BLUR = 0.2  # in standard deviations of the summed scores; a longer climb ends sharper
 STRIDE = 4.0  # in blurs
 MOMENTUM = 0.8
 CELLS_A_SEARCHED_ROW = 256  # a line search spends as long on a row as a climb does on these
 SPARE_CELLS = 1 << 17  # lets the exact search of a small table run to its end
-SINGLES_TRIED = 16
+SINGLES_TRIED = 8
 
 Found = tuple[float, Matrix]  # an AP and its weights
 Start = Callable[[_core.Run], Found]
@@ -115,8 +115,9 @@ class Search:
         """A climb cannot see the order of scores that crowd together, as tiny ones do."""
         difference = self._difference(self.query.relevant)
         columns = np.argsort(-abs(difference), kind="stable")[:SINGLES_TRIED]
-        scores = self.collection.scores.take(columns, axis=1) * np.sign(difference[columns])
-        labels = np.repeat(self.labels[:, None], len(columns), axis=1)
+        scores = self.collection.scores[np.ix_(self.query.steps, columns)]
+        scores *= np.sign(difference[columns])
+        labels = np.repeat(self.query.relevant[:, None] > 0, len(columns), axis=1).view(np.int8)
         precisions = np.empty(len(columns))
         _core.average_precision(labels, scores, 0, len(columns), precisions, run)
         difference[np.arange(len(difference)) != columns[precisions.argmax()]] = 0

@@ -30,7 +30,7 @@ def oracle_combination(
     *,
     bounds: tuple[float, float] = (-1, 1),
     groups: Groups = None,
-    n_starts: int = 5,
+    n_starts: int = 6,
     stop_at: float = 1.0,
     n_jobs: int | None = None,
 ) -> Combination:
@@ -51,12 +51,16 @@ def oracle_combination(
     timeline = table.timeline(groups) if has_videos else None
 
     def solve(search: Search) -> Found:
-        guess, first, *others = search.starts(n_starts)
+        starts = search.starts(n_starts)
+        batches = [[start] for start in starts] if stop_at < 1 else [starts[:2], starts[2:]]
         found: list[Found] = []
-        steps, cells = len(labels), table.values.size
-        for starts, size in ([guess], steps), ([first], cells // 16), (others, cells):
+        for batch in batches:
             found += _parallel.run_parts(
-                lambda start, run: start(run), starts, cells=size, n_jobs=n_jobs, title="searching"
+                lambda start, run: start(run),
+                batch,
+                cells=table.values.size // 16,  # Python sees Ctrl-C between the steps of a climb
+                n_jobs=n_jobs,
+                title="searching",
             )
             if best_of(found)[0] >= stop_at:
                 break

@@ -66,18 +66,18 @@ def break_even(labels: Data, precision: ArrayLike = 0.2, random_state: RandomSta
     table = _tables.as_labels(labels)
     targets = _per_concept("precision", precision, table)
     rng = np.random.default_rng(random_state)
-    noisy, too_common = table.values.T.copy(), []
-    for column, (truth, target) in enumerate(zip(noisy, targets, strict=True)):
+    noisy, too_common = table.values.copy(), []
+    for column, (truth, target) in enumerate(zip(table.values.T.copy(), targets, strict=True)):
         positives, negatives = np.flatnonzero(truth > 0), np.flatnonzero(truth == 0)
         swaps = len(positives) - round(target * len(positives))
         if swaps > len(negatives):
             too_common.append(table.names[column] if table.names else f"column {column}")
             swaps = len(negatives)
-        truth[rng.choice(positives, swaps, replace=False)] = 0
-        truth[rng.choice(negatives, swaps, replace=False)] = 1
+        noisy[rng.choice(positives, swaps, replace=False), column] = 0
+        noisy[rng.choice(negatives, swaps, replace=False), column] = 1
     if too_common:
         warn(f"too few negatives to bring the precision of {some_of(too_common)} that low")
-    return table.like(np.ascontiguousarray(noisy.T))
+    return table.like(noisy)
 
 
 def _per_concept(name: str, shares: ArrayLike, table: Table) -> Matrix:

@@ -20,6 +20,7 @@ COMMANDS = [
     "report",
     "index",
     "search",
+    "study",
 ]
 
 

@@ -1,0 +1,170 @@
+"""Section 2.2: oracle retrieval with more and more concepts, and worse and worse detectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from cdmcf import _core, _parallel, _tables, simulate
+from cdmcf._checks import check_number, some_of, warn
+from cdmcf._oracle import Collection, Found, Search, best_of
+from cdmcf._tables import Data, Matrix, Table
+from cdmcf._timeline import Groups
+from cdmcf.retrieval import MOST_STARTS, realistic_precision
+from cdmcf.simulate import RandomState
+from cdmcf.study._fits import GOOD_PRECISION, ConceptCurve, Zipf, fit_concept_curve, fit_zipf
+
+PAPER_SHARES = 39 / 300, 75 / 300, 1
+NEARLY_PERFECT = 0.999  # stands in for a mean AP of 1, which no curve reaches
+
+
+@dataclass(frozen=True)
+class Study:
+    """What `measure` found."""
+
+    per_query: pd.DataFrame  # the oracle and held-out AP by detector precision, concepts and query
+    concepts: list[str]  # a set of n concepts is the first n of these
+    chance: float  # the mean AP with no concept
+    zipf: Zipf
+
+    @property
+    def mean_aps(self) -> pd.DataFrame:
+        """A row for each combination and detector precision, and a column for each count."""
+        means: Any = self.per_query.groupby(["precision", "concepts"], sort=False).mean()
+        means.insert(1, "realistic", realistic_precision(means["oracle"]))
+        blocks = {name: column.unstack(sort=False) for name, column in means.items()}
+        return pd.concat(blocks, names=["combination"])
+
+    @property
+    def curves(self) -> dict[Any, ConceptCurve]:
+        """The curve through each row of `mean_aps` that is defined."""
+        rows = self.mean_aps.dropna().clip(upper=NEARLY_PERFECT).iterrows()
+        return {key: fit_concept_curve(row.index, row) for key, row in rows}
+
+    def concepts_needed(self, mean_ap: float = GOOD_PRECISION) -> "pd.Series[float]":
+        """Where each row's curve reaches `mean_ap`."""
+        needed = {key: curve.concepts_needed(mean_ap) for key, curve in self.curves.items()}
+        return pd.Series(needed).reindex(self.mean_aps.index)
+
+
+def measure(
+    labels: Data,
+    queries: "Data | Sequence[str] | int | None" = None,
+    *,
+    groups: Groups = None,
+    concept_counts: Sequence[int] | None = None,
+    precisions: Sequence[float] = (1, 0.5, 0.2, 0.1),
+    n_starts: int = 3,
+    random_state: RandomState = 0,
+    n_jobs: int | None = None,
+) -> Study:
+    """Answer `queries` with nested random sets of concepts, at each break-even precision.
+
+    `queries` is a table of labels with one column a query, or concepts to hold out as queries:
+    their names, or how many to draw (a fifth, and at most 20, by default). The sets hold 13%, 25%
+    and all of the other concepts, as in the paper, unless `concept_counts` says otherwise.
+    """
+    check_number("n_starts", n_starts, 1, MOST_STARTS, whole=True)
+    precisions = sorted(set(precisions), reverse=True)
+    for precision in precisions or [np.nan]:
+        check_number("each precision", precision, 0, 1)
+    table, rng = _tables.as_labels(labels), np.random.default_rng(random_state)
+    timeline = table.timeline(groups)
+    halves, frequencies = timeline.unsort(timeline.folds(2)), (table.values > 0).sum(axis=0)
+    relevance, spare = _choose_queries(table, queries, np.flatnonzero(frequencies), rng)
+    columns, counts = rng.permutation(spare), _choose_counts(concept_counts, len(spare))
+    names = [_names(table)[column] for column in columns[: counts[-1]]]
+    truth = pd.DataFrame(
+        table.values.take(columns[: counts[-1]], axis=1), columns=names, copy=False
+    )
+    truth = truth.rename_axis("video")  # so that no concept is taken for an id
+
+    found = {}
+    with tqdm(total=len(precisions) * sum(counts), desc="study", leave=False, disable=None) as bar:
+        for precision in precisions:
+            detected = simulate.break_even(truth, precision, rng).to_numpy() > 0
+            for count in counts:
+                collection = Collection(np.ascontiguousarray(detected[:, :count], np.float32))
+                answers = _parallel.run_parts(
+                    partial(_answer, collection, halves, n_starts),
+                    list(relevance.values()),
+                    cells=collection.scores.size * len(relevance),
+                    n_jobs=n_jobs,
+                    title="queries",
+                )
+                found[precision, count] = pd.DataFrame(
+                    answers, list(relevance), ["oracle", "held-out"]
+                )
+                bar.update(count)
+    per_query = pd.concat(found, names=["precision", "concepts", "query"])
+    if lopsided := per_query.index[per_query["held-out"].isna()].unique("query").tolist():
+        warn(f"no held-out AP for {some_of(lopsided)}: half of the videos have no relevant step")
+    chance = np.mean([np.mean(query[query >= 0]) for query in relevance.values()])
+    return Study(per_query, names, float(chance), fit_zipf(frequencies))
+
+
+def _answer(
+    collection: Collection, halves: Matrix, n_starts: int, relevant: Matrix, run: _core.Run
+) -> tuple[float, float]:
+    def solve(search: Search) -> Found:
+        return best_of([start(run) for start in search.starts(n_starts)])
+
+    whole = Search(collection, relevant, (-1, 1))
+    return solve(whole)[0], whole.held_out(halves, solve)
+
+
+def _names(table: Table) -> list[str]:
+    return table.names or [str(column) for column in range(table.values.shape[1])]
+
+
+def _choose_queries(
+    table: Table, queries: Any, occurring: Matrix, rng: np.random.Generator
+) -> tuple[dict[str, Matrix], Matrix]:
+    """Each query's labels, and the concepts that are left to answer them."""
+    if len(occurring) < 2:
+        raise ValueError("a study needs two or more concepts with a positive label")
+    if np.ndim(queries) == 2:
+        source = _tables.labels_for(table, queries)
+        chosen, spare = np.arange(source.values.shape[1]), occurring
+    else:
+        source, chosen = table, _held_out(_names(table), queries, occurring, rng)
+        spare = np.setdiff1d(occurring, chosen)
+    relevance = {_names(source)[c]: source.values[:, c].copy() for c in chosen}
+    usable = {name: q for name, q in relevance.items() if (q > 0).any() and (q == 0).any()}
+    if not usable:
+        raise ValueError("no query has both a relevant and an irrelevant step; label some of each")
+    if unusable := [name for name in relevance if name not in usable]:
+        warn(f"left out {some_of(unusable)}: a query needs a relevant and an irrelevant step")
+    return usable, spare
+
+
+def _held_out(
+    names: list[str], queries: Any, occurring: Matrix, rng: np.random.Generator
+) -> Matrix:
+    if queries is None:
+        queries = min(20, -(-len(occurring) // 5))
+    if isinstance(queries, Integral):
+        check_number("the number of queries", queries, 1, len(occurring) - 1, whole=True)
+        return np.sort(rng.choice(occurring, int(queries), replace=False))
+    wanted = [str(name) for name in np.atleast_1d(queries)]
+    if strangers := [name for name in wanted if name not in names]:
+        raise ValueError(f"the labels have no concept {some_of(strangers, names)}")
+    return np.array([names.index(name) for name in wanted], int)
+
+
+def _choose_counts(given: Sequence[int] | None, available: int) -> list[int]:
+    if available < 2:
+        raise ValueError("fewer than two concepts with a positive are left; hold out fewer")
+    counts = (
+        [max(1, round(share * available)) for share in PAPER_SHARES] if given is None else given
+    )
+    for count in counts:
+        check_number("each concept count", count, 1, available, whole=True)
+    if len(set(counts)) < 2:
+        raise ValueError("a curve needs two or more different concept counts")
+    return sorted(set(counts))
