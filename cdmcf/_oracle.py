@@ -11,7 +11,8 @@ from cdmcf import _core
 from cdmcf._tables import UNKNOWN, Matrix
 
 SPARSE_SHARE = 0.1  # below it, products are quicker on a sparse matrix
-FIRST_STEPS, MOST_STEPS = 20, 320  # each start climbs twice as long as the last
+GUESS_STEPS = 0, 12
+FIRST_STEPS, MOST_STEPS = 40, 320  # each start climbs twice as long as the last
 FIRST_BLUR = 0.2  # in standard deviations of the summed scores; a longer climb ends sharper
 STRIDE = 4.0  # in blurs
 MOMENTUM = 0.8
@@ -94,9 +95,10 @@ class Search:
         return matrix.tocsc() if isinstance(matrix, sparse.csr_array) else matrix
 
     def starts(self, n_climbs: int) -> list[Start]:
-        """The quickest first: a guess with no search, a short climb, one concept, longer climbs."""
+        """The quickest first: guesses with no exact search, then a climb, one concept, climbs."""
+        guesses = (partial(self._guess, n_steps) for n_steps in GUESS_STEPS)
         first, *longer = (partial(self._from_climb, number) for number in range(n_climbs))
-        return [self._guess, first, self._from_one_concept, *longer]
+        return [*guesses, first, self._from_one_concept, *longer]
 
     def held_out(self, halves: Matrix, solve: Callable[["Search"], Found]) -> float:
         """The mean AP of each half under the weights that `solve` finds on the other."""
@@ -107,9 +109,10 @@ class Search:
         pairs = (first, solve(second)), (second, solve(first))
         return sum(test._search(found[1], 0, _core.Run(0))[0] for test, found in pairs) / 2
 
-    def _guess(self, run: _core.Run) -> Found:
-        difference = self._difference(self.query.relevant)
-        return self._search(self._stretch(difference * self.collection.units), 0, run)
+    def _guess(self, n_steps: int, run: _core.Run) -> Found:
+        point = self._difference(self.query.relevant)
+        point = self._climb(point, n_steps, run) if n_steps else point
+        return self._search(self._stretch(point), 0, run)
 
     def _from_one_concept(self, run: _core.Run) -> Found:
         """A climb cannot see the order of scores that crowd together, as tiny ones do."""
@@ -128,8 +131,8 @@ class Search:
         if number:
             emphasis = emphasis * np.random.default_rng(number).exponential(size=len(emphasis))
         n_steps = min(FIRST_STEPS << number, MOST_STEPS)
-        direction = self._climb(self._difference(emphasis), n_steps, run)
-        return self._search(self._stretch(direction), n_steps, run)
+        point = self._climb(self._difference(emphasis), n_steps, run)
+        return self._search(self._stretch(point), n_steps, run)
 
     def _difference(self, emphasis: Matrix) -> Matrix:
         """How far the relevant steps' mean lies from that of all, in standard deviations."""
@@ -141,7 +144,8 @@ class Search:
         """Gradient ascent with momentum, as the blur shrinks. `point` is in standard deviations."""
         matrix, transposed, units = self.matrix, self.matrix.T, self.collection.units
         ascent, velocity = np.empty(len(self.rows), np.float32), np.zeros_like(point)
-        for blur in np.geomspace(FIRST_BLUR, 1 / n_steps, n_steps).tolist():
+        for step in range(n_steps):
+            blur = FIRST_BLUR * (FIRST_BLUR * n_steps) ** (-step / (n_steps - 1))
             scores = matrix @ (point * units)
             scores -= scores.sum() / len(scores)
             spread = np.sqrt(scores @ scores / len(scores))
@@ -154,12 +158,12 @@ class Search:
             if 0 in self.bounds:
                 gradient[(point == 0) & (gradient * sum(self.bounds) < 0)] = 0
             velocity = MOMENTUM * velocity + gradient / (np.sqrt(gradient @ gradient) or 1)
-            point = np.clip(point + STRIDE * (1 - MOMENTUM) * blur * velocity, *self.signs)
-        return point * units
+            point = (point + STRIDE * (1 - MOMENTUM) * blur * velocity).clip(*self.signs)
+        return point
 
-    def _stretch(self, direction: Matrix) -> Matrix:
-        """The weights where `direction` meets the bounds."""
-        lowest, highest = self.bounds
+    def _stretch(self, point: Matrix) -> Matrix:
+        """The weights where the direction of `point` meets the bounds."""
+        (lowest, highest), direction = self.bounds, point * self.collection.units
         excess = max(direction.max() / (highest or 1), direction.min() / (lowest or -1))
         return np.clip((direction / (excess or 1)).astype(np.float64), lowest, highest)
 

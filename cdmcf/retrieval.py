@@ -30,7 +30,7 @@ def oracle_combination(
     *,
     bounds: tuple[float, float] = (-1, 1),
     groups: Groups = None,
-    n_starts: int = 6,
+    n_starts: int = 5,
     stop_at: float = 1.0,
     n_jobs: int | None = None,
 ) -> Combination:

@@ -59,7 +59,7 @@ def measure(
     groups: Groups = None,
     concept_counts: Sequence[int] | None = None,
     precisions: Sequence[float] = (1, 0.5, 0.2, 0.1),
-    n_starts: int = 3,
+    n_starts: int = 2,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
 ) -> Study:
