@@ -75,7 +75,7 @@ class BuildLibraryAndExtension(build_ext):
 core = Extension(
     "cdmcf._core",
     ["cdmcf/_core.pyx"],
-    depends=[*SOURCES, *HEADERS],
+    depends=[*SOURCES, *HEADERS, "setup.py"],
     include_dirs=[HEADER.parent.as_posix()],
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
     py_limited_api=STABLE_ABI,

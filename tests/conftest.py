@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -5,6 +7,10 @@ import pandas as pd
 import pytest
 
 import cdmcf
+
+# If the package under test was built in place, child processes must find it too.
+if (ROOT := Path(__file__).resolve().parents[1]) == Path(cdmcf.__file__).resolve().parents[1]:
+    os.environ["PYTHONPATH"] = str(ROOT)
 
 
 class World(NamedTuple):

@@ -1,6 +1,5 @@
 """The index file: what goes in, in which order, and which files it opens."""
 
-import os
 import sqlite3
 import subprocess
 import sys
@@ -77,8 +76,7 @@ with index._writing():
     index._database.execute("PRAGMA cache_size = 1")
     index._database.execute("DELETE FROM shots")
     os._exit(9)"""
-    home = {"PYTHONPATH": str(Path(cdmcf.__file__).parents[1])}
-    assert subprocess.run([sys.executable, "-c", script], env=os.environ | home).returncode == 9
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
     assert Path("i.db-journal").exists()
     with cdmcf.Index("i.db") as index:
         assert_frame_equal(index.scores(), expected)

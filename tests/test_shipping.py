@@ -107,9 +107,8 @@ def test_a_full_disk_or_a_kill_leaves_the_earlier_output(world, tmp_path, comman
     world.frame(world.labels).to_csv(tmp_path / "l.csv")
     output = tmp_path / command.split()[-1]
     output.write_text("earlier")
-    script = f"import sys; sys.path.append({str(Path(cdmcf.__file__).parent.parent)!r})"
     arguments = "SIG_DFL" if killed else "SIG_IGN", *command.split()
-    result = run(sys.executable, "-Bc", script + WITH_LITTLE_ROOM, *arguments, cwd=tmp_path)
+    result = run(sys.executable, "-Bc", WITH_LITTLE_ROOM, *arguments, cwd=tmp_path)
     assert output.read_text() == "earlier"
     if killed:
         assert result.returncode < 0
