@@ -28,7 +28,9 @@ class BuildLibraryAndExtension(build_ext):
     def flags(self, source: str) -> list[str]:
         if self.compiler.compiler_type != "msvc":
             # A fused multiply-add that the compiler chose would make mining differ between CPUs.
-            return ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fvisibility=hidden"]
+            # The other two change no value, and let loops with a root or a choice vectorise.
+            maths = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+            return ["-std=c11", "-O3", "-g0", "-fvisibility=hidden", *maths]
         # MSVC has no target pragmas, and /GL would carry one file's instructions into another.
         wide = Path(source).stem in ("avx2", "avx512") and self.plat_name == "win-amd64"
         arch = [f"/arch:{Path(source).stem.upper()}"] if wide else []

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from cdmcf.linking import get_library_dir as get_library_dir
     from cdmcf.loading import load as load
     from cdmcf.pseudo import pseudo_labels as pseudo_labels
+    from cdmcf.refiner import Refiner as Refiner
+    from cdmcf.refiner import refine as refine
     from cdmcf.relations import Relations as Relations
     from cdmcf.relations import mine_context as mine_context
     from cdmcf.relations import mine_temporal as mine_temporal
@@ -52,6 +54,7 @@ _HOMES = {
     "Index": "search",
     "MCF": "fusion",
     "NotFittedError": "_estimator",
+    "Refiner": "refiner",
     "Relations": "relations",
     "find_events": "events",
     "get_include": "linking",
@@ -61,6 +64,7 @@ _HOMES = {
     "mine_context": "relations",
     "mine_temporal": "relations",
     "pseudo_labels": "pseudo",
+    "refine": "refiner",
     "read_labels": "files",
     "read_pair": "files",
     "read_qrels": "files",

@@ -7,6 +7,7 @@ _Array = NDArray[Any]
 MAX_STEPS: int
 MAX_CONCEPTS: int
 MAX_REACH: int
+CHAPTER_STEPS: int
 
 def version() -> str: ...
 def resolve_isa(isa: int) -> int: ...
@@ -30,8 +31,15 @@ class Model:
     def to_bytes(self) -> bytes: ...
     def sections(self) -> list[tuple[int, bytes]]: ...
     def apply(
-        self, scores: _Array, starts: _Array, refined: _Array, outcomes: _Array | None, run: Run
+        self,
+        scores: _Array,
+        starts: _Array,
+        first: int,
+        refined: _Array,
+        outcomes: _Array | None,
+        run: Run,
     ) -> None: ...
+    def cues(self, scores: _Array, starts: _Array, first: int, cues: _Array, run: Run) -> None: ...
     def energy(
         self, scores: _Array, starts: _Array, point: _Array, gradient: _Array, run: Run
     ) -> float: ...

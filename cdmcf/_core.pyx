@@ -19,6 +19,7 @@ cdef extern from "cdmcf.h":
         MAX_STEPS "CDMCF_MAX_STEPS"
         MAX_CONCEPTS "CDMCF_MAX_CONCEPTS"
         MAX_REACH "CDMCF_MAX_REACH"
+        CHAPTER_STEPS "CDMCF_CHAPTER_STEPS"
 
 
 cdef int check(c.status status) except -1:
@@ -170,15 +171,29 @@ cdef class Model:
         cdef const c.cdmcf_section *found = c.cdmcf_model_sections(self.model, &count)
         return [(part.tag, (<const char *>part.bytes)[:part.size]) for part in found[:count]]
 
-    def apply(self, scores, starts, refined, outcomes, Run run not None):
+    def apply(self, scores, starts, int64_t first, refined, outcomes, Run run not None):
+        """Fill `refined` with the rows from `first` on."""
         cdef c.cdmcf_table table = as_table(scores)
         cdef c.cdmcf_videos videos = as_videos(starts)
-        cdef double *output = same_shape(refined, table)
+        cdef c.cdmcf_span span = c.cdmcf_span(first, first + len(refined))
+        output = <double *>address(refined, len(refined) * table.n_concepts * sizeof(double))
         cdef c.cdmcf_outcome *ends = NULL
         if outcomes is not None:
             ends = <c.cdmcf_outcome *>address(outcomes, videos.count * sizeof(c.cdmcf_outcome))
         with nogil:
-            status = c.cdmcf_model_apply(self.model, &table, &videos, &run.run, output, ends)
+            status = c.cdmcf_model_apply_span(
+                self.model, &table, &videos, span, &run.run, output, ends
+            )
+        check(status)
+
+    def cues(self, scores, starts, int64_t first, cues, Run run not None):
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef c.cdmcf_span span = c.cdmcf_span(first, first + len(cues))
+        cdef int32_t count = cues.shape[1]
+        output = <float *>address(cues, len(cues) * count * table.n_concepts * sizeof(float))
+        with nogil:
+            status = c.cdmcf_model_cues(self.model, &table, &videos, span, count, &run.run, output)
         check(status)
 
     def energy(self, scores, starts, point, gradient, Run run not None):

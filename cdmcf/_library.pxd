@@ -22,6 +22,10 @@ cdef extern from "cdmcf.h" nogil:
         const int64_t *starts
         int64_t count
 
+    ctypedef struct cdmcf_span:
+        int64_t first
+        int64_t last
+
     ctypedef struct cdmcf_run:
         int32_t isa
         int32_t (*progress)(void *, double) noexcept nogil
@@ -69,8 +73,10 @@ cdef extern from "cdmcf.h" nogil:
     void cdmcf_model_free(cdmcf_model *)
     const void *cdmcf_model_bytes(const cdmcf_model *, int64_t *)
     const cdmcf_section *cdmcf_model_sections(const cdmcf_model *, int32_t *)
-    status cdmcf_model_apply(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
-                             const cdmcf_run *, double *, cdmcf_outcome *)
+    status cdmcf_model_apply_span(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
+                                  cdmcf_span, const cdmcf_run *, double *, cdmcf_outcome *)
+    status cdmcf_model_cues(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
+                            cdmcf_span, int32_t, const cdmcf_run *, float *)
     status cdmcf_model_energy(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
                               const double *, const cdmcf_run *, double *, double *)
 

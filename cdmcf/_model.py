@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
 from cdmcf import _core, _parallel
+from cdmcf._parallel import Part
 from cdmcf._tables import SCALES, Matrix
 from cdmcf._timeline import Indices
 
-METHODS = ("energy", "average")  # in the order of their numbers in cdmcf.h
+METHODS = ("energy", "average", "stack", "smoother")  # in the order of their numbers in cdmcf.h
 DAMAGED = "the model is damaged; copy it again or fit it again"
 
 
@@ -26,6 +27,13 @@ class Section(IntEnum):
     TEMPORAL_TREES = 6
     TERM_WEIGHTS = 7
     STOPPING = 8
+    CALIBRATION = 9
+    SOURCES = 10
+    STACK = 11
+    LINKS = 12
+    EXAMPLES = 13
+    SMOOTHER = 14
+    LABEL_LINKS = 15
 
 
 class Model:
@@ -87,16 +95,44 @@ class Model:
     def apply(
         self, values: Matrix, starts: Indices, n_jobs: int | None, outcomes: Matrix | None = None
     ) -> Matrix:
+        """The refined scores. `outcomes` is zeros, and receives each video's outcome."""
         refined = np.empty(values.shape)
 
-        def refine(part: tuple[int, int], run: _core.Run) -> None:
-            first, last = part
-            ends = None if outcomes is None else outcomes[first:last]
-            self.handle.apply(values, starts[first : last + 1], refined, ends, run)
+        def refine(part: Part, run: _core.Run) -> Matrix | None:
+            ends = None if outcomes is None else np.empty_like(outcomes[part.videos])
+            rows = part.rows
+            self.handle.apply(values, part.starts, rows.start, refined[rows], ends, run)
+            return ends
 
-        parts = _parallel.video_spans(starts, self.width)
-        _parallel.run_parts(refine, parts, cells=values.size, n_jobs=n_jobs, title="refining")
+        parts = _parallel.table_parts(starts, self.width)
+        found = _parallel.run_parts(
+            refine, parts, cells=values.size, n_jobs=n_jobs, title="refining"
+        )
+        for part, ends in zip(parts, found, strict=True):
+            if outcomes is not None and ends is not None:
+                whole = outcomes[part.videos]
+                for count in ("energy", "iterations", "evaluations"):
+                    whole[count] += ends[count]
+                whole["stop"] = np.maximum(whole["stop"], ends["stop"])
         return refined
+
+    def read_cues(
+        self,
+        values: Matrix,
+        parts: list[Part],
+        count: int,
+        take: Callable[[slice, Matrix], None],
+        n_jobs: int | None,
+    ) -> None:
+        """Pass `take` each part's rows, and their first cues as steps x `count` x concepts."""
+
+        def read(part: Part, run: _core.Run) -> None:
+            cues = np.empty((part.rows.stop - part.rows.start, count, self.width), np.float32)
+            self.handle.cues(values, part.starts, part.rows.start, cues, run)
+            take(part.rows, cues)
+
+        cells = sum(part.rows.stop - part.rows.start for part in parts) * self.width
+        _parallel.run_parts(read, parts, cells=cells, n_jobs=n_jobs, title="reading cues")
 
 
 def _whole_number(digits: str) -> float:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cdmcf import _core
 
-Part = TypeVar("Part")
+Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 # In the order of their numbers in cdmcf.h.
@@ -54,19 +54,44 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     return [(first, min(first + size, count)) for first in range(0, count, size)]
 
 
-def video_spans(starts: NDArray[np.int64], n_concepts: int) -> list[tuple[int, int]]:
-    """Ranges of whole videos with about as many steps each."""
-    n_videos, n_steps = len(starts) - 1, int(starts[-1])
-    n_parts = min(MOST_PARTS, n_steps * n_concepts // PART_CELLS)
+class Part(NamedTuple):
+    """Some rows of a table, and the videos that they lie in."""
+
+    rows: slice
+    videos: slice
+    starts: NDArray[np.int64]
+
+
+def part_of(starts: NDArray[np.int64], first: int, last: int) -> Part:
+    low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(last))
+    return Part(slice(first, last), slice(low, high), starts[low : high + 1])
+
+
+def chapter_starts(starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """`starts`, and where the C code cuts each long video into chapters."""
+    lengths = np.diff(starts)
+    counts = -(-lengths // _core.CHAPTER_STEPS)
+    cuts = (
+        starts[video] + lengths[video] * np.arange(1, counts[video]) // counts[video]
+        for video in np.flatnonzero(counts > 1)
+    )
+    return np.sort(np.concatenate((starts, *cuts)))
+
+
+def table_parts(starts: NDArray[np.int64], width: int, *, chapters: bool = True) -> list[Part]:
+    """Parts with about as many steps each, made of whole chapters or else of whole videos."""
+    n_steps = int(starts[-1])
+    n_parts = min(MOST_PARTS, n_steps * width // PART_CELLS)
     if n_parts <= 1:
-        return [(0, n_videos)]
-    cuts = np.unique(np.searchsorted(starts, np.linspace(0, n_steps, n_parts + 1)))
-    return list(pairwise(cuts.tolist()))
+        return [Part(slice(0, n_steps), slice(0, len(starts) - 1), starts)]
+    allowed = chapter_starts(starts) if chapters else starts
+    cuts = np.unique(allowed[allowed.searchsorted(np.linspace(0, n_steps, n_parts + 1))])
+    return [part_of(starts, first, last) for first, last in pairwise(cuts.tolist())]
 
 
 def run_parts(
-    job: Callable[[Part, _core.Run], Result],
-    parts: Sequence[Part],
+    job: Callable[[Piece, _core.Run], Result],
+    parts: Sequence[Piece],
     *,
     cells: int,
     n_jobs: int | None,

@@ -44,6 +44,21 @@ class Timeline:
         videos = np.unique(self.videos[stretches[starts[:-1]]], return_inverse=True)[1]
         return Timeline(None, starts, videos, self.step_seconds)
 
+    def sample(self, wanted: int, block: int) -> Indices:
+        """About `wanted` sorted rows, in evenly spaced blocks of neighbours."""
+        n_rows = int(self.starts[-1])
+        if n_rows <= wanted:
+            return np.arange(n_rows)
+        firsts = np.linspace(0, n_rows - block, max(1, wanted // block)).astype(np.int64)
+        return (firsts[:, None] + np.arange(block)).ravel()
+
+    @property
+    def follows(self) -> NDArray[np.bool_]:
+        """Whether each sorted row comes right after the one before it."""
+        follows = np.ones(self.starts[-1], bool)
+        follows[self.starts[:-1]] = False
+        return follows
+
     def folds(self, count: int) -> Indices:
         """Each sorted row's fold: whole videos in turn, or equal spans if there are too few."""
         if self.videos[-1] + 1 >= count:

@@ -9,8 +9,9 @@ from cdmcf._estimator import Estimator
 from cdmcf._model import DAMAGED, Model
 from cdmcf._output import PathLike
 from cdmcf.fusion import CDMCF, MCF
+from cdmcf.refiner import Refiner
 
-ESTIMATORS: dict[str, type[Estimator]] = {"MCF": MCF, "CDMCF": CDMCF}
+ESTIMATORS: dict[str, type[Estimator]] = {"Refiner": Refiner, "MCF": MCF, "CDMCF": CDMCF}
 
 
 def load(path: PathLike) -> Any:
@@ -36,7 +37,8 @@ def _restore(model: Model) -> Estimator:
     except (KeyError, TypeError, ValueError):
         raise ValueError(DAMAGED) from None
     repeats = model.names is not None and len(set(model.names)) < model.width
-    if repeats or estimator.scale != model.scale or estimator.n_jobs is not None:
+    mistaken = isinstance(estimator, Refiner) != (model.method in ("stack", "smoother"))
+    if repeats or mistaken or estimator.scale != model.scale or estimator.n_jobs is not None:
         raise ValueError(DAMAGED)
     estimator._fitted = model
     return estimator

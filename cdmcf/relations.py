@@ -102,8 +102,8 @@ class Relations:
         if self.kind == "context":
             starts = np.append(np.arange(0, len(values), 256), len(values))
         _parallel.run_parts(
-            lambda part, run: trees.infer(values, starts[part[0] : part[1] + 1], inferred, run),
-            _parallel.video_spans(starts, values.shape[1]),
+            lambda part, run: trees.infer(values, part.starts, inferred, run),
+            _parallel.table_parts(starts, values.shape[1], chapters=False),
             cells=values.size,
             n_jobs=n_jobs,
             title="inferring",

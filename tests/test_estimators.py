@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 import cdmcf
 
 
-@pytest.fixture(params=["MCF", "CDMCF"])
+@pytest.fixture(params=["Refiner", "MCF", "CDMCF"])
 def method(request):
     return getattr(cdmcf, request.param)
 

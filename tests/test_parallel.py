@@ -41,7 +41,7 @@ from cdmcf import _parallel
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def job(starts, run):
     for turn in range(10**9):
-        model._model.handle.apply(scores, starts, np.empty(scores.shape), None, run)
+        model._model.handle.apply(scores, starts, 0, np.empty(scores.shape), None, run)
         if turn == 0:
             print("started", flush=True)
 try:

@@ -9,8 +9,8 @@ from typing import Any
 
 import cdmcf
 
-METHODS = {"cdmcf": "CDMCF", "mcf": "MCF"}
-DEFAULT_METHOD = "cdmcf"
+METHODS = {"refiner": "Refiner", "mcf": "MCF", "cdmcf": "CDMCF"}
+DEFAULT_METHOD = "refiner"
 
 
 def add_method_options(parser: argparse.ArgumentParser) -> None:

@@ -74,6 +74,13 @@ def _threshold(labels: Matrix, scores: Matrix, precision: float | None) -> float
     rivals = np.sort(scores[(labels == 0) & (scores >= cuts[0])])
     hits = len(cuts) - np.searchsorted(cuts, cuts)
     flagged = hits + len(rivals) - np.searchsorted(rivals, cuts)
+    return choose_cut(cuts, hits, flagged, int(np.count_nonzero(present)), precision)
+
+
+def choose_cut(
+    cuts: Matrix, hits: Matrix, flagged: Matrix, n_positives: float, precision: float | None
+) -> float:
+    """The rule of `best_thresholds`, given how many steps each cut flags, and how many rightly."""
     if precision is None:
-        return float(cuts[np.argmax(hits / (flagged + np.count_nonzero(present)))])
+        return float(cuts[np.argmax(hits / (flagged + n_positives))])
     return float(cuts[hits / flagged >= precision].min(initial=np.inf))

@@ -31,6 +31,7 @@ extern "C" {
 #define CDMCF_MAX_STEPS 2000000000
 #define CDMCF_MAX_CONCEPTS 100000
 #define CDMCF_MAX_REACH 1000
+#define CDMCF_CHAPTER_STEPS 8192
 #define CDMCF_FORMAT_VERSION 1
 
 /* CDMCF_VERSION of the library that is running. */
@@ -150,7 +151,12 @@ CDMCF_API cdmcf_status cdmcf_relations_infer(const cdmcf_relations *relations,
 typedef struct cdmcf_model cdmcf_model;
 
 enum { CDMCF_SCALE_PROBABILITY = 0, CDMCF_SCALE_LOGIT = 1 };
-enum { CDMCF_METHOD_ENERGY = 0, CDMCF_METHOD_AVERAGE = 1 };
+enum {
+    CDMCF_METHOD_ENERGY = 0,
+    CDMCF_METHOD_AVERAGE = 1,
+    CDMCF_METHOD_STACK = 2,   /* a Refiner that was fitted to scores with labels */
+    CDMCF_METHOD_SMOOTHER = 3 /* any other Refiner */
+};
 
 /* docs/model-file.md gives the content of each section. */
 enum {
@@ -161,7 +167,14 @@ enum {
     CDMCF_SECTION_CONTEXT_TREES = 5,
     CDMCF_SECTION_TEMPORAL_TREES = 6,
     CDMCF_SECTION_TERM_WEIGHTS = 7,
-    CDMCF_SECTION_STOPPING = 8
+    CDMCF_SECTION_STOPPING = 8,
+    CDMCF_SECTION_CALIBRATION = 9,
+    CDMCF_SECTION_SOURCES = 10,
+    CDMCF_SECTION_STACK = 11,
+    CDMCF_SECTION_LINKS = 12,
+    CDMCF_SECTION_EXAMPLES = 13,
+    CDMCF_SECTION_SMOOTHER = 14,
+    CDMCF_SECTION_LABEL_LINKS = 15
 };
 
 typedef struct {
@@ -223,10 +236,31 @@ typedef struct {
 /* Refines the rows of `videos` into `refined`, which has the shape of `scores`. Columns are in the
  * model's order and on its scale. A video's result does not depend on the other videos, to the
  * bit. `outcomes` is NULL, or receives how each video's minimisation ended. A model that still
- * has to adapt to its input gives CDMCF_ERROR_NOT_ADAPTED. */
+ * has to adapt to its input gives CDMCF_ERROR_NOT_ADAPTED.
+ *
+ * A video of more than CDMCF_CHAPTER_STEPS is cut into equal chapters, as few as that allows. Each
+ * is refined as a video together with 256 steps on either side, and their outcomes are summed. */
 CDMCF_API cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
                                          const cdmcf_videos *videos, const cdmcf_run *run,
                                          double *refined, cdmcf_outcome *outcomes);
+
+/* Rows `first` to `last` - 1 of a table. */
+typedef struct {
+    int64_t first, last;
+} cdmcf_span;
+
+/* The same for just the rows of `span`, which lie within `videos`; `refined` holds only those rows.
+ * Threads can share one long video this way. A chapter that two spans touch is worked out twice. */
+CDMCF_API cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,
+                                              const cdmcf_videos *videos, cdmcf_span span,
+                                              const cdmcf_run *run, double *refined,
+                                              cdmcf_outcome *outcomes);
+
+/* The first `n_cues` cues of a Refiner's model for the rows of `span`, as steps x cues x concepts.
+ * docs/model-file.md lists them. */
+CDMCF_API cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
+                                        const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
+                                        const cdmcf_run *run, float *cues);
 
 /* Eq. 12 at `point`, summed over `videos`, and its gradient. `point` and `gradient` have the shape
  * of `scores`. The model's method must be CDMCF_METHOD_ENERGY. */

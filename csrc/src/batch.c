@@ -85,7 +85,7 @@ void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const
                        double share, bool add, double *table) {
     const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
     for (int64_t t = 0; t < n_steps; t++) {
-        double *row = table + (video->first_row + t) * width;
+        double *row = table + (video->first_row - batch->videos->starts[0] + t) * width;
         for (int64_t c = 0; c < width; c++)
             row[c] = share * values[c * n_steps + t] + (add ? row[c] : 0);
     }

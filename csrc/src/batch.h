@@ -41,7 +41,8 @@ double cdmcf_batch_done(const cdmcf_batch *batch);
 bool cdmcf_batch_read(const cdmcf_batch *batch, const cdmcf_video *video, int32_t scale,
                       const float *priors, float *values);
 
-/* Writes `share` of `values` to the video's rows of `table`, or with `add` adds it to them. */
+/* Writes `share` of `values` to the video's rows of `table`, or with `add` adds it to them. The
+ * table begins at the first of all the videos. */
 void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,
                        double share, bool add, double *table);
 

@@ -1,6 +1,7 @@
 #include "energy.h"
 
 #include "batch.h"
+#include "chapters.h"
 #include "minimise.h"
 
 enum { X, OBSERVED, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, DIRECTION, N_VECTORS };
@@ -152,11 +153,6 @@ static cdmcf_status objective(void *user, cdmcf_problem *const *problems, int64_
     return status;
 }
 
-static cdmcf_outcome combine(cdmcf_outcome a, cdmcf_outcome b) {
-    return (cdmcf_outcome){a.energy + b.energy, a.iterations + b.iterations,
-                           a.evaluations + b.evaluations, CDMCF_MAX(a.stop, b.stop)};
-}
-
 cdmcf_status cdmcf_energy_minimise(const cdmcf_energy *energies, int32_t count,
                                    const cdmcf_table *scores, const cdmcf_videos *videos,
                                    const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes) {
@@ -173,7 +169,8 @@ cdmcf_status cdmcf_energy_minimise(const cdmcf_energy *energies, int32_t count,
                 const cdmcf_problem *p = &f.problems[k];
                 cdmcf_batch_write(&f.batch, p->owner, p->x, 1.0 / count, part > 0, refined);
                 if (outcomes)
-                    outcomes[v] = part > 0 ? combine(outcomes[v], p->outcome) : p->outcome;
+                    outcomes[v] =
+                        part > 0 ? cdmcf_outcomes_combine(outcomes[v], p->outcome) : p->outcome;
             }
         }
         fusion_free(&f);
@@ -200,7 +197,8 @@ cdmcf_status cdmcf_energy_evaluate(const cdmcf_energy *energy, const cdmcf_table
         status = objective(&f, f.active, f.batch.count);
         for (const cdmcf_problem *p = f.problems; p < f.problems + f.batch.count; p++) {
             *value += p->value;
-            cdmcf_batch_write(&f.batch, p->owner, p->gradient, 1, false, gradient);
+            cdmcf_batch_write(&f.batch, p->owner, p->gradient, 1, false,
+                              gradient + videos->starts[0] * width);
         }
     }
     fusion_free(&f);

@@ -23,7 +23,7 @@ cdmcf_status cdmcf_energy_init(cdmcf_energy *energy, cdmcf_relations *const *rel
                                int32_t n_relations, int32_t kind, const double *weights,
                                const double *priors);
 
-/* Writes the mean of the minimisers of `energies`. */
+/* Writes the mean of the minimisers of `energies`; `refined` begins at the first video. */
 cdmcf_status cdmcf_energy_minimise(const cdmcf_energy *energies, int32_t count,
                                    const cdmcf_table *scores, const cdmcf_videos *videos,
                                    const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes);

@@ -30,6 +30,7 @@ cdmcf_status cdmcf_relations_infer(const cdmcf_relations *relations, const cdmcf
     if (!relations || !inferred || !cdmcf_videos_are_valid(videos, scores) ||
         scores->n_concepts != relations->n_concepts)
         return CDMCF_ERROR_ARGUMENT;
+    inferred += videos->starts[0] * scores->n_concepts;
     const cdmcf_term term = {relations, NULL};
     cdmcf_batch batch = {.table = scores, .videos = videos, .n_vectors = N_VECTORS};
     cdmcf_clip *clips = cdmcf_allocate(CDMCF_BATCH_STEPS, sizeof *clips);

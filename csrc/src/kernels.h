@@ -2,7 +2,9 @@
 #ifndef CDMCF_KERNELS_H
 #define CDMCF_KERNELS_H
 
-#include "common.h"
+#include <float.h>
+
+#include "refiner.h"
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 #define CDMCF_X86 1
@@ -73,7 +75,7 @@ typedef struct {
     void (*fold_neighbours)(const cdmcf_timeline *line, int32_t back, int32_t forward,
                             const float *tile, float *gradient);
 
-    /* The rest take whole cache lines of floats. */
+    /* The next five take whole cache lines of floats. */
     double (*squared_error)(const float *x, const float *target, const float *weight, int64_t size,
                             float *gradient);
     double (*dot)(const float *a, const float *b, int64_t size);
@@ -83,6 +85,13 @@ typedef struct {
     /* direction = keep * direction - scale * gradient; returns the sum of direction^2 / scale. */
     double (*turn)(float *direction, const float *gradient, const float *scale, float keep,
                    int64_t size);
+
+    /* Turns a page's scores into margins and marks the missing ones. False if one is not allowed.
+     */
+    bool (*take_margins)(const cdmcf_refiner *model, cdmcf_page *page);
+    /* These turn its margins into refined probabilities, or write its cues. */
+    void (*stack)(const cdmcf_refiner *model, const cdmcf_page *page);
+    void (*smooth)(const cdmcf_refiner *model, const cdmcf_page *page);
 } cdmcf_kernels;
 
 extern const cdmcf_kernels cdmcf_kernels_portable, cdmcf_kernels_avx2, cdmcf_kernels_avx512,

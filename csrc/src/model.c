@@ -1,4 +1,5 @@
 /* What the sections of a model mean. */
+#include "chapters.h"
 #include "energy.h"
 #include "model_file.h"
 #include "table.h"
@@ -19,6 +20,7 @@ struct cdmcf_model {
     int32_t n_relations;
     cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
     int32_t n_energies;
+    cdmcf_refiner refiner;
 };
 
 static cdmcf_status read_head(cdmcf_model *model) {
@@ -28,7 +30,7 @@ static cdmcf_status read_head(cdmcf_model *model) {
     const head *h = memcpy(&model->head, section->bytes, sizeof(head));
     const bool valid = (h->adapts == 0 || h->adapts == 1) && h->n_concepts >= !h->adapts &&
                        h->n_concepts <= CDMCF_MAX_CONCEPTS && h->method >= CDMCF_METHOD_ENERGY &&
-                       h->method <= CDMCF_METHOD_AVERAGE &&
+                       h->method <= CDMCF_METHOD_SMOOTHER &&
                        (h->scale == CDMCF_SCALE_PROBABILITY || h->scale == CDMCF_SCALE_LOGIT);
     return valid ? CDMCF_OK : CDMCF_ERROR_DAMAGED_MODEL;
 }
@@ -100,6 +102,17 @@ static cdmcf_status read_energies(cdmcf_model *model) {
     return status;
 }
 
+static bool is_refiner(const cdmcf_model *model) {
+    return model->head.method >= CDMCF_METHOD_STACK;
+}
+
+static cdmcf_status read_refiner(cdmcf_model *model) {
+    const head h = model->head;
+    model->refiner =
+        (cdmcf_refiner){.method = h.method, .scale = h.scale, .n_concepts = h.n_concepts};
+    return cdmcf_refiner_read(&model->refiner, &model->file);
+}
+
 /* `status` says whether the model's file could be filled. */
 static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model **result) {
     if (status == CDMCF_OK)
@@ -111,7 +124,7 @@ static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model 
     if (status == CDMCF_OK)
         status = read_relations(model);
     if (status == CDMCF_OK && !model->head.adapts)
-        status = read_energies(model);
+        status = is_refiner(model) ? read_refiner(model) : read_energies(model);
     if (status != CDMCF_OK)
         cdmcf_model_free(model);
     *result = status == CDMCF_OK ? model : NULL;
@@ -143,6 +156,7 @@ void cdmcf_model_free(cdmcf_model *model) {
         cdmcf_release(model->energies[k].priors);
     for (int32_t k = 0; k < model->n_relations; k++)
         cdmcf_relations_free(model->relations[k]);
+    cdmcf_refiner_free(&model->refiner);
     cdmcf_release((void *)model->names);
     cdmcf_release(model->file.bytes);
     cdmcf_release(model);
@@ -176,14 +190,58 @@ static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *sco
     return fits ? CDMCF_OK : CDMCF_ERROR_ARGUMENT;
 }
 
+static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores,
+                                      const cdmcf_videos *videos, const cdmcf_run *run,
+                                      void *refined, cdmcf_outcome *outcomes) {
+    const cdmcf_model *model = job;
+    return cdmcf_energy_minimise(model->energies, model->n_energies, scores, videos, run, refined,
+                                 outcomes);
+}
+
+/* Refined scores if `n_cues` is zero. */
+static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores,
+                             const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
+                             const cdmcf_run *run, void *output, cdmcf_outcome *outcomes) {
+    const cdmcf_status status = output ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    if (status != CDMCF_OK)
+        return status;
+    if (span.first < videos->starts[0] || span.first > span.last ||
+        span.last > videos->starts[videos->count])
+        return CDMCF_ERROR_ARGUMENT;
+    const cdmcf_refiner_job job = {&model->refiner, n_cues};
+    const int64_t cell_size = n_cues ? n_cues * (int64_t)sizeof(float) : (int64_t)sizeof(double);
+    cdmcf_worker worker = {cdmcf_refiner_work, &job, cell_size * scores->n_concepts};
+    if (!is_refiner(model))
+        worker = (cdmcf_worker){minimise_energies, model, worker.row_size};
+    return cdmcf_chapters_run(&worker, scores, videos, span, run, output, outcomes);
+}
+
+cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,
+                                    const cdmcf_videos *videos, cdmcf_span span,
+                                    const cdmcf_run *run, double *refined,
+                                    cdmcf_outcome *outcomes) {
+    return run_span(model, scores, videos, span, 0, run, refined, outcomes);
+}
+
 cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
                                const cdmcf_videos *videos, const cdmcf_run *run, double *refined,
                                cdmcf_outcome *outcomes) {
     const cdmcf_status status = refined ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
     if (status != CDMCF_OK)
         return status;
-    return cdmcf_energy_minimise(model->energies, model->n_energies, scores, videos, run, refined,
-                                 outcomes);
+    const cdmcf_span span = {videos->starts[0], videos->starts[videos->count]};
+    return run_span(model, scores, videos, span, 0, run, refined + span.first * scores->n_concepts,
+                    outcomes);
+}
+
+cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
+                              const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
+                              const cdmcf_run *run, float *cues) {
+    if (!model || !is_refiner(model) || n_cues < 1 ||
+        n_cues >
+            1 + (model->head.method == CDMCF_METHOD_STACK ? CDMCF_STACK_CUES : CDMCF_SMOOTHER_CUES))
+        return CDMCF_ERROR_ARGUMENT;
+    return run_span(model, scores, videos, span, n_cues, run, cues, NULL);
 }
 
 cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,

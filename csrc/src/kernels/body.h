@@ -2,9 +2,16 @@
  * operations on vectors of floats (v_) and of bytes (b_). */
 enum { BLOCK = LANES * UNROLL };
 
+/* Each part uses those above it. */
+#include "maths.h"
+
 #include "counts.h"
+#include "pages.h"
 #include "trees.h"
 #include "vectors.h"
+
+#include "smoother.h"
+#include "stack.h"
 
 const cdmcf_kernels KERNELS = {
     .block = BLOCK,
@@ -19,4 +26,7 @@ const cdmcf_kernels KERNELS = {
     .move = move,
     .measure = measure,
     .turn = turn,
+    .take_margins = take_margins,
+    .stack = stack_page,
+    .smooth = smooth_page,
 };

@@ -30,12 +30,6 @@ static void count_flags(const uint8_t *flags, int32_t n_planes, const int32_t *s
     }
 }
 
-static inline int64_t bits_of(double value) {
-    int64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static int32_t best_cue(const cdmcf_tallies *tallies, int32_t count, int32_t target, double *chi) {
     const cdmcf_tallies t = *tallies;
     if (t.unknown_negative) {

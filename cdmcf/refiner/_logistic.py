@@ -1,0 +1,154 @@
+"""Logistic regression with weights that all concepts share, and an intercept for each."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cdmcf._tables import Matrix
+from cdmcf._timeline import Indices
+from cdmcf.refiner._cells import Cells
+from cdmcf.refiner._statistics import expit
+
+CALIBRATION_RIDGE = 0.3  # pulls each concept's intercept toward the shared one
+SLOPE_PENALTY = 10.0  # and its slope
+LEAST_SLOPE = 0.01  # a calibration never reverses a ranking
+
+
+class Equations(NamedTuple):
+    """The gradient and Hessian of the log likelihood; the intercepts' block is diagonal."""
+
+    gradient: Matrix
+    intercept_gradient: Matrix
+    hessian: Matrix
+    cross: Matrix
+    diagonal: Matrix
+
+
+def _equations(cues: Matrix, cells: Cells, importance: Matrix, logits: Matrix) -> Equations:
+    p = expit(logits)
+    miss, curvature = importance * (cells.present - p), importance * p * (1 - p)
+    weighted = cues * curvature
+    hessian = (weighted @ cues.T).astype(np.float64)
+    return Equations(
+        cues @ miss, cells.sums(miss), hessian, cells.sums(weighted), cells.sums(curvature)
+    )
+
+
+class SharedLogistic:
+    """Fits cues x cells. `penalty` pulls weights to `prior`, and `ridge` intercepts together."""
+
+    def __init__(
+        self,
+        cues: Matrix,
+        cells: Cells,
+        importance: Matrix,
+        penalty: float,
+        prior: Matrix,
+        ridge: float,
+    ) -> None:
+        self._cues = np.vstack((cues, np.ones(cues.shape[1], np.float32)), dtype=np.float32)
+        self._cells, self._importance, self._ridge = cells, importance.astype(np.float32), ridge
+        self._penalty, self._prior = (
+            np.append(np.full(len(prior), penalty), 1e-3),
+            np.append(prior, 0),
+        )
+        odds = (importance @ cells.present + 0.5) / (importance @ (1 - cells.present) + 0.5)
+        self._weights = np.append(np.zeros(len(prior)), np.log(odds))
+        self._offsets = np.zeros(cells.width)
+        self._minimise()
+        self.weights, self.intercepts = self._weights[:-1], self._offsets + self._weights[-1]
+
+    def _evaluate(self, weights: Matrix, offsets: Matrix) -> tuple[Matrix, float]:
+        logits = weights.astype(np.float32) @ self._cues
+        logits += offsets.astype(np.float32)[self._cells.concepts]
+        losses = (
+            np.maximum(logits, 0) - self._cells.present * logits + np.log1p(np.exp(-abs(logits)))
+        )
+        cost = self._penalty @ (weights - self._prior) ** 2 + self._ridge * offsets @ offsets
+        return logits, float(np.sum(self._importance * losses, dtype=np.float64) + cost / 2)
+
+    def _newton_step(self, equations: Equations) -> tuple[Matrix, Matrix]:
+        gradient, intercept_gradient, hessian, cross, diagonal = equations
+        gradient = gradient - self._penalty * (self._weights - self._prior)
+        intercept_gradient = intercept_gradient - self._ridge * self._offsets
+        diagonal = diagonal + self._ridge
+        reduced = hessian + np.diag(self._penalty) - cross / diagonal @ cross.T
+        step = np.linalg.solve(reduced, gradient - cross @ (intercept_gradient / diagonal))
+        return step, (intercept_gradient - step @ cross) / diagonal
+
+    def _minimise(self) -> None:
+        self._logits, value = self._evaluate(self._weights, self._offsets)
+        for _ in range(25):
+            equations = _equations(self._cues, self._cells, self._importance, self._logits)
+            step, offset_step = self._newton_step(equations)
+            for size in 0.5 ** np.arange(12):
+                trial = self._weights + size * step, self._offsets + size * offset_step
+                logits, lower = self._evaluate(*trial)
+                if lower <= value:
+                    break
+            else:
+                return
+            (self._weights, self._offsets), self._logits = trial, logits
+            if value - lower <= 1e-4 * lower:
+                return
+            value = lower
+
+    def held_out(self, folds: Indices) -> Matrix:
+        """Each cell's weighted cues, under the weights that the other folds would give.
+
+        Those are one Newton step from the fit. Intercepts are left out, so that the folds can be
+        ranked together.
+        """
+        members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        pieces = [self._cues.take(chosen, axis=1) for chosen in members]
+        parts = [
+            _equations(
+                cues, self._cells.select(chosen), self._importance[chosen], self._logits[chosen]
+            )
+            for cues, chosen in zip(pieces, members, strict=True)
+        ]
+        total = Equations(*(np.sum(terms, axis=0) for terms in zip(*parts, strict=True)))
+        centres = total.cross / (total.diagonal + self._ridge)
+        held = self._logits - self.intercepts[self._cells.concepts]
+        for cues, chosen, part in zip(pieces, members, parts, strict=True):
+            step, _ = self._newton_step(Equations(*map(np.subtract, total, part)))
+            shift = (step @ centres)[self._cells.concepts[chosen]]
+            held[chosen] += step.astype(np.float32) @ cues - shift
+        return held
+
+
+def shared_slope(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[float, Matrix]:
+    """One rising sigmoid of the margins, shifted for each concept: a slope and the intercepts."""
+    centre, spread = float(margins.mean()), float(margins.std()) or 1.0
+    standard = ((margins - centre) / spread)[None]
+    fit = SharedLogistic(standard, cells, importance, 0.1, np.ones(1), CALIBRATION_RIDGE)
+    slope = max(fit.weights[0], LEAST_SLOPE) / spread
+    # A slope that was raised must keep the level of the fit.
+    level = (fit.weights[0] / spread - slope) * cells.sums(importance * (margins - centre))
+    return slope, fit.intercepts + level / cells.sums(importance).clip(1e-9) - slope * centre
+
+
+def platt(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[Matrix, Matrix]:
+    """A positive slope and an intercept for each concept, both shrunk toward shared ones."""
+    centre = np.average(margins, weights=importance)
+    x = (margins - centre).astype(np.float32)
+    shared, intercepts = shared_slope(x, cells, importance)
+    slopes, common, penalty = (
+        np.full(cells.width, shared),
+        intercepts.mean(),
+        SLOPE_PENALTY / shared**2,
+    )
+    for _ in range(8):
+        p = expit(slopes[cells.concepts] * x + intercepts[cells.concepts])
+        miss, curvature = importance * (cells.present - p), importance * p * (1 - p)
+        by_slope = cells.sums(miss * x) - penalty * (slopes - shared)
+        by_level = cells.sums(miss) - CALIBRATION_RIDGE * (intercepts - common)
+        aa, ab = cells.sums(curvature * x * x) + penalty, cells.sums(curvature * x)
+        bb = cells.sums(curvature) + CALIBRATION_RIDGE
+        step = ((by_slope - ab * by_level / bb) / (aa - ab * ab / bb)).clip(
+            -0.3 * slopes, 0.3 * slopes
+        )
+        slopes, intercepts = slopes + step, intercepts + ((by_level - ab * step) / bb).clip(-1, 1)
+    return slopes, intercepts - slopes * centre

@@ -1,0 +1,57 @@
+"""Small statistics that both of the Refiner's models are made from."""
+
+from typing import Any
+
+import numpy as np
+
+from cdmcf._tables import Matrix
+from cdmcf._timeline import Indices
+
+MOST_SOURCES = 512  # concepts that others may draw on; beyond it, work grows only linearly
+
+
+def expit(logits: Any) -> Any:
+    # SciPy's is several times slower than NumPy's vectorised exp.
+    return 1 / (1 + np.exp(-np.maximum(logits, -80)))
+
+
+def evenly(count: int, most: int) -> Indices:
+    """At most `most` evenly spaced positions among `count`."""
+    if count <= most:
+        return np.arange(count)
+    return ((np.arange(most) + 0.5) * count / most).astype(np.int64)
+
+
+def observed_mean(values: Matrix) -> Matrix:
+    """Each column's mean without its NaNs; 0 if it has nothing else."""
+    mean = values.sum(axis=0, dtype=np.float64) / max(1, len(values))
+    if np.isnan(mean).any():
+        counts = np.count_nonzero(~np.isnan(values), axis=0)
+        mean = np.nansum(values, axis=0, dtype=np.float64) / counts.clip(1)
+    return mean
+
+
+def centred(values: Matrix) -> Matrix:
+    """Each column less its mean, with 0 in place of NaN."""
+    deviations = values - observed_mean(values).astype(values.dtype)
+    deviations[np.isnan(deviations)] = 0
+    return deviations
+
+
+def choose_sources(merit: Matrix) -> Indices:
+    """The concepts of most merit, among those that have any, in the order of their columns."""
+    best = np.argsort(-merit, kind="stable")[:MOST_SOURCES]
+    return np.sort(best[merit[best] > 0])
+
+
+def without_self(links: Matrix, sources: Indices) -> Matrix:
+    """Zero, in place, each source's link to itself in a matrix of sources x concepts."""
+    links[np.arange(len(sources)), sources] = 0
+    return links
+
+
+def correlation(deviations: Matrix, sources: Indices) -> Matrix:
+    """Sources x concepts. A constant column correlates with nothing."""
+    lengths = np.sqrt(np.einsum("tc,tc->c", deviations, deviations)) + 1e-15
+    products = deviations[:, sources].T @ deviations
+    return without_self(products / lengths / lengths[sources, None], sources)

@@ -1,0 +1,87 @@
+#include "chapters.h"
+
+enum { OVERLAP = 256 };
+
+typedef struct {
+    const cdmcf_worker *worker;
+    const cdmcf_table *scores;
+    cdmcf_span span;
+    char *output;
+    const cdmcf_run *run;
+    cdmcf_span current; /* the rows that the worker is busy with */
+    char *spare;
+    int64_t spare_rows;
+} reader;
+
+static int32_t report(void *user, double done) {
+    const reader *r = user;
+    const double row =
+        (double)r->current.first + done * (double)(r->current.last - r->current.first);
+    return cdmcf_cancelled(r->run,
+                           (row - (double)r->span.first) / (double)(r->span.last - r->span.first));
+}
+
+static cdmcf_status work(reader *r, cdmcf_videos videos, void *output, cdmcf_outcome *outcomes) {
+    const cdmcf_run run = {r->run ? r->run->isa : CDMCF_ISA_BEST, report, r};
+    return r->worker->work(r->worker->job, r->scores, &videos, &run, output, outcomes);
+}
+
+static char *output_at(const reader *r, int64_t row) {
+    return r->output + (row - r->span.first) * r->worker->row_size;
+}
+
+/* Each chapter is worked out with some of its neighbours' steps, which are then dropped. */
+static cdmcf_status read_chapters(reader *r, int64_t start, int64_t end, cdmcf_outcome *outcome) {
+    const int64_t length = end - start, count = (length - 1) / CDMCF_CHAPTER_STEPS + 1;
+    const int64_t row_size = r->worker->row_size;
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t first = start + length * k / count, last = start + length * (k + 1) / count;
+        r->current = (cdmcf_span){CDMCF_MAX(first, r->span.first), CDMCF_MIN(last, r->span.last)};
+        if (r->current.first >= r->current.last)
+            continue;
+        const int64_t bounds[] = {CDMCF_MAX(start, first - OVERLAP),
+                                  CDMCF_MIN(end, last + OVERLAP)};
+        char *spare =
+            cdmcf_reserve(r->spare, &r->spare_rows, bounds[1] - bounds[0], (size_t)row_size);
+        if (!spare)
+            return CDMCF_ERROR_MEMORY;
+        r->spare = spare;
+        cdmcf_outcome part = {0};
+        const cdmcf_status status = work(r, (cdmcf_videos){bounds, 1}, spare, &part);
+        if (status != CDMCF_OK)
+            return status;
+        memcpy(output_at(r, r->current.first), spare + (r->current.first - bounds[0]) * row_size,
+               (size_t)((r->current.last - r->current.first) * row_size));
+        if (outcome)
+            *outcome = cdmcf_outcomes_combine(*outcome, part);
+    }
+    return CDMCF_OK;
+}
+
+static bool is_one_piece(cdmcf_span span, const int64_t *start) {
+    return start[0] >= span.first && start[1] <= span.last &&
+           start[1] - start[0] <= CDMCF_CHAPTER_STEPS;
+}
+
+cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
+                                void *output, cdmcf_outcome *outcomes) {
+    reader r = {.worker = worker, .scores = scores, .span = span, .output = output, .run = run};
+    const int64_t *starts = videos->starts;
+    if (outcomes)
+        memset(outcomes, 0, (size_t)videos->count * sizeof *outcomes);
+    cdmcf_status status = CDMCF_OK;
+    for (int64_t v = 0; v < videos->count && status == CDMCF_OK;) {
+        int64_t count = 0;
+        while (v + count < videos->count && is_one_piece(span, starts + v + count))
+            count++;
+        cdmcf_outcome *ends = outcomes ? outcomes + v : NULL;
+        r.current = (cdmcf_span){starts[v], starts[v + count]};
+        status = count > 0
+                     ? work(&r, (cdmcf_videos){starts + v, count}, output_at(&r, starts[v]), ends)
+                     : read_chapters(&r, starts[v], starts[v + 1], ends);
+        v += CDMCF_MAX(1, count);
+    }
+    cdmcf_release(r.spare);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* Cuts long videos into chapters, so that any method needs bounded memory and can share them. */
+#ifndef CDMCF_CHAPTERS_H
+#define CDMCF_CHAPTERS_H
+
+#include "common.h"
+
+typedef struct {
+    /* Writes the rows of `videos`, the first at `output`. `outcomes` may be NULL. */
+    cdmcf_status (*work)(const void *job, const cdmcf_table *scores, const cdmcf_videos *videos,
+                         const cdmcf_run *run, void *output, cdmcf_outcome *outcomes);
+    const void *job;
+    int64_t row_size; /* bytes of output for each step */
+} cdmcf_worker;
+
+/* Writes the rows of `span`, the first at `output`. */
+cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
+                                void *output, cdmcf_outcome *outcomes);
+
+static inline cdmcf_outcome cdmcf_outcomes_combine(cdmcf_outcome a, cdmcf_outcome b) {
+    return (cdmcf_outcome){a.energy + b.energy, a.iterations + b.iterations,
+                           a.evaluations + b.evaluations, CDMCF_MAX(a.stop, b.stop)};
+}
+
+#endif

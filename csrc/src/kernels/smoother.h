@@ -1,0 +1,217 @@
+/* The model that needs no labelled scores. It works on the roots of probabilities, and its planes
+ * hold a row for each concept, so that vectors run along time. */
+
+enum { CUE_ALONE = 1, CUE_OWN_ROOT, CUE_NEIGHBOURS, CUE_CROWDING };
+
+#define NEIGHBOUR_DECAY 12.0f /* steps over which a neighbour's weight falls by e */
+#define SOFTNESS 0.02
+
+typedef struct {
+    const cdmcf_refiner *model;
+    const cdmcf_page *page;
+    int64_t length;
+    float *roots, *squares;
+    float *weights; /* row k is between each step and the one k + 1 later */
+    float *remain, *crowd, *share;
+} smoothing;
+
+static void lay_out_steps(const smoothing *s) {
+    const cdmcf_page *page = s->page;
+    for (int64_t v = 0, t = 0; v < page->n_videos; v++)
+        for (int64_t left = page->starts[v + 1] - page->starts[v]; left > 0; left--)
+            s->remain[t++] = (float)(left - 1);
+    for (int64_t first = 0; first < page->n_steps; first += BLOCK) {
+        const int64_t count = CDMCF_MIN(BLOCK, page->n_steps - first), stride = s->model->stride;
+        float *restrict crowd = s->crowd + first;
+        for (int64_t c = 0; c < s->model->n_concepts; c++) {
+            float *restrict roots = s->roots + c * s->length + first, *restrict squares =
+                                                                          s->squares +
+                                                                          c * s->length + first;
+            for (int64_t t = 0; t < count; t++)
+                roots[t] = (float)page->logits[(first + t) * stride + c];
+            for (int64_t t = 0; t < count; t++) {
+                crowd[t] += roots[t];
+                squares[t] = roots[t] * roots[t];
+                roots[t] = sqrtf(roots[t]);
+            }
+        }
+    }
+}
+
+/* A neighbour counts for more the nearer it is, and the more all its scores resemble the step's. */
+static void weigh_neighbours(const smoothing *s, int64_t first) {
+    const float gain = (float)(1 / s->model->smoother.bandwidth);
+    float *restrict mass = s->share + first;
+    for (int lag = 1; lag <= CDMCF_NEIGHBOURS; lag++) {
+        vec distance[UNROLL];
+        EACH_VECTOR (u, at)
+            distance[u] = v_set(0.0f);
+        for (int64_t c = 0; c < s->model->n_concepts; c++) {
+            const float *roots = s->roots + c * s->length + first;
+            EACH_VECTOR (u, at) {
+                const vec difference = v_sub(v_load(roots + at), v_load(roots + at + lag));
+                distance[u] = v_fma(difference, difference, distance[u]);
+            }
+        }
+        float *weights = s->weights + (lag - 1) * s->length + first;
+        EACH_VECTOR (u, at)
+            v_store(weights + at, distance[u]);
+        const float *restrict remain = s->remain + first, steps = (float)lag;
+        for (int t = 0; t < BLOCK; t++) {
+            const float weight = exp_float(-weights[t] * gain - steps / NEIGHBOUR_DECAY);
+            weights[t] = remain[t] >= steps ? weight : 0;
+        }
+        for (int t = 0; t < BLOCK; t++)
+            mass[t] += weights[t] + weights[t - lag];
+    }
+    for (int t = 0; t < BLOCK; t++)
+        mass[t] = 1 / (1 + mass[t]);
+}
+
+static void sum_neighbours(const smoothing *s, int64_t first, int64_t c, float *sums) {
+    const float *squares = s->squares + c * s->length + first;
+    vec sum[UNROLL];
+    EACH_VECTOR (u, at)
+        sum[u] = v_set(0.0f);
+    for (int lag = 1; s->model->smoother.smoothing > 0 && lag <= CDMCF_NEIGHBOURS; lag++) {
+        const float *weights = s->weights + (lag - 1) * s->length + first;
+        EACH_VECTOR (u, at) {
+            sum[u] = v_fma(v_load(weights + at), v_load(squares + at + lag), sum[u]);
+            sum[u] = v_fma(v_load(weights + at - lag), v_load(squares + at - lag), sum[u]);
+        }
+    }
+    EACH_VECTOR (u, at)
+        v_store(sums + at, sum[u]);
+}
+
+static void give_cue(const smoothing *s, int64_t first, int64_t c, int32_t cue,
+                     const double *values) {
+    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first);
+    for (int64_t t = 0; cue < s->page->n_cues && t < count; t++)
+        cue_row(s->model, s->page, first + t, cue)[c] = (float)values[t];
+}
+
+/* A smooth, rising max(x, 0), in a form that does not cancel. */
+static inline double soft_positive(double x, double softness) {
+    const double larger = (fabs(x) + sqrt(x * x + softness * softness)) / 2;
+    return x > 0 ? larger : softness * softness / (4 * larger);
+}
+
+/* Bends roots into (0, 1), and turns their squares into logits on the scale of the input. */
+static void to_input_scale(const smoothing *s, int64_t c, const double *pull, int64_t count,
+                           double *roots) {
+    const double crowding = s->model->smoother.crowding, bias = s->model->bias[c],
+                 gain = 1 / s->model->slope[c];
+    for (int64_t t = 0; t < count; t++) {
+        const double softness = SOFTNESS * (pull[t] + crowding) + 1e-30;
+        const double low = soft_positive(roots[t], softness),
+                     high = soft_positive(1 - roots[t], softness);
+        roots[t] = (log_double(low * low / (high * (2 * low + high))) - bias) * gain;
+    }
+}
+
+/* The weight of the other concepts. For a score that is missing, they are all there is. */
+static void context_pull(const smoothing *s, int64_t first, int64_t c, int64_t count,
+                         double *pull) {
+    const double context = s->model->smoother.context;
+    for (int64_t t = 0; t < count; t++)
+        pull[t] = context;
+    for (int64_t t = 0; s->page->missing && t < count; t++)
+        if (s->page->missing[(first + t) * s->model->stride + c])
+            pull[t] = CDMCF_MAX(context, 1);
+}
+
+/* The root mean square with similar steps, discounted where many other concepts score high. */
+static void blend(const smoothing *s, int64_t first, int64_t c, double usual_crowd) {
+    const cdmcf_smoother *m = &s->model->smoother;
+    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first), stride = s->model->stride;
+    double *column = s->page->logits + first * stride + c, own[BLOCK], root[BLOCK];
+    float sums[BLOCK];
+    sum_neighbours(s, first, c, sums);
+    for (int64_t t = 0; t < count; t++)
+        own[t] = column[t * stride];
+    if (s->page->cues) {
+        double pull[BLOCK] = {0};
+        for (int64_t t = 0; t < count; t++)
+            root[t] = sqrt(own[t]);
+        give_cue(s, first, c, CUE_OWN_ROOT, root);
+        context_pull(s, first, c, count, pull);
+        to_input_scale(s, c, pull, count, root);
+        give_cue(s, first, c, CUE_ALONE, root);
+    }
+    const double part = m->smoothing / (1 + m->smoothing), crowding = m->crowding;
+    const float *share = s->share + first, *crowd = s->crowd + first;
+    for (int64_t t = 0; t < count; t++) {
+        const double square = own[t] * own[t], around = (square + sums[t]) * share[t];
+        root[t] = sqrt(sqrt(square + part * (around - square)));
+    }
+    give_cue(s, first, c, CUE_NEIGHBOURS, root);
+    const double usual = usual_crowd - m->mean[c], centre = m->centre[c];
+    float *centred = s->roots + c * s->length + first;
+    for (int64_t t = 0; t < count; t++) {
+        root[t] *= (1 + usual + crowding * usual) / (1 + usual + crowding * (crowd[t] - own[t]));
+        centred[t] = (float)(root[t] - centre);
+    }
+    give_cue(s, first, c, CUE_CROWDING, root);
+    for (int64_t t = 0; t < count; t++)
+        column[t * stride] = root[t];
+}
+
+static void add_context(const smoothing *s, int64_t first, int64_t c) {
+    const cdmcf_smoother *m = &s->model->smoother;
+    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first), stride = s->model->stride;
+    vec sum[UNROLL];
+    EACH_VECTOR (u, at)
+        sum[u] = v_set(0.0f);
+    for (int64_t k = c * m->n_links; k < (c + 1) * m->n_links; k++) {
+        const float *source = s->roots + m->sources[k] * s->length + first;
+        const vec weight = v_set((float)m->weights[k]);
+        EACH_VECTOR (u, at)
+            sum[u] = v_fma(weight, v_load(source + at), sum[u]);
+    }
+    float sums[BLOCK];
+    EACH_VECTOR (u, at)
+        v_store(sums + at, sum[u]);
+    double *column = s->page->logits + first * stride + c, root[BLOCK], pull[BLOCK] = {0};
+    context_pull(s, first, c, count, pull);
+    for (int64_t t = 0; t < count; t++)
+        root[t] = column[t * stride] + pull[t] * sums[t];
+    to_input_scale(s, c, pull, count, root);
+    for (int64_t t = 0; t < count; t++)
+        column[t * stride] = root[t];
+}
+
+static void smooth_page(const cdmcf_refiner *model, const cdmcf_page *page) {
+    const cdmcf_smoother_layout at = cdmcf_smoother_lay_out(model, page->n_steps);
+    float *base = memset(page->scratch, 0, (size_t)at.size * sizeof(float)),
+          *by_step = base + at.by_step;
+    const smoothing s = {model,
+                         page,
+                         at.length,
+                         base + at.roots,
+                         base + at.squares,
+                         base + at.weights,
+                         by_step,
+                         by_step + at.length,
+                         by_step + 2 * at.length};
+    const int64_t n_cells = page->n_steps * model->stride;
+    double usual_crowd = 0;
+    for (int64_t c = 0; c < model->n_concepts; c++)
+        usual_crowd += model->smoother.mean[c];
+    calibrate(model, page);
+    to_probabilities(page->logits, n_cells);
+    lay_out_steps(&s);
+    /* Blending replaces the roots of a block, which no later block looks back at. */
+    for (int64_t first = 0; first < page->n_steps; first += BLOCK) {
+        if (model->smoother.smoothing > 0)
+            weigh_neighbours(&s, first);
+        for (int64_t c = 0; c < model->n_concepts; c++)
+            blend(&s, first, c, usual_crowd);
+        for (int64_t c = 0; !page->cues && c < model->n_concepts; c++)
+            add_context(&s, first, c);
+    }
+    if (!page->cues) {
+        squash(page->logits, n_cells);
+        to_probabilities(page->logits, n_cells);
+    }
+}
