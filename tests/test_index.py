@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 
 import cdmcf
 from cdmcf.cli import main
-from cdmcf.search import _collection, read_concepts
+from cdmcf.search import read_concepts
 from cdmcf.search._subtitles import Cue, read_cues, shot_texts
 
 FORMAT_1 = Path(__file__).parent / "index-format-1.sql"
@@ -38,7 +38,7 @@ def test_raw_and_refined_scores_are_stored(scores):
         index.add_scores(scores)
     with cdmcf.Index("i.db") as index:
         assert_frame_equal(index.scores(raw=True), scores, check_exact=True)
-        refined = _collection.default_estimator("probability").transform(scores)
+        refined = cdmcf.refine(scores)
         assert_frame_equal(index.scores(), refined, check_exact=True)
     assert [path.name for path in Path().iterdir()] == ["i.db"]
 
@@ -141,7 +141,19 @@ def test_the_scale_is_not_guessed(scores):
         with pytest.raises(ValueError, match="scale is 'probability'"):
             index.add_scores(some(logits, "v0"), scale="logit")
         index.add_scores(logits, scale="logit")
-        assert_frame_equal(index.scores(), _collection.default_estimator("logit").transform(logits))
+        assert_frame_equal(index.scores(), cdmcf.refine(logits, scale="logit"))
+
+
+def test_refining_does_not_blur_the_low_logits_of_unrelated_shots():
+    rng = np.random.default_rng(0)
+    keys = pd.MultiIndex.from_product([range(10, 30), range(50)], names=["video", "step"])
+    labels = rng.random((1000, 20)) < 0.07
+    logits = rng.normal(-13, 1.8, labels.shape) + 6 * labels
+    with cdmcf.Index("i.db", create=True) as index:
+        index.add_scores(pd.DataFrame(logits, keys, list("abcdefghijklmnopqrst")), scale="logit")
+        refined = index.scores().to_numpy()
+    before, after = (cdmcf.metrics.mean_average_precision(labels, s) for s in (logits, refined))
+    assert after > 0.99 * before
 
 
 def test_text_steps_are_ordered_and_name_their_shots():

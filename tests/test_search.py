@@ -83,7 +83,15 @@ def test_extreme_logits_keep_their_order(tmp_path):
     scores = pd.DataFrame({"video": list("xyz"), "step": 0, "a": [20.0, 60, 45]})
     with cdmcf.Index(tmp_path / "i.db", create=True) as index:
         index.add_scores(scores, scale="logit")
-        assert names(index.search("a", raw=True)) == ["y_0", "z_0", "x_0"]
+        for raw in (True, False):
+            assert names(index.search("a", raw=raw)) == ["y_0", "z_0", "x_0"]
+
+
+def test_logits_are_summed_as_logits(tmp_path):
+    scores = {"video": list("wxyz"), "step": 0, "a": [-14, -2, -14, -5], "b": [-14, -14, -2, -5]}
+    with cdmcf.Index(tmp_path / "i.db", create=True) as index:
+        index.add_scores(pd.DataFrame(scores), scale="logit")
+        assert names(index.search("a b"))[0] == "z_0"
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,6 @@ Videos and concepts are taken in the order of their names. So the refined scores
 the index holds, and not on the order or batches in which it came.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -15,13 +13,10 @@ from cdmcf._checks import some_of, warn
 from cdmcf._model import Model
 from cdmcf._tables import Matrix
 from cdmcf.files._write import shot_ids
+from cdmcf.refiner._adapting import BACKGROUND
 from cdmcf.search._database import DERIVED, Database, narrowest
 
 _IN_ORDER = "FROM videos CROSS JOIN shots ON video = videos.id ORDER BY videos.name, number"
-
-
-def default_estimator(scale: Any) -> Any:
-    return cdmcf.CDMCF(scale=scale).fit()
 
 
 def shot_keys(database: Database) -> pd.MultiIndex:
@@ -106,4 +101,7 @@ def _refined(database: Database, raw: pd.DataFrame) -> pd.DataFrame:
             'or similarities, add them again with scale="logit" (--scale logit)'
         )
         return raw
-    return default_estimator(scale).transform(raw)
+    if scale == "logit":
+        # SigLIP's logits lie near -13, where every shot looks doubtful and is smoothed away.
+        raw = raw + (BACKGROUND - raw.quantile(0.25)).clip(lower=0)
+    return cdmcf.refine(raw, scale=scale)
