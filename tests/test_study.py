@@ -139,6 +139,13 @@ def test_a_held_out_concept_cannot_answer_itself(labels, chosen, count):
     assert found.mean_aps.loc["held-out"].max(axis=None) < found.chance + 0.05
 
 
+@pytest.mark.filterwarnings("ignore:these frequencies")
+def test_the_worst_detectors_are_no_better_than_chance(labels):
+    common = 1 - labels
+    found = study.measure(common, common[["c0"]], precisions=[0], n_starts=1)
+    assert found.mean_aps.loc[("held-out", 0), 12] == pytest.approx(found.chance, abs=0.05)
+
+
 def test_arrays_and_threads_give_the_same_study(result, labels, queries):
     groups = np.arange(1200) // 60
     plain = study.measure(labels.to_numpy(), queries.to_numpy(), groups=groups, n_jobs=1, **QUICK)

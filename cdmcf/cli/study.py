@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import math
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,12 +70,11 @@ def run(args: argparse.Namespace) -> None:
         check_choice(f"the suffix of {args.output}", suffix, FIGURE_SUFFIXES)
         cdmcf.plot.require_matplotlib()
         options.protect_inputs(args.output, args.labels, args.queries, args.qrels, args.durations)
-    # Opened first, so that a wrong path does not cost the whole run.
-    with replacing(args.output) if args.output else nullcontext() as draft:
-        study = _measure(args)
-        if draft:
-            cdmcf.study.draw(study, args.goal).savefig(draft, format=suffix[1:], dpi=120)
+    study = _measure(args)
     print(_json(study, args.goal) if args.json else _text(study, args.goal))
+    if args.output:
+        with replacing(args.output) as draft:
+            cdmcf.study.draw(study, args.goal).savefig(draft, format=suffix[1:], dpi=120)
 
 
 def _measure(args: argparse.Namespace) -> Study:

@@ -79,15 +79,14 @@ def measure(
     relevance, spare = _choose_queries(table, queries, np.flatnonzero(frequencies), rng)
     columns, counts = rng.permutation(spare), _choose_counts(concept_counts, len(spare))
     names = [_names(table)[column] for column in columns[: counts[-1]]]
-    truth = pd.DataFrame(
-        table.values.take(columns[: counts[-1]], axis=1), columns=names, copy=False
-    )
-    truth = truth.rename_axis("video")  # so that no concept is taken for an id
+    truth = table.values.take(columns[: counts[-1]], axis=1)
+    # A detector below chance would help again, with a negative weight.
+    floors = (truth > 0).sum(axis=0) / (truth >= 0).sum(axis=0)
 
     found = {}
     with tqdm(total=len(precisions) * sum(counts), desc="study", leave=False, disable=None) as bar:
         for precision in precisions:
-            detected = simulate.break_even(truth, precision, rng).to_numpy() > 0
+            detected = simulate.break_even(truth, np.maximum(precision, floors), rng) > 0
             for count in counts:
                 collection = Collection(np.ascontiguousarray(detected[:, :count], np.float32))
                 answers = _parallel.run_parts(
