@@ -9,6 +9,7 @@ from scipy import sparse
 
 from cdmcf import _core
 from cdmcf._tables import UNKNOWN, Matrix
+from cdmcf._timeline import Timeline
 
 SPARSE_SHARE = 0.1  # below it, products are quicker on a sparse matrix
 GUESS_STEPS = 0, 12
@@ -100,8 +101,11 @@ class Search:
         first, *longer = (partial(self._from_climb, number) for number in range(n_climbs))
         return [*guesses, first, self._from_one_concept, *longer]
 
-    def held_out(self, halves: Matrix, solve: Callable[["Search"], Found]) -> float:
-        """The mean AP of each half under the weights that `solve` finds on the other."""
+    def held_out(self, videos: Matrix, solve: Callable[["Search"], Found]) -> float:
+        """The mean AP of each half of the videos under the weights solved for the other half."""
+        # Videos are dealt out by their relevant steps, so that a rare query reaches both halves.
+        order = np.argsort(-np.bincount(videos, self.labels > 0), kind="stable")
+        halves = np.argsort(order)[videos] % 2
         sides = [np.where(halves == half, self.labels, UNKNOWN) for half in (0, 1)]
         if not all((side > 0).any() for side in sides):
             return np.nan
@@ -180,3 +184,8 @@ class Search:
 
 def best_of(found: list[Found]) -> Found:
     return max(found, key=lambda pair: pair[0])
+
+
+def videos_of(timeline: Timeline) -> Matrix:
+    """Each step's video. A single video is cut into two."""
+    return timeline.unsort(timeline.folds(max(2, timeline.videos[-1] + 1)))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cdmcf import _parallel, _tables
 from cdmcf._checks import check_number, warn
-from cdmcf._oracle import Collection, Found, Search, best_of
+from cdmcf._oracle import Collection, Found, Search, best_of, videos_of
 from cdmcf._tables import Data, Matrix, Table
 from cdmcf._timeline import Groups
 
@@ -70,9 +70,9 @@ def oracle_combination(
     precision, weights = solve(whole)
     held_out = None
     if timeline is not None:
-        held_out = whole.held_out(timeline.unsort(timeline.folds(2)), solve)
+        held_out = whole.held_out(videos_of(timeline), solve)
         if np.isnan(held_out):
-            warn("there is no held-out AP, since half of the videos have no relevant step")
+            warn("there is no held-out AP, since the relevant steps are all in one video")
     return Combination(table.per_concept(weights), precision, held_out)
 
 

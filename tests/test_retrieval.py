@@ -189,6 +189,12 @@ def test_frames_are_joined_by_id_and_give_named_weights():
     assert found.held_out_average_precision == pytest.approx(found.average_precision, abs=0.1)
 
 
+@pytest.mark.parametrize("groups", [[0, 1, 2, 3], "single", "independent"])
+def test_two_relevant_videos_land_in_different_halves(groups):
+    found = oracle_combination([[1], [0], [1], [0]], [1, 0, 1, 0], groups=groups)
+    assert found.held_out_average_precision == 1
+
+
 def test_a_query_in_one_video_has_no_held_out_precision():
     with pytest.warns(UserWarning, match="no held-out AP"):
         found = oracle_combination(np.eye(4), [1, 0, 0, 0], groups=[0, 0, 1, 1])

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from cdmcf import _core, _parallel, _tables, simulate
 from cdmcf._checks import check_number, some_of, warn
-from cdmcf._oracle import Collection, Found, Search, best_of
+from cdmcf._oracle import Collection, Found, Search, best_of, videos_of
 from cdmcf._tables import Data, Matrix, Table
 from cdmcf._timeline import Groups
 from cdmcf.retrieval import MOST_STARTS, realistic_precision
@@ -74,9 +74,9 @@ def measure(
     for precision in precisions or [np.nan]:
         check_number("each precision", precision, 0, 1)
     table, rng = _tables.as_labels(labels), np.random.default_rng(random_state)
-    timeline = table.timeline(groups)
-    halves, frequencies = timeline.unsort(timeline.folds(2)), (table.values > 0).sum(axis=0)
+    frequencies = (table.values > 0).sum(axis=0)
     relevance, spare = _choose_queries(table, queries, np.flatnonzero(frequencies), rng)
+    videos = videos_of(table.timeline(groups))
     columns, counts = rng.permutation(spare), _choose_counts(concept_counts, len(spare))
     names = [_names(table)[column] for column in columns[: counts[-1]]]
     truth = table.values.take(columns[: counts[-1]], axis=1)
@@ -90,7 +90,7 @@ def measure(
             for count in counts:
                 collection = Collection(np.ascontiguousarray(detected[:, :count], np.float32))
                 answers = _parallel.run_parts(
-                    partial(_answer, collection, halves, n_starts),
+                    partial(_answer, collection, videos, n_starts),
                     list(relevance.values()),
                     cells=collection.scores.size * len(relevance),
                     n_jobs=n_jobs,
@@ -102,19 +102,19 @@ def measure(
                 bar.update(count)
     per_query = pd.concat(found, names=["precision", "concepts", "query"])
     if lopsided := per_query.index[per_query["held-out"].isna()].unique("query").tolist():
-        warn(f"no held-out AP for {some_of(lopsided)}: half of the videos have no relevant step")
+        warn(f"no held-out AP for {some_of(lopsided)}: the relevant steps are all in one video")
     chance = np.mean([np.mean(query[query >= 0]) for query in relevance.values()])
     return Study(per_query, names, float(chance), fit_zipf(frequencies))
 
 
 def _answer(
-    collection: Collection, halves: Matrix, n_starts: int, relevant: Matrix, run: _core.Run
+    collection: Collection, videos: Matrix, n_starts: int, relevant: Matrix, run: _core.Run
 ) -> tuple[float, float]:
     def solve(search: Search) -> Found:
         return best_of([start(run) for start in search.starts(n_starts)])
 
     whole = Search(collection, relevant, (-1, 1))
-    return solve(whole)[0], whole.held_out(halves, solve)
+    return solve(whole)[0], whole.held_out(videos, solve)
 
 
 def _names(table: Table) -> list[str]:
