@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -63,8 +64,8 @@ class Estimator(ABC):
         """The model that is applied to `scores` in place of one that adapts."""
         raise ValueError(f"{type(self).__name__} does not adapt; fit it again")
 
-    def _apply(self, model: Model, scores: Matched) -> Matrix:
-        return model.apply(scores.values, scores.timeline.starts, self.n_jobs)
+    def _apply(self, model: Model, scores: Matched, executor: Executor | None = None) -> Matrix:
+        return model.apply(scores.values, scores.timeline.starts, self.n_jobs, executor=executor)
 
     def _check_options(self) -> None:
         check_choice("scale", self.scale, _tables.SCALES)
@@ -90,10 +91,16 @@ class Estimator(ABC):
         )
         return self
 
-    def transform(self, scores: Data, *, groups: Groups = None) -> Any:
-        """The refined scores, as float64 in the form and order of `scores`."""
+    def transform(
+        self, scores: Data, *, groups: Groups = None, executor: Executor | None = None
+    ) -> Any:
+        """The refined scores, as float64 in the form and order of `scores`.
+
+        An `executor`, such as Dask's `client.get_executor()`, refines shares of whole videos, each
+        on one thread unless `n_jobs` is set. It never changes a result.
+        """
         model, matched = self._prepare(scores, groups)
-        return matched.restore(self._apply(model, matched))
+        return matched.restore(self._apply(model, matched, executor))
 
     def fit_transform(
         self, scores: Data, labels: Data | None = None, *, groups: Groups = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
 from enum import IntEnum
 from typing import Any
 
@@ -15,6 +16,7 @@ from cdmcf._tables import SCALES, Matrix
 from cdmcf._timeline import Indices
 
 METHODS = ("energy", "average", "stack", "smoother")  # in the order of their numbers in cdmcf.h
+MOST_SHARES = 64  # for an executor, to which each share carries a copy of the model
 DAMAGED = "the model is damaged; copy it again or fit it again"
 
 
@@ -93,9 +95,16 @@ class Model:
             raise ValueError(DAMAGED) from None
 
     def apply(
-        self, values: Matrix, starts: Indices, n_jobs: int | None, outcomes: Matrix | None = None
+        self,
+        values: Matrix,
+        starts: Indices,
+        n_jobs: int | None,
+        outcomes: Matrix | None = None,
+        executor: Executor | None = None,
     ) -> Matrix:
         """The refined scores. `outcomes` is zeros, and receives each video's outcome."""
+        if executor is not None:
+            return self._apply_on(executor, values, starts, n_jobs or 1, outcomes)
         refined = np.empty(values.shape)
 
         def refine(part: Part, run: _core.Run) -> Matrix | None:
@@ -115,6 +124,39 @@ class Model:
                     whole[count] += ends[count]
                 whole["stop"] = np.maximum(whole["stop"], ends["stop"])
         return refined
+
+    def _apply_on(
+        self,
+        executor: Executor,
+        values: Matrix,
+        starts: Indices,
+        n_jobs: int,
+        outcomes: Matrix | None,
+    ) -> Matrix:
+        parts = _parallel.table_parts(starts, self.width, chapters=False, most=MOST_SHARES)
+        shares = [
+            (
+                values[rows],
+                cuts - rows.start,
+                n_jobs,
+                None if outcomes is None else outcomes[videos],
+            )
+            for rows, videos, cuts in parts
+        ]
+        refined = np.empty(values.shape)
+        results = _parallel.run_tasks(self._apply_share, shares, executor, "refining")
+        for part, (found, ends) in zip(parts, results, strict=True):
+            refined[part.rows] = found
+            if outcomes is not None:
+                outcomes[part.videos] = ends
+        return refined
+
+    def _apply_share(
+        self, values: Matrix, starts: Indices, n_jobs: int, outcomes: Matrix | None
+    ) -> tuple[Matrix, Matrix | None]:
+        # Arrays that crossed a network may be read-only or misaligned.
+        ends = None if outcomes is None else outcomes.copy()
+        return self.apply(np.require(values, requirements="CA"), starts.copy(), n_jobs, ends), ends
 
     def read_cues(
         self,

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
@@ -78,10 +79,12 @@ def chapter_starts(starts: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.sort(np.concatenate((starts, *cuts)))
 
 
-def table_parts(starts: NDArray[np.int64], width: int, *, chapters: bool = True) -> list[Part]:
+def table_parts(
+    starts: NDArray[np.int64], width: int, *, chapters: bool = True, most: int = MOST_PARTS
+) -> list[Part]:
     """Parts with about as many steps each, made of whole chapters or else of whole videos."""
     n_steps = int(starts[-1])
-    n_parts = min(MOST_PARTS, n_steps * width // PART_CELLS)
+    n_parts = min(most, n_steps * width // PART_CELLS)
     if n_parts <= 1:
         return [Part(slice(0, n_steps), slice(0, len(starts) - 1), starts)]
     allowed = chapter_starts(starts) if chapters else starts
@@ -111,6 +114,40 @@ def run_parts(
     finally:
         run.cancel()
         pool.shutdown(cancel_futures=True)
+
+
+def run_tasks(
+    job: Callable[..., Result],
+    tasks: Sequence[tuple[Any, ...]],
+    executor: Executor | None,
+    title: str,
+) -> Iterator[Result]:
+    """`job` on the arguments of each task, in order: on the caller's executor, or else here."""
+    if executor is not None and not isinstance(executor, Executor):
+        raise ValueError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}; "
+            "for Dask, pass client.get_executor()"
+        )
+    futures: deque[Future[Result]] = deque()
+    try:
+        if executor is not None:
+            futures.extend(executor.submit(job, *task) for task in tasks)
+        for task in counted_off(tasks, title):
+            yield job(*task) if executor is None else futures[0].result()
+            if futures:
+                futures.popleft()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def counted_off(items: Sequence[Piece], title: str) -> Iterator[Piece]:
+    """The items, with a progress bar on a terminal if they take long."""
+    if len(items) < 2 or not (sys.stderr and sys.stderr.isatty()):
+        return iter(items)
+    from tqdm import tqdm
+
+    return iter(tqdm(items, title, leave=False, delay=POLL_SECONDS * POLLS_BEFORE_PROGRESS))
 
 
 def _watch(futures: list[Future[Any]], title: str) -> None:

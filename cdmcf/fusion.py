@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import Executor
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -189,13 +190,15 @@ class MCF(Estimator):
             arrays=arrays,
         )
 
-    def _minimise(self, model: Model, scores: Matched) -> tuple[Matrix, Matrix]:
+    def _minimise(
+        self, model: Model, scores: Matched, executor: Executor | None = None
+    ) -> tuple[Matrix, Matrix]:
         starts = scores.timeline.starts
         ends = np.zeros(len(starts) - 1, OUTCOME)
-        return model.apply(scores.values, starts, self.n_jobs, ends), ends
+        return model.apply(scores.values, starts, self.n_jobs, ends, executor), ends
 
-    def _apply(self, model: Model, scores: Matched) -> Matrix:
-        refined, ends = self._minimise(model, scores)
+    def _apply(self, model: Model, scores: Matched, executor: Executor | None = None) -> Matrix:
+        refined, ends = self._minimise(model, scores, executor)
         if unfinished := np.count_nonzero(ends["stop"] >= STOPS.index("iterations")):
             warn(f"{unfinished} of {len(ends)} videos did not converge; raise max_iter or tol")
         return refined
