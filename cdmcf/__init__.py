@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cdmcf import study as study
     from cdmcf._estimator import NotFittedError as NotFittedError
     from cdmcf._parallel import instruction_set as instruction_set
+    from cdmcf.archive import refine_archive as refine_archive
     from cdmcf.events import find_events as find_events
     from cdmcf.files import read_labels as read_labels
     from cdmcf.files import read_pair as read_pair
@@ -65,6 +66,7 @@ _HOMES = {
     "mine_temporal": "relations",
     "pseudo_labels": "pseudo",
     "refine": "refiner",
+    "refine_archive": "archive",
     "read_labels": "files",
     "read_pair": "files",
     "read_qrels": "files",

@@ -3,8 +3,12 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
+
+_held: ContextVar[list[str]] = ContextVar("held")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
@@ -33,7 +37,31 @@ def some_of(names: Sequence[str], known: Collection[str] = (), shown: int = 5) -
     return listed if len(names) <= shown else f"{listed} and {len(names) - shown} more"
 
 
+@contextmanager
+def blaming(*inputs: list[str] | None) -> Iterator[None]:
+    """Name the files in an error about the tables that were read from them."""
+    try:
+        yield
+    except ValueError as error:
+        names = [paths[0] + ", ..." * (len(paths) > 1) for paths in inputs if paths]
+        raise ValueError(f"{' and '.join(names)}: {error}" if names else error) from None
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings in place of giving them, so that a worker can return them."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str) -> None:
+    if (held := _held.get(None)) is not None:
+        held.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("cdmcf."):
         frame, level = frame.f_back, level + 1

@@ -141,7 +141,7 @@ class Estimator(ABC):
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
         return self._fitted
 
-    def _match(self, scores: Data, groups: Groups) -> Matched:
+    def _match(self, scores: Data, groups: Groups | Timeline) -> Matched:
         model = self._model
         table = _tables.as_scores(scores, model.scale)
         if model.width == 0:

@@ -66,7 +66,7 @@ def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
     return found
 
 
-def timeline(index: pd.Index[Any], groups: Groups) -> Timeline:
+def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = None) -> Timeline:
     if groups is None and isinstance(index, pd.MultiIndex) and "video" in index.names:
         groups = index.codes[index.names.index("video")]
         if (missing := np.flatnonzero(np.asarray(groups) < 0)).size:
@@ -82,7 +82,7 @@ def timeline(index: pd.Index[Any], groups: Groups) -> Timeline:
         times(index, "end") if timed else None,
     )
     try:
-        return _timeline.from_times(videos, start, end)
+        return _timeline.from_times(videos, start, end, usual_hole)
     except _timeline.RepeatedStepError as error:
         row = describe_row(index, error.row)
         raise ValueError(f"{row}: the step occurs twice in its video; keep one row") from None

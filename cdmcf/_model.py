@@ -156,7 +156,9 @@ class Model:
     ) -> tuple[Matrix, Matrix | None]:
         # Arrays that crossed a network may be read-only or misaligned.
         ends = None if outcomes is None else outcomes.copy()
-        return self.apply(np.require(values, requirements="CA"), starts.copy(), n_jobs, ends), ends
+        return self.apply(
+            np.require(values, requirements=["C", "A"]), starts.copy(), n_jobs, ends
+        ), ends
 
     def read_cues(
         self,

@@ -200,8 +200,10 @@ class Matched:
         return self.table.like(results)
 
 
-def match(table: Table, groups: Groups, names: Sequence[str] | None, width: int) -> Matched:
-    timeline = table.timeline(groups)
+def match(
+    table: Table, groups: Groups | Timeline, names: Sequence[str] | None, width: int
+) -> Matched:
+    timeline = groups if isinstance(groups, Timeline) else table.timeline(groups)
     columns = find_columns(table, names, width, "the model")
     if columns is not None and names is not None and table.names is not None:
         known = set(names)

@@ -22,6 +22,7 @@ class Timeline:
     starts: Indices  # each stretch's first sorted row, then the number of rows
     videos: Indices  # each stretch's video, counted from 0 in order of appearance
     step_seconds: float | None = None  # from one step to the next, if that is known and regular
+    usual_hole: float | None = None  # between a video's rows, if they have steps or times
 
     @property
     def lengths(self) -> Indices:
@@ -114,8 +115,13 @@ class RepeatedStepError(ValueError):
         self.row = row
 
 
-def from_times(videos: Indices, start: NDArray[Any], end: NDArray[Any] | None) -> Timeline:
-    """The timeline of rows that have seconds or, with no `end`, step numbers."""
+def from_times(
+    videos: Indices, start: NDArray[Any], end: NDArray[Any] | None, usual: float | None = None
+) -> Timeline:
+    """The timeline of rows that have seconds or, with no `end`, step numbers.
+
+    Rows that are a share of a larger table take its `usual` hole, and so have the same gaps.
+    """
     order = None
     if ((np.diff(videos) < 0) | ((np.diff(videos) == 0) & (np.diff(start) < 0))).any():
         order = np.lexsort((start, videos))
@@ -128,13 +134,14 @@ def from_times(videos: Indices, start: NDArray[Any], end: NDArray[Any] | None) -
     if together.any():
         # Windows may overlap, or be spaced out, so a gap is a hole half a step above the usual.
         holes = hops if end is None else start[1:] - end[:-1]
-        usual = np.quantile(holes[together], 0.25, method="lower")
-        if end is None and hops[together].min() == 1:
+        if usual is None and end is None and hops[together].min() == 1:
             usual = 1
+        elif usual is None:
+            usual = float(np.quantile(holes[together], 0.25, method="lower"))
         together &= holes - usual <= (hops - holes + usual) / 2
     if end is not None and together.any():
         typical = float(np.median(hops[together]))
         if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > 0.75:
             step_seconds = float(f"{typical:.6g}")
     starts = _starts(~together, len(videos))
-    return Timeline(order, starts, videos[starts[:-1]], step_seconds)
+    return Timeline(order, starts, videos[starts[:-1]], step_seconds, usual)

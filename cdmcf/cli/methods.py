@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import cdmcf
+from cdmcf._checks import blaming as blaming
 
 METHODS = {"refiner": "Refiner", "mcf": "MCF", "cdmcf": "CDMCF"}
 DEFAULT_METHOD = "refiner"
@@ -26,13 +25,3 @@ def add_method_options(parser: argparse.ArgumentParser) -> None:
 def new_estimator(args: argparse.Namespace) -> Any:
     method = getattr(cdmcf, METHODS[args.method or DEFAULT_METHOD])
     return method(scale=args.scale or "probability", n_jobs=args.jobs)
-
-
-@contextmanager
-def blaming(*inputs: list[str] | None) -> Iterator[None]:
-    """Name the files in an error about the tables that were read from them."""
-    try:
-        yield
-    except ValueError as error:
-        names = [paths[0] + ", ..." * (len(paths) > 1) for paths in inputs if paths]
-        raise ValueError(f"{' and '.join(names)}: {error}" if names else error) from None

@@ -73,7 +73,7 @@ def read_scores(args: argparse.Namespace, paths: Paths) -> pd.DataFrame:
     """Read scores as the options say."""
     from cdmcf import files
 
-    return files.read_scores(paths, **_reading(args))
+    return files.read_scores(paths, **reading(args))
 
 
 def read_labels(
@@ -86,7 +86,7 @@ def read_labels(
     """Read labels as the options say, on the rows of `like` if it is given."""
     from cdmcf import files
 
-    return files.read_labels(paths, like=like, named_like=named_like, **_reading(args))
+    return files.read_labels(paths, like=like, named_like=named_like, **reading(args))
 
 
 def read_pair(
@@ -95,7 +95,7 @@ def read_pair(
     """Read scores and labels on the same rows, as the options say."""
     from cdmcf import files
 
-    return files.read_pair(score_paths, label_paths, **_reading(args))
+    return files.read_pair(score_paths, label_paths, **reading(args))
 
 
 def protect_inputs(output: PathLike | None, *inputs: Paths | None) -> None:
@@ -123,7 +123,8 @@ def protect_inputs(output: PathLike | None, *inputs: Paths | None) -> None:
             raise ValueError(f"{output} {verb} the input {source}; write somewhere else")
 
 
-def _reading(args: argparse.Namespace) -> dict[str, Any]:
+def reading(args: argparse.Namespace) -> dict[str, Any]:
+    """The options of `read_scores`."""
     protect_inputs(getattr(args, "output", None), args.durations)
     named = {role: getattr(args, f"{role}_column") for role in _COLUMNS}
     return {

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import argparse
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
+from cdmcf._checks import warn
 from cdmcf.cli import methods, options
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     import pandas as pd
+
+CONNECT_SECONDS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scores", nargs="+", help="files or a folder of scores")
     add_model_options(parser)
     options.add_output_options(parser, options.SCORE_FORMATS)
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the same files"
+    )
     options.add_reading_options(parser)
 
 
@@ -28,6 +40,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def fitted_estimator(args: argparse.Namespace, scores: pd.DataFrame) -> Any:
     """The saved model, or one fitted now, as the options of `add_model_options` say."""
+    return _without_labels(args) or _from_labels(args, scores)
+
+
+def _without_labels(args: argparse.Namespace) -> Any:
+    """The estimator, unless it needs the scores to lay labels on their steps."""
     if args.model:
         estimator = cdmcf.load(args.model).set_params(n_jobs=args.jobs)
         saved = {"scale": estimator.scale, "method": type(estimator).__name__.lower()}
@@ -35,26 +52,60 @@ def fitted_estimator(args: argparse.Namespace, scores: pd.DataFrame) -> Any:
             if getattr(args, name) not in (None, value):
                 raise ValueError(f"{args.model} was fitted with --{name} {value}; drop --{name}")
         return estimator
-    labels = None
     if args.labels:
-        from cdmcf._frames import timeline
-
-        # Intervals need a grid, and the one that matters is that of the scores.
-        step = args.step or timeline(scores.index, None).step_seconds
-        reading = argparse.Namespace(**vars(args) | {"step": step})
-        labels = options.read_labels(reading, args.labels, named_like=scores)
-    elif args.method == "mcf":
+        return None
+    if args.method == "mcf":
         raise ValueError("--method mcf needs --labels or --model")
+    return methods.new_estimator(args).fit()
+
+
+def _from_labels(args: argparse.Namespace, scores: pd.DataFrame) -> Any:
+    from cdmcf._frames import timeline
+
+    # Intervals need a grid, and the one that matters is that of the scores.
+    step = args.step or timeline(scores.index, None).step_seconds
+    reading = argparse.Namespace(**vars(args) | {"step": step})
+    labels = options.read_labels(reading, args.labels, named_like=scores)
     with methods.blaming(args.labels):
         return methods.new_estimator(args).fit(None, labels)
 
 
-def run(args: argparse.Namespace) -> None:
-    from cdmcf import files
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ImportError("--scheduler needs Dask: pip install 'cdmcf[dask]'") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError:
+        raise OSError(f"no Dask scheduler answers at {address}; check the address") from None
+    with client:
+        if not client.nthreads():
+            warn(f"{address} has no workers yet; waiting for one")
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker:
+            raise OSError(
+                "several workers died on one task; give them more memory, and run this again"
+            ) from None
 
+
+def run(args: argparse.Namespace) -> None:
     options.protect_inputs(args.output, args.scores, args.labels, args.model)
-    scores = options.read_scores(args, args.scores)
-    estimator = fitted_estimator(args, scores)
-    with methods.blaming(args.scores):
-        refined = estimator.transform(scores)
-    files.write_scores(refined, args.output, format=args.format)
+    # Faults that can be found before the scores are read, which may take hours.
+    model = _without_labels(args) or partial(_from_labels, args)
+    for path in args.labels or []:
+        os.stat(path)
+    with _cluster(args.scheduler) as executor:
+        cdmcf.refine_archive(
+            args.scores,
+            args.output,
+            model,
+            format=args.format,
+            executor=executor,
+            **options.reading(args),
+        )

@@ -17,6 +17,8 @@ from cdmcf.files._part import Part
 _BIRDNET_WINDOW = 3.0  # seconds; for an export with no row to measure
 _MOST_OVERLAP = 30  # BirdNET's windows of 3 s start at least 0.1 s apart
 
+Spacing = tuple[float, float]  # a window's length and hop, or the first step number and the stride
+
 
 def last_ends(videos: Sequence[str], *spans: pd.DataFrame) -> pd.Series:
     """Return, for each of `videos`, the latest end in any of the spans."""
@@ -26,20 +28,25 @@ def last_ends(videos: Sequence[str], *spans: pd.DataFrame) -> pd.Series:
 
 def make_grid(ends: pd.Series, length: float, hop: float, concepts: int) -> pd.DataFrame:
     """Return steps of `length` seconds, `hop` apart, that cover each video from 0 to its end."""
-    counts = _steps_to_cover(ends.to_numpy(), length, hop)
+    counts = steps_to_cover(ends.to_numpy(), length, hop)
     check_size(counts.sum(), concepts)
-    starts = _ranges(np.zeros(len(counts), np.intp), counts.astype(np.intp)) * float(hop)
+    starts = ranges(np.zeros(len(counts), np.intp), counts.astype(np.intp)) * float(hop)
     videos = np.repeat(ends.index.to_numpy(), counts.astype(np.intp))
     times = {"start": starts.round(TIME_DIGITS), "end": (starts + length).round(TIME_DIGITS)}
     return pd.DataFrame({"video": videos, **times})
 
 
 def lay_detections(
-    parts: Sequence[Part], step: float | None, videos: Sequence[str], *known: pd.DataFrame
+    parts: Sequence[Part],
+    step: float | None,
+    videos: Sequence[str],
+    *known: pd.DataFrame,
+    spacing: Spacing | None = None,
 ) -> pd.DataFrame:
     """Make a table of a sparse export, in which every step and concept with no row scores 0.
 
-    It has all `videos`, and reaches to every row of `known`.
+    It has all `videos`, and reaches to every row of `known`. A share of a larger export takes
+    the `spacing` of the whole.
     """
     rows, concepts, (cell_rows, columns, values) = gather(parts)
     if (values < 0).any():
@@ -49,24 +56,24 @@ def lay_detections(
         )
     known = tuple(other for other in known if list(other.columns) == list(rows.columns))
     if "step" in rows:
-        grid = _step_grid(rows, known, len(concepts))
+        grid = _step_grid(rows, known, len(concepts), spacing)
         first = pd.MultiIndex.from_frame(grid).get_indexer(pd.MultiIndex.from_frame(rows))
         counts = np.ones(len(rows), np.intp)
     else:
-        length, hop = _window(parts[0], rows, step)
+        length, hop = spacing or find_window(parts[0], distinct_spans(rows), step)
         whole = rows.assign(end=np.maximum(rows["end"], rows["start"] + length))
         grid = make_grid(last_ends(videos, whole, *known), length, hop, len(concepts))
         origins = grid["video"].drop_duplicates()
         first = origins.index.to_numpy()[pd.Index(origins).get_indexer(pd.Index(rows["video"]))]
         first = first + np.rint(rows["start"].to_numpy() / hop).astype(np.intp)
-        counts = _steps_to_cover((rows["end"] - rows["start"]).to_numpy(), length, hop).astype(
+        counts = steps_to_cover((rows["end"] - rows["start"]).to_numpy(), length, hop).astype(
             np.intp
         )
         short = (rows["end"] < whole["end"] - SAME_TIME).to_numpy()
         grid.loc[first[short], "end"] = rows["end"].to_numpy()[short]
     matrix = np.zeros((len(grid), len(concepts)))
     counts = counts[cell_rows]
-    cells = _ranges(first[cell_rows], counts), np.repeat(columns, counts)
+    cells = ranges(first[cell_rows], counts), np.repeat(columns, counts)
     np.maximum.at(matrix, cells, np.repeat(values, counts))
     return table_of(matrix, pd.MultiIndex.from_frame(grid), concepts)
 
@@ -135,11 +142,23 @@ def _cover(
     return covered, int((reached <= passed).sum())
 
 
-def _window(part: Part, rows: pd.DataFrame, step: float | None) -> tuple[float, float]:
-    """Return the length of the detector's window, and the time from one to the next."""
+def distinct_spans(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return each start and end that whole videos have, and whether it is before their last."""
+    inner = rows["end"] < rows.groupby("video")["end"].transform("max")
+    return rows[["start", "end"]].assign(inner=inner).drop_duplicates()
+
+
+def find_stride(steps: NDArray[np.int64]) -> Spacing:
+    """Return the first of some step numbers, and the longest stride that reaches them all."""
+    first = int(steps.min())
+    return first, int(np.gcd.reduce(steps - first)) or 1
+
+
+def find_window(part: Part, rows: pd.DataFrame, step: float | None) -> Spacing:
+    """Return the length of the detector's window, and the time between two, from distinct spans."""
     lengths = (rows["end"] - rows["start"]).round(TIME_DIGITS)
     # Neighbouring detections may have been merged, and a recording's last may be cut short.
-    inner = lengths[rows["end"] < rows.groupby("video")["end"].transform("max")]
+    inner = lengths[rows["inner"]]
     length = inner.min() if len(inner) else lengths.max() if len(rows) else step or _BIRDNET_WINDOW
     starts = np.unique(rows["start"].to_numpy())
 
@@ -162,24 +181,25 @@ def _window(part: Part, rows: pd.DataFrame, step: float | None) -> tuple[float, 
     return float(length), float(hop)
 
 
-def _step_grid(rows: pd.DataFrame, known: Sequence[pd.DataFrame], concepts: int) -> pd.DataFrame:
+def _step_grid(
+    rows: pd.DataFrame, known: Sequence[pd.DataFrame], concepts: int, spacing: Spacing | None
+) -> pd.DataFrame:
     """Return the steps in `rows` and `known` and, if they are numbers, all those between."""
     grid = pd.concat([rows, *known]).drop_duplicates()
     if not pd.api.types.is_integer_dtype(grid["step"]):
         check_size(len(grid), concepts)
         return grid.iloc[in_order(grid)]
-    first = int(grid["step"].min())
-    stride = int(np.gcd.reduce(grid["step"].to_numpy() - first)) or 1
+    first, stride = map(int, spacing or find_stride(grid["step"].to_numpy()))
     counts = (grid.groupby("video", sort=False)["step"].max() - first) // stride + 1
     check_size(counts.astype(float).sum(), concepts)
-    steps = first + stride * _ranges(np.zeros(len(counts), np.intp), counts.to_numpy())
+    steps = first + stride * ranges(np.zeros(len(counts), np.intp), counts.to_numpy())
     return pd.DataFrame({"video": counts.index.repeat(counts.to_numpy()), "step": steps})
 
 
-def _steps_to_cover(seconds: NDArray[Any], length: float, hop: float) -> NDArray[np.float64]:
+def steps_to_cover(seconds: NDArray[Any], length: float, hop: float) -> NDArray[np.float64]:
     return np.maximum(np.ceil((seconds - length - SAME_TIME) / hop), 0) + 1
 
 
-def _ranges(firsts: NDArray[np.intp], counts: NDArray[np.intp]) -> NDArray[np.intp]:
+def ranges(firsts: NDArray[np.intp], counts: NDArray[np.intp]) -> NDArray[np.intp]:
     """Join the ranges of `counts` integers that begin at `firsts`."""
     return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)

@@ -1,8 +1,9 @@
 """The one table reader: delimited text or Parquet, found under any title, as a Sheet."""
 
 import csv
+import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,17 +43,24 @@ class _Header:
     headless: bool = False
 
 
-def read_sheet(
-    path: Path, named: Collection[str] = (), headless: Sequence[Headless] = HEADLESS
-) -> Sheet:
-    """Read a file whose header has a known heading or one of `named`, or that is `headless`."""
+def read_sheets(
+    path: Path,
+    named: Collection[str] = (),
+    headless: Sequence[Headless] = HEADLESS,
+    most_cells: int | None = None,
+) -> Iterator[Sheet]:
+    """Read a file whose header has a known heading or one of `named`, or that is `headless`.
+
+    It gives one sheet, unless it is Parquet with more than `most_cells`.
+    """
     # A pipe can be read only once.
     source = str(path) if path.is_file() else pa.py_buffer(path.read_bytes())
     try:
         with pa.input_stream(source) as stream:
             head = stream.read(4)
             if head == b"PAR1":
-                return _read_parquet(path, source)
+                yield from _read_parquet(path, source, most_cells)
+                return
             head += stream.read_buffer(1 << 16).to_pybytes()
             if len(head) > 1 << 16:
                 head += stream.read(_BLOCK)
@@ -66,11 +74,12 @@ def read_sheet(
         header = _find_header(path, lines, known, headless)
         skip = sum(map(len, raw[: header.first_row]))
         if header.separator == " ":
-            return _read_spaced(path, source, skip, header)
+            yield _read_spaced(path, source, skip, header)
+            return
         # Between semicolons, 1.200 may be thousands; as text, it is checked against the rest.
         numbers = NUMBER_HEADINGS if header.separator != ";" else ()
         as_text = HEADINGS.difference(numbers) | {plain(name) for name in named}
-        return _read_delimited(path, source, skip, header, lines[header.first_row :], as_text)
+        yield _read_delimited(path, source, skip, header, lines[header.first_row :], as_text)
     except UnicodeDecodeError:
         raise UnknownTable(f"{path} {_NOT_UTF8}") from None
     except (pa.ArrowException, csv.Error, OSError) as error:
@@ -91,12 +100,17 @@ def _first_lines(head: bytes) -> list[bytes]:
     return first
 
 
-def _read_parquet(path: Path, source: Any) -> Sheet:
-    import pyarrow.parquet
+def _read_parquet(path: Path, source: Any, most_cells: int | None) -> Iterator[Sheet]:
+    from pyarrow.parquet import ParquetFile
 
-    with pyarrow.parquet.ParquetFile(source) as file:
-        table = file.read()
-    return Sheet(path, table.column_names, table.columns, np.arange(1, len(table) + 1))
+    # With a buffer, a row group of any size is read page by page.
+    with ParquetFile(source, buffer_size=1 << 16, pre_buffer=False) as file:
+        n_rows, first = file.metadata.num_rows, 1
+        count = math.ceil(n_rows * file.metadata.num_columns / (most_cells or math.inf))
+        for rows in file.iter_batches(math.ceil(n_rows / count)) if count > 1 else [file.read()]:
+            table, lines = pa.table(rows), np.arange(first, first + len(rows))
+            yield Sheet(path, table.column_names, table.columns, lines)
+            first += len(rows)
 
 
 def _find_header(

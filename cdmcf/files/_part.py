@@ -15,7 +15,6 @@ from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_PAIR, plain
 from cdmcf.files._keys import read_keys
 from cdmcf.files._layout import Content, Layout, Options, recognise
-from cdmcf.files._open import read_sheet
 from cdmcf.files._sheet import MISSING, Sheet
 
 Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
@@ -43,15 +42,23 @@ class Part:
         rows, columns = np.nonzero(~np.isnan(self.values))
         return rows, columns, self.values[rows, columns]
 
+    @property
+    def form(self) -> str:
+        """What the rows are, in words. Only parts of one form can be joined."""
+        if self.kind == "intervals":
+            return "intervals"
+        if "step" not in self.rows:
+            return f"{self.kind} with times"
+        return f"{'numbered' if self.rows['step'].dtype.kind in 'iu' else 'named'} {self.kind}"
+
     def videos(self) -> list[str]:
         """List the videos, among them that of a file with no rows."""
         return [self.file_video] if self.file_video else self.rows["video"].unique().tolist()
 
 
-def read_part(path: Path, name: str, content: Content, options: Options) -> Part:
+def read_part(sheet: Sheet, name: str, content: Content, options: Options) -> Part:
     """Read a table. If it names no videos, its rows belong to the video `name`."""
-    sheet = read_sheet(path, options.columns.values())
-    layout = recognise(sheet, content, options)
+    path, layout = sheet.path, recognise(sheet, content, options)
     roles = layout.roles
     if not layout.concepts and not {"concept", "list"} & set(roles):
         lengths = sheet.seconds(roles["duration"])

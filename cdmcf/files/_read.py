@@ -1,6 +1,6 @@
 """Readers of scores and labels."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:
     """
     settings = Options(**options)
     parts, durations = read_parts(paths, "score", settings)
-    _report_unused(settings, parts, optional=("concept", "label", "list"))
+    report_unused(settings, parts, optional=("concept", "label", "list"))
     return _scores(parts, durations, settings)
 
 
@@ -53,7 +53,7 @@ def read_labels(
     """
     settings = Options(**options)
     parts, durations = read_parts(paths, "label", settings)
-    _report_unused(settings, parts, optional=("score",))
+    report_unused(settings, parts, optional=("score",))
     if like is not None:
         if "video" not in like.index.names:
             raise ValueError("`like` must be a table of scores whose index has the level 'video'")
@@ -86,7 +86,7 @@ def read_pair(
     settings = Options(**options)
     scored, durations = read_parts(score_paths, "score", settings)
     labelled, more_durations = read_parts(label_paths, "label", settings)
-    _report_unused(settings, scored + labelled, optional=())
+    report_unused(settings, scored + labelled, optional=())
     rename_videos(labelled, _videos(scored), all(part.file_video for part in scored))
     scores = _scores(scored, durations + more_durations, settings, labelled)
     return scores, _labels_like(labelled, scores)
@@ -112,20 +112,29 @@ def _scores(
         scores = lay_detections(parts, options.step, videos, *known)
     else:
         scores = join_steps(parts)
-        is_long = isinstance(parts[0].values, tuple)
-        if is_long and (unlisted := 1 - sum(len(p.cells()[0]) for p in parts) / scores.size) > 0.25:
-            warn(
-                f"{unlisted:.0%} of the cells have no row in {parts[0].path} and count as not "
-                "observed; if only scores above a cut were saved, use --sparse"
-            )
-    # What `read_labels(like=)` cannot see in the table itself.
-    if other_names := {other: name for part in parts for other, name in part.other_names.items()}:
-        scores.attrs["other_names"] = other_names
-    if all(part.file_video for part in parts):
-        scores.attrs["named_by_file"] = True
-    if parts[0].kind == "detections":
-        scores.attrs["sparse"] = True
+        if isinstance(parts[0].values, tuple):
+            report_unlisted(parts[0], sum(len(part.cells()[0]) for part in parts), scores.size)
+    scores.attrs.update(origin(parts))
     return scores
+
+
+def report_unlisted(first: Part, listed: int, cells: int) -> None:
+    """Warn if a long table has rows for so few of its cells that it may be a sparse export."""
+    if (unlisted := 1 - listed / cells) > 0.25:
+        warn(
+            f"{unlisted:.0%} of the cells have no row in {first.path} and count as not "
+            "observed; if only scores above a cut were saved, use --sparse"
+        )
+
+
+def origin(parts: Sequence[Part]) -> dict[Hashable, Any]:
+    """Return what `read_labels(like=)` and a model cannot see in a table of scores itself."""
+    found: dict[Hashable, Any] = {
+        "other_names": {other: name for part in parts for other, name in part.other_names.items()},
+        "named_by_file": all(part.file_video for part in parts),
+        "sparse": parts[0].kind == "detections",
+    }
+    return {key: value for key, value in found.items() if value}
 
 
 def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
@@ -155,7 +164,7 @@ def _stepwise_labels(parts: list[Part]) -> pd.DataFrame:
     return table_of(values, table.index, table.columns.tolist())
 
 
-def _report_unused(options: Options, parts: Sequence[Part], optional: Sequence[str]) -> None:
+def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[str]) -> None:
     """Warn of named columns that no file has. The `optional` roles may be for other files."""
     headings = {plain(heading) for part in parts for heading in part.headings}
     named = [name for role, name in options.columns.items() if role not in optional]

@@ -3,16 +3,17 @@
 import errno
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from cdmcf._checks import some_of, warn
 from cdmcf._output import PathLike
-from cdmcf.files._formats import TOOL_SUFFIX
+from cdmcf.files._formats import ROLES, TOOL_SUFFIX, plain
 from cdmcf.files._layout import Content, Options
 from cdmcf.files._npz import read_npz
-from cdmcf.files._open import UnknownTable
+from cdmcf.files._open import UnknownTable, read_sheets
 from cdmcf.files._part import Part, read_part
 
 Paths = PathLike | Sequence[PathLike]
@@ -20,35 +21,75 @@ Paths = PathLike | Sequence[PathLike]
 _TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq|npz|run|trec|qrels)(\.gz)?$", re.I)
 
 
+class Source(NamedTuple):
+    """A file to read."""
+
+    path: Path
+    video: str  # of its rows, if it has no column for that
+    named: bool  # and not just found in a folder
+
+
 def read_parts(paths: Paths, content: Content, options: Options) -> tuple[list[Part], list[Part]]:
     """Read files and folders. Return the parts with scores or labels, and those with durations."""
+    listed = as_list(paths, content)
+    unknown: dict[str, str] = {}
+    parts = list(each_part(find_sources(listed, options), content, options, unknown))
+    return sort_out(parts, unknown, listed[0], content, options)
+
+
+def as_list(paths: Paths, content: Content) -> list[str]:
+    """Return one path or several as a list, which must not be empty."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not listed:
         raise ValueError(f"name at least one file of {content}s")
-    files = _list_files([*listed, *([options.durations] if options.durations else [])])
-    parts, unknown = [], {}
-    for path, name in _video_names(list(files)).items():
+    return [os.fspath(path) for path in listed]
+
+
+def find_sources(paths: Sequence[PathLike], options: Options) -> list[Source]:
+    """List the files in `paths`, and any table of durations."""
+    files = _list_files([*paths, *([options.durations] if options.durations else [])])
+    return [Source(path, video, files[path]) for path, video in _video_names(list(files)).items()]
+
+
+def each_part(
+    sources: Iterable[Source],
+    content: Content,
+    options: Options,
+    unknown: dict[str, str],
+    most_cells: int | None = None,
+) -> Iterator[Part]:
+    """Read each file. `unknown` receives those found in folders that are no table, and why."""
+    for path, video, named in sources:
         try:
-            read = read_npz if path.suffix.lower() == ".npz" else read_part
-            parts.append(read(path, name, content, options))
+            if path.suffix.lower() == ".npz":
+                yield read_npz(path, video, content, options)
+                continue
+            for sheet in read_sheets(path, options.columns.values(), most_cells=most_cells):
+                part = read_part(sheet, video, content, options)
+                del sheet  # as large as the part, and of no more use
+                yield part
         except UnknownTable as error:
-            if files[path]:
+            if named:
                 raise
-            unknown[path.name] = error
+            unknown[path.name] = str(error)
+
+
+def sort_out(
+    parts: list[Part], unknown: dict[str, str], first: str, content: Content, options: Options
+) -> tuple[list[Part], list[Part]]:
+    """Check that the parts make one table. Return them, and apart, those with durations."""
     durations = [part for part in parts if part.kind == "durations"]
     parts = [part for part in parts if part.kind != "durations"]
     if options.durations and not durations:
         raise ValueError(f"{options.durations} needs two columns: filename and duration")
     if not parts:
-        raise next(iter(unknown.values()), None) or ValueError(
-            f"{listed[0]} holds durations and no {content}s; give it as --durations"
-        )
+        no_table = f"{first} holds durations and no {content}s; give it as --durations"
+        raise ValueError(next(iter(unknown.values()), no_table))
     if unknown:
-        first = next(iter(unknown.values()))
-        warn(f"left out {some_of(list(unknown))}: {first}")
+        warn(f"left out {some_of(list(unknown))}: {next(iter(unknown.values()))}")
     _check_alike(parts)
     if not any(part.concepts for part in parts):
-        raise ValueError(f"{listed[0]} names no concept, so it holds no {content}s")
+        raise ValueError(f"{first} names no concept, so it holds no {content}s")
     return parts, durations
 
 
@@ -79,31 +120,35 @@ def _video_names(files: Sequence[Path]) -> dict[Path, str]:
     """Name a video after each file, with its folder if another folder has the same name."""
     names, folders = {}, dict[str, set[Path]]()
     for file in files:
+        if partition := _partition(file):
+            names[file] = partition
+            continue
         stem, found = _TABLE_SUFFIX.subn("", file.name)
         names[file] = unquote(TOOL_SUFFIX.sub("", stem if found and stem else file.stem))
         folders.setdefault(names[file], set()).add(file.absolute().parent)
     for file, name in names.items():
-        if len(folders[name]) > 1:
+        if len(folders.get(name, ())) > 1 and not _partition(file):
             folder = file.absolute().parent.relative_to(os.path.commonpath(list(folders[name])))
             names[file] = (folder / name).as_posix()
     return names
 
 
-def _check_alike(parts: Sequence[Part]) -> None:
-    def shape(part: Part) -> str:
-        if part.kind == "intervals":
-            return "intervals"
-        if "step" not in part.rows:
-            return f"{part.kind} with times"
-        return f"{'numbered' if part.rows['step'].dtype.kind in 'iu' else 'named'} {part.kind}"
+def _partition(file: Path) -> str | None:
+    """Return the video of a file in a data set that is partitioned by it: `video=a/part-0.pq`."""
+    if file.suffix.lower() not in (".parquet", ".pq"):
+        return None
+    folders = (name.partition("=") for name in reversed(file.absolute().parts[:-1]) if "=" in name)
+    return next((unquote(value) for key, _, value in folders if plain(key) in ROLES["video"]), None)
 
+
+def _check_alike(parts: Sequence[Part]) -> None:
     filled = [part for part in parts if len(part.rows)]
     if not filled and (parts[0].kind == "steps" or not parts[0].file_video):
         raise ValueError(f"{parts[0].path} has no rows")
     for part in filled[1:]:
-        if shape(part) != shape(filled[0]):
+        if part.form != filled[0].form:
             raise ValueError(
-                f"{filled[0].path} holds {shape(filled[0])} and {part.path} {shape(part)}; "
+                f"{filled[0].path} holds {filled[0].form} and {part.path} {part.form}; "
                 "read files of one kind together"
             )
     for part in parts:  # a file with no rows goes with the others

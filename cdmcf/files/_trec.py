@@ -9,7 +9,7 @@ import pandas as pd
 from cdmcf._output import PathLike
 from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import QRELS, RUN, Headless
-from cdmcf.files._open import UnknownTable, read_sheet
+from cdmcf.files._open import UnknownTable, read_sheets
 from cdmcf.files._sheet import Sheet
 
 
@@ -37,7 +37,7 @@ def read_qrels(path: PathLike) -> pd.DataFrame:
 
 def _read(path: PathLike, forms: Sequence[Headless], expected: str) -> tuple[Sheet, pd.DataFrame]:
     try:
-        sheet = read_sheet(Path(path), headless=forms)
+        (sheet,) = read_sheets(Path(path), headless=forms)
     except UnknownTable:
         sheet = None
     if sheet is None or not sheet.headless:

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -43,7 +44,7 @@ def write_scores(table: pd.DataFrame, path: PathLike, *, format: str | None = No
     `format` is "csv", "tsv", "parquet", "npz", "trec" or "sed_scores_eval" (a folder, if there
     are several videos). By default it comes from the suffix of `path`.
     """
-    chosen = _choose(_SCORE_FORMATS, path, format)
+    chosen = _SCORE_FORMATS[score_format(path, format)]
     for keys in (["video", "step"], ["video", "start", "end"]):
         if set(table.index.names) == set(keys):
             break
@@ -61,7 +62,7 @@ def write_events(events: pd.DataFrame, path: PathLike, *, format: str | None = N
     suffix of `path`. The last three write a folder if there are several videos. If `video` is
     categorical, its categories that have no events get an empty file.
     """
-    chosen = _choose(_EVENT_FORMATS, path, format)
+    chosen = _EVENT_FORMATS[_choose(_EVENT_FORMATS, path, format)]
     if missing := [name for name in _EVENT_COLUMNS if name not in events]:
         raise ValueError(f"the events have no column {missing[0]!r}")
     _write(chosen, events[_EVENT_COLUMNS], events["video"], path)
@@ -78,7 +79,12 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         write_frame(frame, sink, "\t" if Path(path).suffix.lower() == ".tsv" else ",")
 
 
-def _choose(formats: Mapping[str, _Format], path: PathLike, name: str | None) -> _Format:
+def score_format(path: PathLike, name: str | None) -> str:
+    """Return the name of the format in which `write_scores` would write."""
+    return _choose(_SCORE_FORMATS, path, name)
+
+
+def _choose(formats: Mapping[str, _Format], path: PathLike, name: str | None) -> str:
     if name is None:
         ending = Path(path).name.lower() if Path(path).suffix else ".csv"
         name = next((key for key, form in formats.items() if ending.endswith(form.endings)), None)
@@ -88,7 +94,7 @@ def _choose(formats: Mapping[str, _Format], path: PathLike, name: str | None) ->
             )
     if name not in formats:
         raise ValueError(f"unknown format {name!r}; choose from {', '.join(formats)}")
-    return formats[name]
+    return name
 
 
 def _write(form: _Format, frame: pd.DataFrame, videos: Any, path: PathLike) -> None:
@@ -126,11 +132,23 @@ def _text(table: pd.DataFrame, sink: BinaryIO, separator: str) -> None:
 
 
 def _parquet(table: pd.DataFrame, sink: BinaryIO) -> None:
+    write_parquet([table], sink)
+
+
+def write_parquet(tables: Iterable[pd.DataFrame], sink: BinaryIO) -> None:
+    """Write tables of scores with the same columns as one file, holding one at a time."""
     import pyarrow.parquet
 
-    header, columns = _native(table)
-    # Refined scores hardly repeat, so a dictionary of them only costs time.
-    pyarrow.parquet.write_table(pa.table(columns, names=header), sink, use_dictionary=["video"])
+    with ExitStack() as stack:
+        writer = None
+        for table in tables:
+            header, columns = _native(table)
+            rows = pa.table(columns, names=header)
+            # Refined scores hardly repeat, so a dictionary of them only costs time.
+            writer = writer or stack.enter_context(
+                pyarrow.parquet.ParquetWriter(sink, rows.schema, use_dictionary=["video"])
+            )
+            writer.write_table(rows)
 
 
 def _npz(table: pd.DataFrame, sink: BinaryIO) -> None:

@@ -1,0 +1,155 @@
+"""Refines files that need not fit in memory, a batch of whole videos at a time (docs/scale.md)."""
+
+import copy
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cdmcf import _core, _frames
+from cdmcf._checks import blaming, check_number, held_warnings, warn
+from cdmcf._estimator import Estimator
+from cdmcf._output import PathLike
+from cdmcf._parallel import run_tasks
+from cdmcf.archive._catalogue import Batch, Catalogue
+from cdmcf.archive._destination import Destination, save_part
+from cdmcf.archive._staging import bundles, stage
+from cdmcf.files._layout import Options
+from cdmcf.files._sources import Paths, Source, as_list, find_sources
+from cdmcf.files._write import write_scores
+from cdmcf.loading import load
+from cdmcf.refiner import Refiner
+
+BATCH_CELLS = 1 << 22
+SAMPLE_CELLS = 1 << 22
+
+
+def refine_archive(
+    paths: Paths,
+    output: PathLike,
+    model: Estimator | Callable[[pd.DataFrame], Estimator] | None = None,
+    *,
+    format: str | None = None,
+    executor: Executor | None = None,
+    batch_cells: int | None = None,
+    sample_cells: int | None = None,
+    **options: Any,
+) -> None:
+    """Refine the scores in files or folders into `output`. A repeated call resumes.
+
+    model: a fitted estimator, or a function that makes one given the sample. By default,
+        `Refiner` with no labels. One that adapts does so once, to the sample.
+    output, format: as in `write_scores`. An empty folder, or `name/`, receives a file a batch.
+    executor: its workers parse, refine and write. They must see the files under the same paths.
+    batch_cells: about how many scores are held at once. It never changes a score.
+    sample_cells: the size of the seeded sample; a smaller archive is its own sample.
+    options: those of `read_scores`.
+    """
+    batch_cells = BATCH_CELLS if batch_cells is None else batch_cells
+    sample_cells = SAMPLE_CELLS if sample_cells is None else sample_cells
+    check_number("batch_cells", batch_cells, 1, 1e12, whole=True)
+    check_number("sample_cells", sample_cells, 1, 1e12, whole=True)
+    listed, settings = as_list(paths, "score"), Options(**options)
+    destination = Destination.checked(output, format)
+    sources = find_sources(listed, settings)
+    destination.check_size(sum(source.path.stat().st_size for source in sources))
+    are_files = all(source.path.is_file() for source in sources)
+    if executor is not None:
+        if destination.is_stream or not are_files:
+            raise ValueError("workers cannot use a pipe or standard output; name files, and -o OUT")
+        sources = [source._replace(path=source.path.absolute()) for source in sources]
+
+    # Every file of finished work is named after all that it depends on.
+    key = _digest(_core.version(), settings, batch_cells, *map(_identity, sources))
+    with destination.work_folder(key, lasting=are_files, shared=executor is not None) as work:
+        summaries = {
+            work / f"{key}-{number}.json": bundle
+            for number, bundle in enumerate(bundles(sources, 8 * batch_cells))
+        }
+        unread = [(bundle, settings, batch_cells, to) for to, bundle in summaries.items()]
+        _run_missing(stage, unread, executor, "reading")
+        catalogue = Catalogue(summaries, listed[0], settings, batch_cells)
+        destination.check_size(8 * catalogue.cells)
+
+        sample = catalogue.sample(sample_cells)
+        make = model or Refiner().fit()
+        estimator = make if isinstance(make, Estimator) else make(sample)
+        batches, concepts = catalogue.batches(), sample.columns.tolist()
+        is_whole = len(batches) == 1 and sample.size == catalogue.cells
+        if is_whole and executor is None and not destination.in_parts:
+            with blaming(listed):
+                refined = estimator.transform(sample)
+            write_scores(refined, output, format=destination.format)
+            return
+        with blaming(listed), held_warnings():  # every batch will give them again
+            estimator = _fixed(estimator, sample)
+            timeline = _frames.timeline(sample.index, None)
+        del sample
+
+        rhythm = timeline.usual_hole, timeline.step_seconds
+        key = _digest(key, rhythm, hashlib.sha256(estimator._model.handle.to_bytes()).digest())
+        n_jobs = estimator.n_jobs or (None if executor is None else 1)
+        job = _Job(work / f"{key}-0.cdmcf", n_jobs, *rhythm, listed[:2])
+        estimator.save(job.model)
+        parts = [work / f"{key}-{k}.{destination.part_suffix}" for k in range(len(batches))]
+        _run_missing(job.refine, list(zip(batches, parts, strict=True)), executor, "refining")
+        destination.assemble(parts, concepts)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What all batches share. The model is a file, so that no task has to carry it."""
+
+    model: Path
+    n_jobs: int | None
+    usual_hole: float | None
+    step_seconds: float | None
+    inputs: list[str]
+
+    def refine(self, batch: Batch, part: Path) -> list[str]:
+        estimator, scores = load(self.model).set_params(n_jobs=self.n_jobs), batch.read()
+        with blaming(self.inputs), held_warnings() as warnings:
+            # Where the sample has no two steps of a video, no hole is unusual.
+            hole = math.inf if self.usual_hole is None else self.usual_hole
+            timeline = _frames.timeline(scores.index, None, hole)
+            timeline = replace(timeline, step_seconds=self.step_seconds)
+            refined = estimator.transform(scores, groups=timeline)
+        del scores, timeline
+        save_part(refined, part)
+        return warnings
+
+
+def _fixed(estimator: Estimator, sample: pd.DataFrame) -> Estimator:
+    return copy.copy(estimator)._freeze(sample, None) if estimator._model.adapts else estimator
+
+
+def _run_missing(
+    job: Callable[..., list[str] | None],
+    tasks: Sequence[tuple[Any, ...]],
+    executor: Executor | None,
+    title: str,
+) -> None:
+    """Run each task whose last argument, the file that it writes, is not there yet."""
+    given: set[str] = set()
+    missing = [task for task in tasks if not task[-1].exists()]
+    for warnings in run_tasks(job, missing, executor, title):
+        for message in warnings or ():
+            if message not in given:
+                given.add(message)
+                warn(message)
+
+
+def _identity(source: Source) -> tuple[object, ...]:
+    path = source.path.resolve()
+    stat = source.path.stat()
+    # The time of change moves even when a copy keeps the time of modification.
+    return str(path), source.video, source.named, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]

@@ -1,0 +1,156 @@
+"""The output, and the hidden folder that holds finished work until it is whole."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from cdmcf._checks import warn
+from cdmcf._output import PathLike
+from cdmcf.archive import _store
+from cdmcf.files._assemble import table_of
+from cdmcf.files._sinks import opened
+from cdmcf.files._write import score_format, write_parquet, write_scores
+
+TEXT = ("csv", "tsv")
+STREAMED = (*TEXT, "parquet")
+MOST_HELD_BYTES = 4 << 30  # for the formats that need every row at once
+WORK = ".cdmcf-work"
+# The names of all that is written there. The last is what a killed `replacing` leaves.
+_OURS = re.compile(
+    r"[0-9a-f]{24}-\d+(\.\d+)?\.(json|cdmcf|arrow|csv|tsv|parquet|npz)|\.cdmcf-[0-9a-f]{12}\.tmp"
+)
+
+
+@dataclass(frozen=True)
+class Destination:
+    """One file, standard output, or a folder of parts."""
+
+    path: str
+    format: str
+    in_parts: bool
+
+    @classmethod
+    def checked(cls, output: PathLike, format: str | None) -> Self:
+        """Refuse, before any work, what could not be written after it."""
+        path, name = os.fspath(output), score_format(output, format)
+        target = Path(path)
+        is_folder = path != "-" and (target.is_dir() or path.endswith(("/", os.sep)))
+        if not target.parent.is_dir():
+            raise ValueError(f"cannot write {path}: make the folder {target.parent} first")
+        if is_folder and name == "trec":
+            raise ValueError(f"{path} is a folder; name a file to write")
+        in_parts = is_folder and name != "sed_scores_eval"
+        if in_parts and target.exists() and set(os.listdir(target)) - {WORK}:
+            raise ValueError(f"{path} is a folder with files in it; name a file or an empty folder")
+        return cls(path, name, in_parts)
+
+    def check_size(self, n_bytes: int) -> None:
+        if n_bytes > MOST_HELD_BYTES and not self.in_parts and self.format not in STREAMED:
+            raise ValueError(
+                f"{self.format} is written from one table in memory, and these scores are past its "
+                f"limit of {MOST_HELD_BYTES >> 30} GB; write CSV, TSV or Parquet"
+            )
+
+    @property
+    def is_stream(self) -> bool:
+        target = Path(self.path)
+        return self.path == "-" or (target.exists() and not (target.is_file() or target.is_dir()))
+
+    @property
+    def part_suffix(self) -> str:
+        """Text is written by workers and only joined at the end; a Parquet file has one writer."""
+        return self.format if self.in_parts or self.format in TEXT else "arrow"
+
+    @contextmanager
+    def work_folder(self, key: str, *, lasting: bool, shared: bool) -> Iterator[Path]:
+        """Yield where to keep finished work. If it is `lasting`, it outlives an interruption."""
+        if self.is_stream:
+            with tempfile.TemporaryDirectory(prefix="cdmcf-") as name:
+                yield Path(name)
+            return
+        target = Path(self.path).resolve()
+        made = [target] if self.in_parts and not target.exists() else []
+        inside = self.in_parts or target.is_dir()
+        work = target / WORK if inside else target.with_name(f".{target.name[:50]}{WORK}")
+        if work.is_symlink():
+            raise ValueError(f"{work} is a link; remove it, or write somewhere else")
+        for folder in made:
+            folder.mkdir()
+        work.mkdir(0o777 if shared else 0o700, exist_ok=True)
+        earlier = set(_our_files(work))
+        if earlier and not any(file.name.startswith(key) for file in earlier):
+            warn(f"the inputs or options have changed since {work} was written; starting again")
+        kept: set[Path] = set()
+        try:
+            yield work
+        except BaseException as error:
+            kept, files = earlier, set(_our_files(work))
+            # Bad input will be changed, and a small job has only one stage and its summary.
+            if lasting and len(files) > 2 and not isinstance(error, ValueError):
+                kept = files
+                warn(f"finished work is kept in {work}; run the same again to resume")
+            raise
+        finally:
+            for file in set(_our_files(work)) - kept:
+                file.unlink(missing_ok=True)
+            for folder in (work, *made):
+                with suppress(OSError):  # unless something is left in it
+                    folder.rmdir()
+
+    def assemble(self, parts: Sequence[Path], concepts: list[str]) -> None:
+        """Make the output of the finished parts."""
+        tables = (_load_part(part, concepts) for part in parts)
+        if self.in_parts:
+            _move(parts, Path(self.path))
+        elif self.format in TEXT:
+            with opened(self.path) as sink:
+                for part in parts:
+                    with part.open("rb") as text:
+                        header = text.readline()
+                        while header.count(b'"') % 2:  # a name with a line break
+                            header += text.readline()
+                        sink.write(header if part == parts[0] else b"")
+                        shutil.copyfileobj(text, sink, 1 << 20)
+        elif self.format == "parquet":
+            with opened(self.path) as sink:
+                write_parquet(tables, sink)
+        else:
+            write_scores(pd.concat(tables), self.path, format=self.format)
+
+
+def save_part(table: pd.DataFrame, path: Path) -> None:
+    """Write a refined batch in the format that its suffix names."""
+    if path.suffix != ".arrow":
+        write_scores(table, path)
+    else:
+        _store.save(path, table.index.to_frame(index=False), table.to_numpy())
+
+
+def _load_part(path: Path, concepts: list[str]) -> pd.DataFrame:
+    rows, values = _store.load(path)
+    return table_of(np.asarray(values), pd.MultiIndex.from_frame(rows), concepts)
+
+
+def _our_files(work: Path) -> list[Path]:
+    return [file for file in work.glob("*") if _OURS.fullmatch(file.name)]
+
+
+def _move(parts: Sequence[Path], folder: Path) -> None:
+    digits = max(5, len(str(len(parts))))
+    moved = []
+    try:
+        for number, part in enumerate(parts):
+            moved.append(part.rename(folder / f"part-{number:0{digits}}{part.suffix}"))
+    except BaseException:
+        for target, part in zip(moved, parts, strict=False):
+            target.rename(part)
+        raise

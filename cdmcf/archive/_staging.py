@@ -1,0 +1,108 @@
+"""The first pass: each file is parsed once, and its rows are stored by video."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdmcf._checks import held_warnings
+from cdmcf._output import replacing
+from cdmcf.archive import _store
+from cdmcf.files._assemble import gather, join_steps
+from cdmcf.files._layout import Options
+from cdmcf.files._part import Part
+from cdmcf.files._sources import Source, each_part
+
+MOST_FILES = 512  # in one task, so that many small files are shared among workers too
+
+
+def bundles(sources: Sequence[Source], most_bytes: int) -> Iterator[list[Source]]:
+    """Group the files, in order, into what one task reads."""
+    bundle: list[Source] = []
+    size = 0
+    for source in sources:
+        bundle.append(source)
+        size += source.path.stat().st_size
+        if size >= most_bytes or len(bundle) == MOST_FILES:
+            yield bundle
+            bundle, size = [], 0
+    if bundle:
+        yield bundle
+
+
+def stage(sources: list[Source], options: Options, most_cells: int, summary: Path) -> None:
+    """Store the files' scores beside `summary`, which describes them and is written last."""
+    unknown: dict[str, str] = {}
+    stages: list[dict[str, Any]] = []
+    durations: set[Path] = set()
+    waiting: list[Part] = []
+
+    def flush() -> None:
+        if waiting:
+            stages.append(_save(waiting, summary.with_suffix(f".{len(stages)}.arrow")))
+            waiting.clear()
+
+    with held_warnings() as warnings:
+        cells, layout = 0, None
+        for part in each_part(sources, "score", options, unknown, most_cells):
+            if part.kind == "durations":
+                durations.add(part.path)
+                continue
+            size = len(part.values[0]) if isinstance(part.values, tuple) else part.values.size
+            own = (part.form, isinstance(part.values, tuple)) if len(part.rows) else layout
+            if cells + size > most_cells or (layout and own != layout):
+                flush()
+                cells = 0
+            waiting.append(part)
+            cells, layout = cells + size, own
+        flush()
+    content = {
+        "stages": stages,
+        "durations": [k for k, source in enumerate(sources) if source.path in durations],
+        "unknown": unknown,
+        "warnings": warnings,
+    }
+    with replacing(summary) as draft:
+        draft.write_text(json.dumps(content))
+
+
+def _save(parts: list[Part], path: Path) -> dict[str, Any]:
+    """Store parts of one form, sorted by video, and describe them."""
+    first = next((part for part in parts if len(part.rows)), parts[0])
+    is_long = isinstance(first.values, tuple)
+    values: _store.Values
+    if first.kind == "steps" and not is_long and len(first.rows):
+        table = join_steps(parts)
+        rows, concepts, values = (
+            table.index.to_frame(index=False),
+            table.columns.tolist(),
+            table.to_numpy(),
+        )
+    else:
+        rows, concepts, values = gather(parts)
+    videos = pd.Index(list(dict.fromkeys(video for part in parts for video in part.videos())))
+    codes = videos.get_indexer(pd.Index(rows["video"]))
+    order = np.argsort(codes, kind="stable")
+    if isinstance(values, tuple):
+        moved = np.argsort(order)[values[0]]
+        by_row = np.argsort(moved, kind="stable")
+        values = moved[by_row], values[1][by_row], values[2][by_row]
+    elif (np.diff(codes) < 0).any():
+        values = values[order]
+    _store.save(path, rows.iloc[order].assign(place=order), values)
+    return {
+        "file": path.name,
+        "path": str(first.path) + ", ..." * (parts[0].path != parts[-1].path),
+        "kind": first.kind,
+        "is_long": is_long,
+        "listed": len(values[0]) if isinstance(values, tuple) else values.size,
+        "concepts": concepts,
+        "videos": videos.tolist(),
+        "counts": np.bincount(codes, minlength=len(videos)).tolist(),
+        "file_video": parts[0].file_video if all(part.file_video for part in parts) else None,
+        "other_names": {other: name for p in parts for other, name in p.other_names.items()},
+        "headings": list(dict.fromkeys(heading for part in parts for heading in part.headings)),
+    }

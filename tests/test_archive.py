@@ -1,0 +1,307 @@
+"""Archives refined in batches. The oracle is the whole table, read and refined in memory."""
+
+import os
+import subprocess
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import make_world
+from pandas.testing import assert_frame_equal
+
+import cdmcf
+from cdmcf import archive
+from cdmcf.archive import _destination
+from cdmcf.cli import main
+
+SMALL = {"batch_cells": 1500}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("in")
+
+
+@pytest.fixture
+def scores(world):
+    return world.frame(world.scores, 3.0)
+
+
+def split(table, size=250, suffix="csv"):
+    """Files that cut some videos in two."""
+    for first in range(0, len(table), size):
+        cdmcf.write_scores(table.iloc[first : first + size], f"in/{first:06}.{suffix}")
+
+
+def long(table):
+    return table.rename_axis(columns="concept").stack().rename("score").reset_index()
+
+
+def birdnet(scores, hop=3):
+    """Recordings that list different species. Some have no row, and one has only every other."""
+    rows = long(scores).assign(start=lambda t: t["start"] / 3 * hop, end=lambda t: t["start"] + 3)
+    rows = rows[rows["score"] > rows["score"].quantile(0.95)]
+    rows = rows[
+        ~rows["video"].isin(["v0", "v7"]) & ((rows["video"] != "v9") | (rows.start % 6 == 0))
+    ]
+    rows.columns = ["video", "Start (s)", "End (s)", "Common name", "Confidence"]
+    for video in scores.index.unique("video"):
+        own = rows[rows["video"] == video].drop(columns="video")
+        own.to_csv(f"in/{video}.BirdNET.results.csv", index=False)
+
+
+def with_durations(scores):
+    birdnet(scores)
+    lengths = pd.DataFrame({"filename": ["v0.wav", "v3.wav"], "duration": [90, 400]})
+    lengths.to_csv("in/lengths.csv", index=False)
+
+
+def numbered(scores):
+    rows = scores.reset_index()
+    return rows.assign(step=(rows["start"] // 3).astype(int)).drop(columns=["start", "end"])
+
+
+def with_gaps(scores):
+    """Alone, the last videos would seem to have no gaps, only longer steps."""
+    split(scores[(np.arange(len(scores)) < 1300) | (np.arange(len(scores)) % 2 == 0)])
+
+
+def by_concept(scores):
+    for name in scores:
+        cdmcf.write_scores(scores[[name]], f"in/{name}.parquet")
+
+
+def other_concepts(scores):
+    cdmcf.write_scores(scores.iloc[:900, :4].astype(np.float32), "in/a.parquet")
+    cdmcf.write_scores(scores.iloc[900:, 2:], "in/b.npz")
+
+
+def sparse_steps(scores):
+    rows = long(numbered(scores).assign(step=lambda t: 5 + 2 * t.step).set_index(["video", "step"]))
+    rows[rows["score"] > rows["score"].quantile(0.9)].to_parquet("in/a.parquet")
+    return {"sparse": True}
+
+
+LAYOUTS = {
+    "videos that span files": split,
+    "shuffled rows": lambda scores: split(scores.sample(frac=1, random_state=0), 400, "parquet"),
+    "one row group": lambda scores: scores.to_parquet("in/a.parquet"),
+    "partitioned": lambda s: s.reset_index().to_parquet("in", partition_cols=["video"]),
+    "long": lambda scores: long(scores).sample(frac=1, random_state=0).to_parquet("in/a.parquet"),
+    "step numbers": lambda scores: numbered(scores).to_parquet("in/a.parquet") or {"step": 0.5},
+    "a run": lambda scores: cdmcf.write_scores(scores, "in/a.run"),
+    "birdnet": birdnet,
+    "birdnet, overlapping": lambda scores: birdnet(scores, hop=1.5),
+    "birdnet, with durations": with_durations,
+    "sparse steps": sparse_steps,
+    "gaps": with_gaps,
+    "a file a concept": by_concept,
+    "other concepts": other_concepts,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_batches_give_what_the_whole_table_gives(scores, layout):
+    options = LAYOUTS[layout](scores) or {}
+    expected = cdmcf.refine(cdmcf.read_scores("in", **options))
+    cdmcf.refine_archive("in", "one.parquet", **options)
+    assert_frame_equal(cdmcf.read_scores("one.parquet"), expected, check_exact=True)
+    cdmcf.refine_archive("in", "many.parquet", **SMALL, **options)
+    found = cdmcf.read_scores("many.parquet")
+    assert_frame_equal(found.sort_index(), expected.sort_index(), check_exact=True)
+    assert sorted(os.listdir()) == ["in", "many.parquet", "one.parquet"]
+
+
+def test_a_partition_names_the_video_of_all_its_files(scores):
+    rows = scores.rename(index={"v1": "site a/1"}).reset_index()
+    for half in (rows[::2], rows[1::2]):
+        half.to_parquet("in", partition_cols=["video"], index=False)
+    expected = rows.set_index(scores.index.names).sort_index()
+    assert_frame_equal(cdmcf.read_scores("in").sort_index(), expected)
+
+
+@pytest.mark.parametrize("output", ["o.csv", "o.tsv", "o.npz", "o.run", "o/", "o.parquet/"])
+def test_each_output_holds_the_same(scores, output):
+    scores = scores.rename(columns={"sky": 'the "blue"\nsky'})
+    split(scores, suffix="parquet")
+    whole = f"whole{Path(output).suffix or '.csv'}"
+    cdmcf.write_scores(cdmcf.refine(scores), whole)
+    cdmcf.refine_archive("in", output, **SMALL)
+    assert_frame_equal(cdmcf.read_scores(output), cdmcf.read_scores(whole), check_exact=True)
+    if output.endswith("/"):
+        assert sorted(os.listdir(output))[:2] == [f"part-0000{k}{whole[5:]}" for k in (0, 1)]
+
+
+def test_standard_output_is_streamed(scores, monkeypatch, capfd):
+    monkeypatch.setattr(archive, "BATCH_CELLS", 1500)
+    split(scores)
+    cdmcf.write_scores(cdmcf.refine(scores), "whole.csv")
+    assert main(["refine", "in"]) == 0
+    assert capfd.readouterr() == (Path("whole.csv").read_text(), "")
+
+
+@pytest.mark.parametrize("method", ["Refiner", "CDMCF"])
+@pytest.mark.parametrize("layout", ["shuffled rows", "birdnet"])
+def test_one_sample_serves_every_batch(method, layout):
+    world = make_world(20, 700)
+    LAYOUTS[layout](world.frame(world.scores, 3))
+    whole, samples = cdmcf.read_scores("in"), []
+
+    def fit(sample):
+        samples.append(sample)
+        return getattr(cdmcf, method)().fit()
+
+    with ThreadPoolExecutor(2) as threads:
+        for cells, executor in [(9000, None), (30_000, threads), (10**6, None)]:
+            sizes = {"batch_cells": cells, "sample_cells": 6 * 5120}
+            cdmcf.refine_archive("in", "o.parquet", fit, executor=executor, **sizes)
+            expected = getattr(cdmcf, method)().fit().adapt(samples[0]).transform(whole)
+            found = cdmcf.read_scores("o.parquet")
+            assert_frame_equal(found.sort_index(), expected.sort_index(), check_exact=True)
+    assert_frame_equal(samples[0], whole.loc[samples[0].index])
+    assert len(samples[0]) == 5120
+    assert len(samples[0].index.unique("video")) > 12
+
+
+def test_species_that_an_export_never_lists_score_zero(world, scores):
+    birdnet(scores.drop(columns="sky"))
+    model = cdmcf.MCF().fit(None, world.frame(world.labels, 3))
+    cdmcf.refine_archive("in", "o.parquet", model, **SMALL)
+    assert_frame_equal(cdmcf.read_scores("o.parquet"), model.transform(cdmcf.read_scores("in")))
+
+
+def test_a_warning_comes_once_and_from_workers_too(world, scores):
+    split(scores.assign(note="text"))
+    model = cdmcf.MCF().fit(None, world.frame(world.labels, 3).drop(columns="sky"))
+    with ThreadPoolExecutor(2) as threads, pytest.warns(UserWarning, match="sky|note") as given:
+        cdmcf.refine_archive("in", "o.csv", model, executor=threads, **SMALL)
+    assert len(given) == len(os.listdir("in")) + 1
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """The parts that are written. Ctrl-C comes before the fourth."""
+    parts = []
+
+    def save(table, path):
+        parts.append(path)
+        if len(parts) == 4:
+            raise KeyboardInterrupt
+        _destination.save_part(table, path)
+
+    monkeypatch.setattr(archive, "save_part", save)
+    return parts
+
+
+def interrupt(output):
+    with pytest.warns(UserWarning, match="again to resume"), pytest.raises(KeyboardInterrupt):
+        cdmcf.refine_archive("in", output, **SMALL)
+
+
+@pytest.mark.parametrize("output", ["o.csv", "o.parquet", "o/"])
+def test_a_run_resumes_and_repeats_nothing(scores, written, monkeypatch, output):
+    split(scores)
+    interrupt(output)
+    assert not [*Path().glob("o.*"), *Path().glob("o/part*")]
+    monkeypatch.setattr(archive, "stage", None)
+    cdmcf.refine_archive("in", output, **SMALL)
+    assert written[4] == written[3]
+    assert len(written) == len(set(written)) + 1
+    assert_frame_equal(cdmcf.read_scores(output), cdmcf.refine(scores), check_exact=True)
+    assert not list(Path().rglob(".*"))
+
+
+@pytest.mark.parametrize("change", ["scores", "files", "options", "model"])
+def test_stale_work_is_never_used(scores, written, change):
+    split(scores, suffix="npz")
+    interrupt("o.csv")
+    theirs = written[0].with_name("notes.csv")
+    theirs.write_text("not ours")
+    model, options = cdmcf.Refiner().fit(), {}
+    if change == "scores":  # under the same size and time
+        before = os.stat("in/000000.npz")
+        cdmcf.write_scores(scores.iloc[:250] / 2, "in/000000.npz")
+        os.utime("in/000000.npz", ns=(before.st_atime_ns, before.st_mtime_ns))
+    elif change == "files":
+        os.remove("in/000000.npz")
+    elif change == "options":
+        options = {"ignore": ["sky"]}
+    else:
+        model = cdmcf.CDMCF().fit()
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always")
+        cdmcf.refine_archive("in", "o.csv", model, **SMALL, **options)
+    assert any("starting again" in str(w.message) for w in given) == (change != "model")
+    expected = model.transform(cdmcf.read_scores("in", **options))
+    assert_frame_equal(cdmcf.read_scores("o.csv"), expected, check_exact=True)
+    assert list(theirs.parent.iterdir()) == [theirs]
+
+
+def test_a_mistyped_rerun_loses_no_work(scores, written):
+    split(scores)
+    interrupt("o.csv")
+    with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match="no column"):
+        cdmcf.refine_archive("in", "o.csv", ignore=list(scores), **SMALL)
+    assert all(part.exists() for part in written[:3])
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        ("o.xlsx", "the suffix names no format"),
+        ("absent/o.csv", "make the folder absent first"),
+        ("full", "folder with files in it"),
+        ("o.run/", "name a file"),
+        ("o.npz", "write CSV, TSV or Parquet"),
+    ],
+)
+def test_an_output_is_refused_before_any_work(scores, monkeypatch, capsys, output, message):
+    split(scores)
+    os.mkdir("full")
+    Path("full/part-00000.csv").write_text("not ours")
+    monkeypatch.setattr(archive, "stage", None)
+    monkeypatch.setattr(_destination, "MOST_HELD_BYTES", 1000)
+    assert main(["refine", "in", "-o", output]) == 1
+    assert message in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["full", "in"]
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        (lambda scores: scores.iloc[:5] / 2, "two different values at video v0"),
+        (lambda scores: scores.iloc[:5].rename(index={"v0": "z"}) + 1, "video 'z'.*--scale logit"),
+        (lambda scores: numbered(scores).set_index(["video", "step"]), "files of one kind"),
+    ],
+)
+def test_bad_input_leaves_nothing(scores, last, message):
+    split(scores)
+    cdmcf.write_scores(last(scores), "in/last.csv")
+    with pytest.raises(ValueError, match=message):
+        cdmcf.refine_archive("in", "o/", **SMALL)
+    assert os.listdir() == ["in"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_peak_memory_is_flat_when_the_archive_grows_tenfold():
+    code = (
+        "import cdmcf; cdmcf.refine_archive('in', 'o.parquet', batch_cells=2**18, "
+        "sample_cells=2**18); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    peaks, random = [], np.random.default_rng(0)
+    for n_videos in (100, 1000):  # in one row group of 16 MB, and then of 160 MB
+        index = pd.MultiIndex.from_product([range(n_videos), range(1000)], names=["video", "step"])
+        cdmcf.write_scores(pd.DataFrame(random.random((len(index), 20)), index), "in/a.parquet")
+        peaks.append(int(subprocess.check_output([sys.executable, "-P", "-c", code])) / 1024)
+    assert peaks[1] - peaks[0] < 40
+
+
+def test_a_scheduler_needs_the_extra(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert main(["refine", "in", "-o", "o.csv", "--scheduler", "unused"]) == 1
+    assert "cdmcf[dask]" in capsys.readouterr().err
