@@ -85,9 +85,18 @@ static cdmcf_status work_on_page(book *b, double *refined) {
             page->cues[t * page->n_cues * width + c] = (float)page->logits[t * stride + c];
     if (page->n_cues != 1)
         (model->method == CDMCF_METHOD_STACK ? b->kernels->stack : b->kernels->smooth)(model, page);
-    for (int64_t t = 0; refined && t < page->n_steps; t++)
-        memcpy(refined + t * width, page->logits + t * stride, (size_t)width * sizeof *refined);
-    return CDMCF_OK;
+    /* A file can hold numbers that no fit gives, and that overflow only in use. The check is on
+     * bits so that it vectorises: the sum carries into the sign from an exponent of all ones. */
+    uint64_t not_finite = 0;
+    for (int64_t t = 0; refined && t < page->n_steps; t++) {
+        for (int64_t c = 0; c < width; c++) {
+            uint64_t bits;
+            memcpy(&bits, page->logits + t * stride + c, sizeof bits);
+            memcpy(refined + t * width + c, &bits, sizeof bits);
+            not_finite |= (bits & INT64_MAX) + (UINT64_C(1) << 52);
+        }
+    }
+    return not_finite >> 63 ? CDMCF_ERROR_DAMAGED_MODEL : CDMCF_OK;
 }
 
 cdmcf_status cdmcf_refiner_work(const void *untyped_job, const cdmcf_table *scores,

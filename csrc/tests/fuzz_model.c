@@ -2,7 +2,7 @@
 #include "../src/model_file.h"
 #include "support.h"
 
-enum { HEADER_SIZE = 24, STEPS = 7, MOST_REPORTS = 60 };
+enum { HEADER_SIZE = 24, STEPS = 7, MOST_REPORTS = 200 };
 
 /* A valid model may ask for a million iterations. */
 static int32_t cancel_late(void *reports, double done) {
@@ -26,7 +26,7 @@ static void use(const cdmcf_model *model, int32_t isa) {
                            &reports};
     const cdmcf_status status = use_model(model, &s, &run, refined);
     CHECK(status == CDMCF_OK || status == CDMCF_ERROR_CANCELLED ||
-          status == CDMCF_ERROR_NOT_ADAPTED);
+          status == CDMCF_ERROR_NOT_ADAPTED || status == CDMCF_ERROR_DAMAGED_MODEL);
     for (int64_t i = 0; status == CDMCF_OK && i < s.n_cells; i++)
         CHECK(isfinite(refined[i]));
     free(refined);
