@@ -56,6 +56,36 @@ static void check_options(const sample *good) {
     REFUSED(cdmcf_model_save(NULL, "unused"));
 }
 
+/* Three trees, of which the first has one split. */
+static cdmcf_status compile_split(int32_t kind, cdmcf_node split) {
+    const cdmcf_node leaf = {-1, 0, 2, 1}, nodes[] = {split, leaf, leaf, leaf, leaf};
+    cdmcf_relations *relations;
+    const cdmcf_status status = cdmcf_relations_create(nodes, COUNT(nodes), 3, kind, &relations);
+    cdmcf_relations_free(relations);
+    return status;
+}
+
+/* A cue just out of range stays inside a larger buffer, where no sanitizer would see it. */
+static void check_splits(void) {
+    CHECK(compile_split(CDMCF_CONTEXT, (cdmcf_node){2, 0, 4, 2}) == CDMCF_OK);
+    CHECK(compile_split(CDMCF_TEMPORAL, (cdmcf_node){0, -CDMCF_MAX_REACH, 4, 2}) == CDMCF_OK);
+    const cdmcf_node splits[] = {
+        {3, 0, 4, 2},
+        {-2, 0, 4, 2},
+        {0, 0, 4, 2},
+        {1, 1, 4, 2},
+        {1, 0, 4, 5},
+        {1, 0, 4, -1},
+        {1, 0, 1, 1},
+        {0, CDMCF_MAX_REACH + 1, 4, 2},
+        {0, -CDMCF_MAX_REACH - 1, 4, 2},
+    };
+    for (int32_t k = 0; k < COUNT(splits); k++) {
+        REFUSED(compile_split(CDMCF_CONTEXT, splits[k]));
+        REFUSED(compile_split(CDMCF_TEMPORAL, splits[k]));
+    }
+}
+
 /* A chain of splits far deeper than a call stack could follow. Every leaf says one in four. */
 static void check_deep_tree(const sample *good, double *output) {
     enum { DEPTH = 100000, N_NODES = 2 * DEPTH + 3 };
@@ -82,6 +112,7 @@ int main(void) {
     CHECK(cdmcf_model_fit(&good.labels, &good.videos, NULL, NULL, &model) == CDMCF_OK);
     check_tables_and_videos(&good, model, output);
     check_options(&good);
+    check_splits();
     check_deep_tree(&good, output);
     cdmcf_model_free(model);
     free(output);

@@ -19,6 +19,18 @@ static void check_output(const cdmcf_model *model, const sample *s, const cdmcf_
     free(apart);
 }
 
+static void check_chapters(const cdmcf_model *model) {
+    sample s = sample_simulate(CDMCF_CHAPTER_STEPS + 3, cdmcf_model_concept_count(model), false);
+    sample long_video = s;
+    long_video.videos = (cdmcf_videos){(const int64_t[]){0, 2, s.scores.n_steps}, 2};
+    double *refined = zeros(s.n_cells, sizeof *refined);
+    CHECK(use_model(model, &long_video, NULL, refined) == CDMCF_OK);
+    for (int64_t i = 0; i < s.n_cells; i++)
+        CHECK(isfinite(refined[i]) && refined[i] != 0);
+    free(refined);
+    sample_free(&s);
+}
+
 static void check_refusals(const cdmcf_model *model, sample *s) {
     if (s->adapts) {
         CHECK(use_model(model, s, NULL, s->expected) == CDMCF_ERROR_NOT_ADAPTED);
@@ -37,6 +49,7 @@ int main(int argc, char **argv) {
         cdmcf_model *model;
         CHECK(cdmcf_model_load(argv[k], &model) == CDMCF_OK);
         if (!s.adapts) {
+            check_chapters(model);
             EACH_ISA (run) {
                 check_output(model, &s, &run);
             }

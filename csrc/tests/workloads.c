@@ -4,6 +4,28 @@
 
 #define TRY(call) (status = status == CDMCF_OK ? (call) : status)
 
+/* All but the first row, which must be as in `refined`, and as many cues as the model has. */
+static cdmcf_status use_span(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
+                             const double *refined) {
+    const cdmcf_span span = {s->videos.starts[0] + 1, s->videos.starts[s->videos.count]};
+    const int64_t width = s->scores.n_concepts, n_cells = (span.last - span.first) * width;
+    if (n_cells <= 0)
+        return CDMCF_OK;
+    double *rows = zeros(n_cells, sizeof *rows);
+    cdmcf_status status =
+        cdmcf_model_apply_span(model, &s->scores, &s->videos, span, run, rows, NULL);
+    CHECK(status != CDMCF_OK ||
+          memcmp(rows, refined + span.first * width, (size_t)n_cells * sizeof *rows) == 0);
+    free(rows);
+    cdmcf_status with_cues = CDMCF_ERROR_ARGUMENT;
+    for (int32_t n = 32; n > 0 && status == CDMCF_OK && with_cues == CDMCF_ERROR_ARGUMENT; n--) {
+        float *cues = zeros(n * n_cells, sizeof *cues);
+        with_cues = cdmcf_model_cues(model, &s->scores, &s->videos, span, n, run, cues);
+        free(cues);
+    }
+    return with_cues == CDMCF_ERROR_ARGUMENT ? status : with_cues;
+}
+
 cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
                        double *refined) {
     cdmcf_outcome *outcomes = zeros(s->videos.count, sizeof *outcomes);
@@ -14,6 +36,7 @@ cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_ru
         if (status == CDMCF_ERROR_ARGUMENT) /* not every method has an energy */
             status = CDMCF_OK;
     }
+    TRY(use_span(model, s, run, refined));
     free(outcomes);
     free(gradient);
     return status;
