@@ -29,8 +29,7 @@ def find_steps(table: Table, groups: Groups) -> Steps:
     timeline, index = table.timeline(groups), table.index
     videos = np.repeat(timeline.videos, timeline.lengths)
     firsts = np.flatnonzero(np.diff(videos, prepend=-1))
-    follows = np.ones(len(videos), bool)
-    follows[timeline.starts[:-1]] = False
+    follows = timeline.follows
     timed = index is not None and {"start", "end"} <= set(index.names)
     if index is not None and timed:
         start, end = (timeline.sort(_frames.times(index, name)) for name in ("start", "end"))

@@ -56,7 +56,7 @@ class Timeline:
     @property
     def follows(self) -> NDArray[np.bool_]:
         """Whether each sorted row comes right after the one before it."""
-        follows = np.ones(self.starts[-1], bool)
+        follows = np.ones(int(self.starts[-1]), bool)
         follows[self.starts[:-1]] = False
         return follows
 

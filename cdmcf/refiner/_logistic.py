@@ -12,7 +12,7 @@ from cdmcf.refiner._cells import Cells
 from cdmcf.refiner._statistics import expit
 
 CALIBRATION_RIDGE = 0.3  # pulls each concept's intercept toward the shared one
-SLOPE_PENALTY = 10.0  # and its slope
+SLOPE_PENALTY = 15.0  # and its slope
 LEAST_SLOPE = 0.01  # a calibration never reverses a ranking
 
 
@@ -54,9 +54,14 @@ class SharedLogistic:
             np.append(np.full(len(prior), penalty), 1e-3),
             np.append(prior, 0),
         )
-        odds = (importance @ cells.present + 0.5) / (importance @ (1 - cells.present) + 0.5)
-        self._weights = np.append(np.zeros(len(prior)), np.log(odds))
-        self._offsets = np.zeros(cells.width)
+        present, absent = (
+            cells.sums(importance * side) for side in (cells.present, 1 - cells.present)
+        )
+        odds = np.log((present + 0.05) / (absent + 0.05))
+        self._weights, self._offsets = (
+            np.append(np.zeros(len(prior)), odds.mean()),
+            odds - odds.mean(),
+        )
         self._minimise()
         self.weights, self.intercepts = self._weights[:-1], self._offsets + self._weights[-1]
 
@@ -91,7 +96,7 @@ class SharedLogistic:
             else:
                 return
             (self._weights, self._offsets), self._logits = trial, logits
-            if value - lower <= 1e-4 * lower:
+            if size == 1 and value - lower <= 1e-4 * lower:
                 return
             value = lower
 

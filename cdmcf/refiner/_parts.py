@@ -28,7 +28,7 @@ SMOOTHER_CUES = ("alone", "root", "with neighbours", "with crowding")
 LINKED_CUES = ("root", "root over 16 steps")  # of other concepts
 KEY_CUE = "probability over 4 steps"
 
-SHARPNESS = 8.0  # of an example's weight, exp(SHARPNESS * (cosine - 1))
+SHARPNESS = 6.0  # of an example's weight, exp(SHARPNESS * (cosine - 1))
 EXAMPLE_PRIOR = 0.3  # the weight of "as usual"
 EXAMPLE_FLOOR = 0.1
 

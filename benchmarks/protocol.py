@@ -1,0 +1,106 @@
+"""How a refiner is scored: fit on one half of a set, refine the other, then swap.
+
+A set is NAME.npz with `scores` and `labels` (steps x concepts), `groups` (each step's video, in
+time order) and `half` (0 or 1). NAME.labels.npz has only `labels` and `groups`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import cdmcf
+
+MIN_POSITIVES = 5
+
+
+class Half(NamedTuple):
+    scores: np.ndarray  # steps x concepts, in [0, 1]
+    labels: np.ndarray  # steps x concepts, 0 or 1
+    groups: np.ndarray  # video of each step; rows contiguous and in time order
+
+
+# (training half, scores to refine, their groups) -> refined scores
+Refiner = Callable[[Half, np.ndarray, np.ndarray], np.ndarray]
+
+
+def data_sets(folder: Path) -> list[Path]:
+    """The sets that have scores; those whose scores are simulated come last."""
+    paths = (path for path in folder.glob("*.npz") if ".labels" not in path.name)
+    return sorted(paths, key=lambda path: (is_simulated(path), path.name))
+
+
+def is_simulated(path: Path) -> bool:
+    return path.stem.endswith("_sim")
+
+
+def splits(path: Path) -> Iterator[tuple[Half, Half]]:
+    data = np.load(path)
+    a, b = (Half(*(data[k][data["half"] == s] for k in Half._fields)) for s in (0, 1))
+    yield a, b
+    yield b, a
+
+
+def average_precisions(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """AP of each column, equal scores forming one threshold; 0 without positives."""
+    out = np.zeros(labels.shape[1])
+    for i in np.flatnonzero(labels.any(axis=0)):
+        order = np.argsort(-scores[:, i])
+        ranked = scores[order, i]
+        ends = np.flatnonzero(np.r_[ranked[1:] != ranked[:-1], True])
+        hits = np.cumsum(labels[order, i], dtype=np.int64)[ends]
+        out[i] = (np.diff(hits, prepend=0) * hits / (ends + 1)).sum() / hits[-1]
+    return out
+
+
+def judge(test: Half, scores: np.ndarray) -> float:
+    """Macro AP over the concepts with enough positives."""
+    if not np.isfinite(scores).all():
+        raise ValueError("a score is not finite")
+    judged = test.labels.sum(axis=0) >= MIN_POSITIVES
+    return float(average_precisions(test.labels, scores)[judged].mean())
+
+
+def mean_ap(pairs: Iterable[tuple[Half, Half]], refiner: Refiner) -> float:
+    return float(
+        np.mean([judge(test, refiner(train, test.scores, test.groups)) for train, test in pairs])
+    )
+
+
+def with_nothing(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return cdmcf.refine(scores, groups=groups)
+
+
+def with_labels(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    model = cdmcf.Refiner().fit(None, train.labels, groups=train.groups)
+    return model.transform(scores, groups=groups)
+
+
+def with_both(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    model = cdmcf.Refiner().fit(train.scores, train.labels, groups=train.groups)
+    return model.transform(scores, groups=groups)
+
+
+OURS = {"nothing": with_nothing, "labels": with_labels, "both": with_both}
+
+
+class GainTable:
+    """Prints a Markdown table of gains in mAP, in percent, with a column for each set."""
+
+    def __init__(self, folder: Path, *titles: str) -> None:
+        paths = data_sets(folder)
+        self.sets = [list(splits(path)) for path in paths]
+        self.raw = np.array([mean_ap(pairs, lambda t, scores, g: scores) for pairs in self.sets])
+        self.real = [not is_simulated(path) for path in paths]
+        print_row(*titles, *(path.stem for path in paths), "mean of real sets")
+        print_row(*["---"] * (len(titles) + len(paths) + 1))
+
+    def add(self, refiner: Refiner, *titles: str) -> np.ndarray:
+        gains = 100 * (np.array([mean_ap(pairs, refiner) for pairs in self.sets]) / self.raw - 1)
+        print_row(*titles, *(f"{gain:+z.1f}" for gain in (*gains, gains[self.real].mean())))
+        return gains
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)

@@ -1,0 +1,113 @@
+"""What users write today in place of cdmcf. Needs scipy, scikit-learn and lightgbm."""
+
+from collections.abc import Callable
+
+import numpy as np
+from lightgbm import LGBMClassifier
+from protocol import Half, average_precisions
+from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+
+BOOSTING = dict(
+    n_estimators=100, learning_rate=0.05, num_leaves=15, min_child_samples=30,
+    colsample_bytree=0.5, max_bin=63, reg_lambda=5, n_jobs=1, verbose=-1,
+)  # fmt: skip
+
+
+def _per_video(x: np.ndarray, groups: np.ndarray, f: Callable) -> np.ndarray:
+    videos = np.split(x, np.flatnonzero(np.diff(groups)) + 1)
+    return np.concatenate([np.broadcast_to(f(v), v.shape) for v in videos])
+
+
+def _filters(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """steps x concepts x filters; the first filter is the score itself."""
+    fs: list[Callable] = [lambda v: v]
+    if len(np.unique(groups)) < len(groups):
+        fs += [
+            lambda v, s=s: gaussian_filter1d(v, s, axis=0, mode="nearest")
+            for s in (1, 2, 4, 8, 16, 48)
+        ]
+        fs += [lambda v, s=s: median_filter(v, (s, 1), mode="nearest") for s in (3, 7, 15)]
+        fs += [lambda v: v.mean(axis=0), lambda v: v.max(axis=0)]
+    return np.stack([_per_video(scores, groups, f) for f in fs], axis=-1)
+
+
+def raw(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return scores
+
+
+def fixed_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """No labels: half the score, half its Gaussian blur over two steps."""
+    blur = _per_video(scores, groups, lambda v: gaussian_filter1d(v, 2, axis=0, mode="nearest"))
+    return (scores + blur) / 2
+
+
+def diffusion(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Labels only: semantic diffusion (Jiang et al. 2009) on a 6-neighbour correlation graph."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        affinity = np.nan_to_num(np.corrcoef(train.labels.T)).clip(0)
+    np.fill_diagonal(affinity, 0)
+    near = affinity >= np.sort(affinity, axis=1)[:, [-6]]
+    affinity *= near | near.T
+    linked = affinity.any(axis=0)
+    scale = 1 / np.sqrt(np.where(linked, affinity.sum(axis=0), 1))
+    laplacian = np.diag(linked.astype(float)) - scale * affinity * scale[:, None]
+    return scores @ np.linalg.matrix_power(np.eye(len(scale)) - 0.04 * laplacian, 20)
+
+
+def tuned_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The filter and blend with the best training mAP."""
+    seen, new = _filters(train.scores, train.groups), _filters(scores, groups)
+
+    def blend(bank: np.ndarray, k: int, share: float) -> np.ndarray:
+        return share * bank[..., k] + (1 - share) * bank[..., 0]
+
+    choices = [(k, share) for k in range(seen.shape[-1]) for share in (0.5, 1.0)]
+    best = max(choices, key=lambda c: average_precisions(train.labels, blend(seen, *c)).sum())
+    return blend(new, *best)
+
+
+def _stack(train: Half, scores: np.ndarray, groups: np.ndarray, learn: Callable) -> np.ndarray:
+    """One model a concept, on its own filters and every concept's score."""
+    seen, new = _filters(train.scores, train.groups), _filters(scores, groups)
+    out = scores.astype(float)
+    for i in np.flatnonzero(train.labels.sum(axis=0) >= 5):
+        out[:, i] = learn(
+            np.c_[seen[:, i], train.scores], train.labels[:, i], np.c_[new[:, i], scores]
+        )
+    return out
+
+
+def boosted_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def learn(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return LGBMClassifier(**BOOSTING).fit(x, y).predict_proba(z)[:, 1]
+
+    return _stack(train, scores, groups, learn)
+
+
+def logistic_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def learn(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        x, z = (logit(a.astype(float).clip(1e-6, 1 - 1e-6)) for a in (x, z))
+        mean, spread = x.mean(axis=0), x.std(axis=0) + 1e-6
+        model = LogisticRegression(C=0.03).fit((x - mean) / spread, y)
+        return model.decision_function((z - mean) / spread)
+
+    return _stack(train, scores, groups, learn)
+
+
+def shared_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """One boosted model for all concepts, as in the winning BirdCLEF 2021 entry."""
+
+    def rows(s: np.ndarray, g: np.ndarray) -> np.ndarray:
+        extra = np.broadcast_arrays(
+            s.max(1, keepdims=True), s.mean(1, keepdims=True), train.labels.mean(0)
+        )
+        table = np.concatenate([_filters(s, g), np.stack(extra, axis=-1)], axis=-1)
+        return table.reshape(s.size, -1)
+
+    pick = np.random.default_rng(0).permutation(train.scores.size)[:600_000]
+    model = LGBMClassifier(**BOOSTING).fit(
+        rows(train.scores, train.groups)[pick], train.labels.ravel()[pick]
+    )
+    return model.predict_proba(rows(scores, groups))[:, 1].reshape(scores.shape)

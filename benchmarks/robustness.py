@@ -1,0 +1,127 @@
+"""Gain in mAP of Refiner when its input is unlike what it was tuned on. Seeded.
+
+python robustness.py FOLDER
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from protocol import OURS, Half, data_sets, judge, print_row, splits
+from scipy.signal import lfilter
+from scipy.special import expit, logit
+
+import cdmcf
+
+Rng = np.random.Generator
+Pair = tuple[Half, Half]
+MOST_STEPS = 60_000
+
+# Each makes a detector from the labels and the real scores.
+GOOD_DETECTORS: dict[str, Callable[[np.ndarray, np.ndarray, Rng], np.ndarray]] = {
+    "0.1 or 0.9, with noise": lambda y, s, r: r.normal(0.1 + 0.8 * y, 0.15).clip(0, 1),
+    "0.3 or 0.7, with noise": lambda y, s, r: r.normal(0.3 + 0.4 * y, 0.08).clip(0, 1),
+    "logits 5 apart, with noise": lambda y, s, r: expit(r.normal(5 * y - 2.5)),
+    "half the label, half the score": lambda y, s, r: (y + s) / 2,
+    "the logit moved 3 toward the label": lambda y, s, r: expit(
+        logit(s.clip(1e-4, 1 - 1e-4)) + 6.0 * y - 3
+    ),
+    "simulated at AP 0.98": lambda y, s, r: cdmcf.simulate.detector_scores(y, 0.98, r),
+}
+
+
+def tenth(train: Half, rng: Rng) -> Half:
+    videos = np.unique(train.groups)
+    kept = np.isin(train.groups, rng.choice(videos, -(-len(videos) // 10), replace=False))
+    return Half(*(array[kept] for array in train))
+
+
+def unrelated(train: Half, other: Half, rng: Rng) -> Half:
+    rows = np.arange(len(train.labels)) % len(other.labels)
+    columns = np.resize(rng.permutation(other.labels.shape[1]), train.labels.shape[1])
+    return train._replace(labels=other.labels[rows][:, columns])
+
+
+def drifting(labels: np.ndarray, groups: np.ndarray, rng: Rng) -> np.ndarray:
+    """A third each of white noise, slow drift, and an error for the whole video."""
+    white, slow = rng.standard_normal((2, *labels.shape))
+    videos = np.unique(groups, return_inverse=True)[1]
+    level = rng.standard_normal((videos.max() + 1, labels.shape[1]))[videos]
+    noise = (white + lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], slow, axis=0) + level) / np.sqrt(3)
+    return expit(2 * (2 * labels + noise) - 2 + logit(labels.mean(axis=0).clip(1e-4, 0.5)))
+
+
+def halves(whole: Half) -> Pair:
+    odd = np.unique(whole.groups, return_inverse=True)[1] % 2 == 1
+    return Half(*(array[odd] for array in whole)), Half(*(array[~odd] for array in whole))
+
+
+def cases(folder: Path, rng: Rng) -> Iterator[tuple[str, dict[str, Pair]]]:
+    real = {path.stem: next(splits(path)) for path in data_sets(folder)}
+    unscored = {}
+    for path in sorted(folder.glob("*.labels.npz")):
+        data = np.load(path)
+        unscored[path.stem] = Half(None, data["labels"][:MOST_STEPS], data["groups"][:MOST_STEPS])
+
+    def trained_on(change: Callable[[Half], Half]) -> dict[str, Pair]:
+        return {name: (change(train), test) for name, (train, test) in real.items()}
+
+    yield "a tenth of the training videos", trained_on(lambda train: tenth(train, rng))
+    yield "shuffled labels", trained_on(lambda t: t._replace(labels=rng.permutation(t.labels)))
+    for name, other in unscored.items():
+        yield f"{name} as the labels", trained_on(lambda t, other=other: unrelated(t, other, rng))
+    for title, make in GOOD_DETECTORS.items():
+        yield (
+            title,
+            {
+                name: tuple(
+                    half._replace(scores=make(half.labels, half.scores, rng)) for half in pair
+                )
+                for name, pair in real.items()
+            },
+        )
+    for target in 0.15, 0.4, 0.8:
+        yield (
+            f"simulated at AP {target}",
+            {
+                name: halves(
+                    half._replace(scores=cdmcf.simulate.detector_scores(half.labels, target, rng))
+                )
+                for name, half in unscored.items()
+            },
+        )
+    yield (
+        "simulated with drifting noise",
+        {
+            name: halves(half._replace(scores=drifting(half.labels, half.groups, rng)))
+            for name, half in unscored.items()
+        },
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    print("The worst set's gain in percent, given:\n")
+    print_row("Case", *OURS)
+    print_row(*["---"] * (1 + len(OURS)))
+    for title, pairs in cases(args.folder, np.random.default_rng(args.seed)):
+        raw = {name: judge(test, test.scores) for name, (_, test) in pairs.items()}
+        cells = []
+        for refiner in OURS.values():
+            gain, name = min(
+                (
+                    100 * (judge(test, refiner(train, test.scores, test.groups)) / raw[name] - 1),
+                    name,
+                )
+                for name, (train, test) in pairs.items()
+            )
+            cells.append(f"{gain:+z.1f}" + (f" ({name})" if gain < -0.5 else ""))
+        print_row(title, *cells)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""cdmcf beside its baselines on one thread, in one run, with a check that the answers agree.
+
+    python speed.py [mine fuse ap refiner] [--world N]
+
+Needs numba, scikit-learn and lightgbm.
+"""
+
+import os
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import baseline
+import cdmcf
+import numpy as np
+import rivals
+import workload
+from protocol import splits
+from sklearn.metrics import average_precision_score
+
+
+def timed(job: Callable, repeats: int = 1) -> tuple[float, object]:
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = job()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def mine(world: int) -> tuple[float, float, bool]:
+    """374 contextual trees from 43,907 shots, against baseline.py."""
+    labels = workload.make(world=world).labels
+    baseline.mine(labels[:200, :3])
+    theirs, forest = timed(lambda: baseline.mine(labels), 2)
+    ours, relations = timed(lambda: cdmcf.mine_context(labels, n_jobs=1), 2)
+    return ours, theirs, np.mean((np.diff(forest.start) + 1) // 2 == relations.n_leaves) > 0.99
+
+
+def fuse(world: int) -> tuple[float, float, bool]:
+    """The paper's largest video, 850 shots x 374 concepts, against baseline.py."""
+    train, scores = (
+        workload.make(world=world),
+        workload.make(850, videos=1, seed=1, world=world).scores,
+    )
+    forests = [baseline.mine(train.labels), baseline.mine(train.labels, train.groups)]
+    model = cdmcf.MCF(weights="equal", n_jobs=1).fit(None, train.labels, groups=train.groups)
+    expected = baseline.fuse(scores, forests, tolerance=1e-5)
+    theirs, _ = timed(lambda: baseline.fuse(scores, forests, tolerance=1e-3), 2)
+    ours, refined = timed(lambda: model.transform(scores, groups="single"), 2)
+    return ours, theirs, np.mean(abs(refined - expected) < 1e-3) > 0.999
+
+
+def ap(world: int) -> tuple[float, float, bool]:
+    """AP of 374 concepts over 43,907 shots, against scikit-learn."""
+    scores, labels, _ = workload.make(world=world)
+    theirs, expected = timed(lambda: average_precision_score(labels, scores, average=None), 2)
+    ours, found = timed(lambda: cdmcf.metrics.average_precision(labels, scores, n_jobs=1), 2)
+    return ours, theirs, np.allclose(found, expected, rtol=0, atol=1e-9)
+
+
+def refiner(world: int) -> tuple[float, float, bool]:
+    """Fit and refine on the extrasensory set, against the fastest learned rival."""
+    train, test = next(splits(Path(__file__).parent.parent / "data" / "extrasensory.npz"))
+    theirs, _ = timed(lambda: rivals.shared_stacker(train, test.scores, test.groups))
+    model = cdmcf.Refiner(n_jobs=1)
+    ours, refined = timed(
+        lambda: model.fit(train.scores, train.labels, groups=train.groups).transform(
+            test.scores, groups=test.groups
+        )
+    )
+    return ours, theirs, np.isfinite(refined).all()
+
+
+TARGETS = {mine: 15, fuse: 20, ap: 15, refiner: 10}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--world", type=int, default=0)
+    args = parser.parse_args()
+    if unknown := set(args.cases) - {case.__name__ for case in TARGETS}:
+        parser.error(f"no such case: {', '.join(unknown)}")
+    verdicts, met = [], True
+    for case, target in TARGETS.items():
+        if args.cases and case.__name__ not in args.cases:
+            continue
+        ours, theirs, agree = case(args.world)
+        print(f"{case.__name__:8} cdmcf {ours:.3f} s, baseline {theirs:.3f} s", flush=True)
+        verdicts.append(
+            f"{case.__name__} {theirs / ours:.1f}x of {target}x{'' if agree else ' WRONG ANSWER'}"
+        )
+        met &= bool(agree) and theirs / ours >= target
+    print("; ".join(verdicts))
+    sys.exit(not met)
+
+
+if __name__ == "__main__":
+    main()
