@@ -15,19 +15,22 @@ from cdmcf.refiner._statistics import centred, choose_sources, correlation, expi
 
 SAMPLE_CELLS, LEAST_SAMPLE_ROWS, BLOCK = 1_000_000, 4000, 96
 
-BACKGROUND = -5.0  # the highest logit that a concept's lower quartile may have
-SPAN = 4.0  # the least distance in logits from the background to the peaks
+BACKGROUND, PEAK = -5.0, -1.0  # logits: the most for a lower quartile, the least for the peaks
+SPAN = (4.0, 10.0)  # the distance in logits from the background to the peaks
 BANDWIDTH = 3.0  # in mean squared distances between adjacent steps
 SMOOTHING, CROWDING = 5.0, 0.25
 SCORE_CONTEXT, LABEL_CONTEXT = 1.0, 2.0
+CLEAN = 0.15  # the doubt below which scores count as clean
 SIGNIFICANCE = 1.5  # standard errors that are taken off a correlation of scores
 INDEPENDENT_AFTER = 24  # steps
 LINKS, DAMPING = 16, 4.0
 
 # Each of these turns a statistic into a weight from 0 to 1.
 PEAK_RATIO = (0.35, 0.7)
-VALLEY = (0.3, 0.8)
+VALLEY, CHASM = (0.4, 0.9), (0.1, 0.3)
 ECHO = (0.0, 0.7)
+PERSISTENCE = (0.3, 0.6)
+SPARSE = (0.5, 0.8)
 LABEL_PERSISTENCE = (0.15, 0.45)
 
 
@@ -60,15 +63,20 @@ def adapt_smoother(
     scores, timeline = _sample(scores, timeline, SAMPLE_CELLS)
     margins = _parts.margins(scores, scale, _parts.NO_OFFSET)
     ordered = np.sort(np.ascontiguousarray(margins.T), axis=1)
-    calibration, p = _working_scale(margins, ordered, labels, scale)
+    sparse = _sparseness(ordered)
+    calibration, p = _working_scale(margins, ordered, sparse, labels, scale)
     mean, deviations = expit(calibration.slope * calibration.fill + calibration.bias), centred(p)
     variance = np.einsum("tc,tc->c", deviations, deviations) / max(1, len(p))
     live = np.flatnonzero(variance > 1e-14)
 
-    # Doubt: is there room to improve? Scores near 0 and 1, or in two clear heaps, leave little.
     sharpness = float(np.mean(variance[live] / (mean * (1 - mean))[live])) if len(live) else 1.0
-    doubt = max((1 - sharpness) * _ramp(_valley(ordered[live]), VALLEY), 0.02)
-    trust = _trust(margins.take(live, axis=1), p.take(live, axis=1), sharpness, timeline)
+    doubt = _doubt(sharpness, _valley(ordered[live]))
+    trust, persistence = _trust(
+        margins.take(live, axis=1), p.take(live, axis=1), sharpness, timeline
+    )
+    # Brief concepts are easily smeared, but a cut makes any concept look brief.
+    lasting = max(_ramp(persistence, PERSISTENCE), sparse, 0.05)
+    trust *= lasting
     if labels is not None and labels.persistence > 0.03:  # below that, their order means nothing
         trust = min(trust, _ramp(labels.persistence, LABEL_PERSISTENCE))
 
@@ -76,7 +84,7 @@ def adapt_smoother(
     smoother = replace(
         Smoother.idle(len(mean)),
         bandwidth=BANDWIDTH * observed_mean(jumps * jumps).sum() + 1e-30,
-        smoothing=SMOOTHING * trust * doubt**2,
+        smoothing=SMOOTHING * trust * doubt**2 * lasting,
         crowding=CROWDING * trust * doubt,
         mean=mean,
     )
@@ -92,26 +100,47 @@ def _ramp(value: float, bounds: tuple[float, float]) -> float:
     return min(1, max(0, (value - bounds[0]) / (bounds[1] - bounds[0])))
 
 
+def _doubt(sharpness: float, valley: float) -> float:
+    """The room to improve. Scores near 0 and 1, or in two clear heaps, leave little."""
+    doubt = max((1 - sharpness) * _ramp(valley, VALLEY), 0.02 * _ramp(valley, CHASM))
+    # A little of a high neighbour outweighs any low score, so for clean scores the change has to
+    # fade until it only breaks ties.
+    return doubt * min(1, doubt / CLEAN) ** 3
+
+
+def _sparseness(ordered: Matrix) -> float:
+    """From 0 to 1 as most scores come to be the lowest one, as when a detector saves few."""
+    observed = np.count_nonzero(~np.isnan(ordered))
+    return _ramp(np.count_nonzero(ordered == ordered[:, :1]) / max(1, observed), SPARSE)
+
+
 def _working_scale(
-    margins: Matrix, ordered: Matrix, labels: LabelLinks | None, scale: str
+    margins: Matrix, ordered: Matrix, sparse: float, labels: LabelLinks | None, scale: str
 ) -> tuple[Calibration, Matrix]:
     """A scale on which the background is low and the peaks stand out, and its probabilities."""
     width, n_observed = margins.shape[1], np.count_nonzero(~np.isnan(ordered), axis=1)
     seen = n_observed > 0
-    background = np.zeros(width)
+    background = np.zeros(width, np.float32)
     background[seen] = ordered[seen, (n_observed[seen] - 1) // 4]
-    heights = (ordered - background[:, None].astype(np.float32))[~np.isnan(ordered)]
-    span = float(np.quantile(heights, 0.998)) if heights.size else 0
-    slope = max(1, SPAN / span) if span > 1e-9 else 1
-    bias = np.where(seen, np.minimum(background, BACKGROUND) - slope * background, 0)
-    p = expit(
-        (margins - background.astype(np.float32)) * np.float32(slope)
-        + np.minimum(background, BACKGROUND).astype(np.float32)
-    )
+    heights = margins - background
+    span = _peak(heights)
+    # Where zeros are the background, any distance to the peaks is as good as another.
+    wanted = max(SPAN[0], span if sparse else min(span, SPAN[1]))
+    slope = wanted / span if span > 1e-9 else 1
+    levels = np.minimum(background * min(slope, 1), BACKGROUND)
+    heights *= slope
+    levels = np.minimum(levels + max(0, PEAK - _peak(heights + levels)), BACKGROUND)
+    bias = np.where(seen, levels - slope * background.astype(np.float64), 0)
+    p = expit(heights + levels)
     mean = np.where(seen, observed_mean(p), 0.01 if labels is None else labels.rates)
     mean = mean.clip(1e-30, 1 - 1e-6)
     fill = (np.log(mean / (1 - mean)) - bias) / slope
     return Calibration(scale, _parts.NO_OFFSET, np.full(width, float(slope)), bias, fill), p
+
+
+def _peak(values: Matrix) -> float:
+    observed = values[~np.isnan(values)]
+    return float(np.quantile(observed, 0.998)) if observed.size else 0.0
 
 
 def _persistence(deviations: Matrix, timeline: Timeline) -> float:
@@ -127,11 +156,11 @@ def _persistence(deviations: Matrix, timeline: Timeline) -> float:
     return float(np.mean(2 * together / (sum(apart) + 1e-35)))
 
 
-def _trust(margins: Matrix, p: Matrix, sharpness: float, timeline: Timeline) -> float:
-    """How far neighbouring steps speak of the concept, and not of noise that drifts."""
+def _trust(margins: Matrix, p: Matrix, sharpness: float, timeline: Timeline) -> tuple[float, float]:
+    """How far neighbours speak of the concept and not of drifting noise, and how scores persist."""
     pairs = len(p) - len(timeline.lengths)
     if not pairs:
-        return 0.0
+        return 0.0, 0.0
     of_margins, of_scores, of_peaks = (
         _persistence(centred(x), timeline) for x in (margins, p, p * p)
     )
@@ -139,7 +168,8 @@ def _trust(margins: Matrix, p: Matrix, sharpness: float, timeline: Timeline) -> 
     trust = (
         _ramp(of_peaks / max(of_margins, 1e-9), PEAK_RATIO) * _ramp(of_scores, (0, sharpness)) ** 2
     )
-    return (pairs * trust + 15) / (pairs + 30)  # one short clip proves little
+    # One short clip proves little, so both start from 30 steps that say a half.
+    return (pairs * trust + 15) / (pairs + 30), (pairs * of_scores + 15) / (pairs + 30)
 
 
 def _valley(ordered: Matrix, bins: int = 40) -> float:
