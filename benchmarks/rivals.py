@@ -9,10 +9,10 @@ from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-BOOSTING = dict(
-    n_estimators=100, learning_rate=0.05, num_leaves=15, min_child_samples=30,
-    colsample_bytree=0.5, max_bin=63, reg_lambda=5, n_jobs=1, verbose=-1,
-)  # fmt: skip
+BOOSTING = {
+    "n_estimators": 100, "learning_rate": 0.05, "num_leaves": 15, "min_child_samples": 30,
+    "colsample_bytree": 0.5, "max_bin": 63, "reg_lambda": 5, "n_jobs": 1, "verbose": -1,
+}  # fmt: skip
 
 
 def _per_video(x: np.ndarray, groups: np.ndarray, f: Callable) -> np.ndarray:

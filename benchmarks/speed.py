@@ -16,12 +16,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import baseline
-import cdmcf
 import numpy as np
 import rivals
 import workload
 from protocol import splits
 from sklearn.metrics import average_precision_score
+
+import cdmcf
 
 
 def timed(job: Callable, repeats: int = 1) -> tuple[float, object]:

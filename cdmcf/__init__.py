@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cdmcf._parallel import instruction_set as instruction_set
     from cdmcf.archive import refine_archive as refine_archive
     from cdmcf.events import find_events as find_events
+    from cdmcf.explanation import explain as explain
     from cdmcf.files import read_labels as read_labels
     from cdmcf.files import read_pair as read_pair
     from cdmcf.files import read_qrels as read_qrels
@@ -57,6 +58,7 @@ _HOMES = {
     "NotFittedError": "_estimator",
     "Refiner": "refiner",
     "Relations": "relations",
+    "explain": "explanation",
     "find_events": "events",
     "get_include": "linking",
     "get_library_dir": "linking",

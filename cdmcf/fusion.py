@@ -116,7 +116,7 @@ class MCF(Estimator):
     @property
     def relations_(self) -> list[Relations]:
         """The trees of the labels, then those of the pseudo-labels once adapted."""
-        return _stored_relations(self._model)
+        return stored_relations(self._model)
 
     @property
     def weights_(self) -> Matrix:
@@ -227,7 +227,7 @@ class CDMCF(MCF):
         terms = self._mine(guesses, scores.timeline) if len(guesses) else []
         noted = model.noted("label_weights", -1, model.width)
         label_weights: Matrix = np.empty(0) if noted is None else noted
-        labelled = list(map(Term, _stored_relations(model), label_weights))
+        labelled = list(map(Term, stored_relations(model), label_weights))
         priors = model.numbers(Section.PRIORS) if labelled else _means(values)
         if labelled and label_weights.shape != (len(labelled), len(priors)):
             raise ValueError(DAMAGED)
@@ -237,7 +237,7 @@ class CDMCF(MCF):
         return self._assemble(labelled + terms, priors, names, model.notes, adapts=False)
 
 
-def _stored_relations(model: Model) -> list[Relations]:
+def stored_relations(model: Model) -> list[Relations]:
     return [
         Relations(kind, np.frombuffer(content, NODE), model.names)
         for tag, content in model.handle.sections()

@@ -17,6 +17,7 @@ COMMANDS = [
     "refine",
     "events",
     "evaluate",
+    "explain",
     "report",
     "index",
     "search",

@@ -31,6 +31,13 @@ def observed_mean(values: Matrix) -> Matrix:
     return mean
 
 
+def quantiles(values: Matrix, *shares: float) -> list[float]:
+    """Of all the values but the NaNs; 0 if there is no other."""
+    ordered = np.sort(values, axis=None)
+    last = int(ordered.searchsorted(np.nan)) - 1
+    return [float(ordered[round(share * last)]) if last >= 0 else 0.0 for share in shares]
+
+
 def centred(values: Matrix) -> Matrix:
     """Each column less its mean, with 0 in place of NaN."""
     deviations = values - observed_mean(values).astype(values.dtype)

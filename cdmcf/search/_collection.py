@@ -13,7 +13,6 @@ from cdmcf._checks import some_of, warn
 from cdmcf._model import Model
 from cdmcf._tables import Matrix
 from cdmcf.files._write import shot_ids
-from cdmcf.refiner._adapting import BACKGROUND
 from cdmcf.search._database import DERIVED, Database, narrowest
 
 _IN_ORDER = "FROM videos CROSS JOIN shots ON video = videos.id ORDER BY videos.name, number"
@@ -101,7 +100,4 @@ def _refined(database: Database, raw: pd.DataFrame) -> pd.DataFrame:
             'or similarities, add them again with scale="logit" (--scale logit)'
         )
         return raw
-    if scale == "logit":
-        # SigLIP's logits lie near -13, where every shot looks doubtful and is smoothed away.
-        raw = raw + (BACKGROUND - raw.quantile(0.25)).clip(lower=0)
     return cdmcf.refine(raw, scale=scale)

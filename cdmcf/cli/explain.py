@@ -1,0 +1,46 @@
+"""Show how much each cue and rule moved one score."""
+
+import argparse
+import json
+import math
+
+import cdmcf
+from cdmcf._checks import check_number
+from cdmcf._text import counted, figure, printable, signed
+from cdmcf.cli import methods, options, refine
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scores", nargs="+", help="files or a folder of raw scores")
+    parser.add_argument("--video", help="needed unless there is only one")
+    parser.add_argument(
+        "--at", required=True, help="a time in seconds or, in a table without times, a step"
+    )
+    parser.add_argument("--concept", required=True)
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="parts to list (10)")
+    parser.add_argument("--json", action="store_true", help="print every part as JSON")
+    refine.add_model_options(parser)
+    options.add_reading_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_number("--top", args.top, 1, math.inf, whole=True)
+    scores = options.read_scores(args, args.scores)
+    videos = scores.index.unique("video")
+    if args.video is None and len(videos) != 1:
+        raise ValueError(f"there are {counted(len(videos), 'video')}; choose one with --video")
+    video = videos[0] if args.video is None else args.video
+    estimator = refine.fitted_estimator(args, scores)
+    with methods.blaming(args.scores):
+        found = cdmcf.explain(estimator, scores, (video, args.at), args.concept)
+    if args.json:
+        before = None if math.isnan(found.before) else found.before
+        parts = found.parts.to_dict("records")
+        print(json.dumps({"before": before, "after": found.after, "parts": parts}))
+        return
+    place = printable(f"{args.concept} in {video} at {args.at}")
+    print(f"{place}: {figure(found.before)} before, {figure(found.after)} after")
+    for cue, detail, change in found.parts[: args.top].itertuples(index=False):
+        print(f"  {signed(change)}  {cue}: {printable(detail)}")
+    if len(rest := found.parts[args.top :]):
+        print(f"  {signed(rest['change'].sum())}  {counted(len(rest), 'smaller part')}")

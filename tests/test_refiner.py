@@ -1,0 +1,207 @@
+import numpy as np
+import pytest
+import twins
+from conftest import World
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, log_loss
+
+import cdmcf
+from cdmcf.metrics import mean_average_precision
+from cdmcf.refiner import _cells, _logistic, _stacking, _statistics
+
+GIVEN = ["nothing", "labels", "both"]
+
+
+def noisy_world(seed, separation=1.5, n_videos=40, n_concepts=20):
+    """A badly calibrated detector with Gaussian noise on its logit."""
+    labels, groups = cdmcf.simulate.concept_labels(n_videos, 60, n_concepts, seed)
+    margins = np.random.default_rng(seed).normal(separation * (labels - 0.5))
+    return World(expit(2 * margins - 1), labels, groups)
+
+
+@pytest.fixture(scope="module")
+def train():
+    return noisy_world(0)
+
+
+@pytest.fixture(scope="module")
+def test():
+    return noisy_world(1)
+
+
+def fitted(given, train, **options):
+    scores, labels = train.scores if given == "both" else None, train.labels
+    model = cdmcf.Refiner(**options)
+    return model.fit(scores, None if given == "nothing" else labels, groups=train.groups)
+
+
+def gain(model, test):
+    refined = model.score(test.scores, test.labels, groups=test.groups)
+    return refined / mean_average_precision(test.labels, test.scores)
+
+
+@pytest.mark.parametrize("given", GIVEN)
+@pytest.mark.parametrize("n_steps", [1, 13, 300])
+def test_c_equals_the_twin(isa, train, test, given, n_steps):
+    model = fitted(given, train).adapt(test.scores, groups=test.groups)
+    scores = test.scores[:n_steps].copy()
+    scores[::5, 2], scores[:, 3], scores[-1, :2] = np.nan, np.nan, (0, 1)
+    expected = (twins.stack if given == "both" else twins.smoother)(model._model, scores)
+    assert_allclose(logit(model.transform(scores, groups="single")), logit(expected), atol=0.02)
+    assert np.median(abs(model.transform(scores, groups="single") - expected)) < 1e-6
+
+
+@pytest.mark.parametrize("given", GIVEN)
+@pytest.mark.parametrize("form", ["probability", "logit", "similarity", "very low", "sparse"])
+def test_every_form_of_score_gains(train, test, given, form):
+    scale, change = {
+        "probability": ("probability", lambda p: p),
+        "logit": ("logit", logit),
+        "similarity": ("logit", lambda p: 0.25 + 0.01 * logit(p)),
+        "very low": ("logit", lambda p: logit(p) - 13),
+        "sparse": ("probability", lambda p: p * (p > 0.7)),
+    }[form]
+    train, test = (world._replace(scores=change(world.scores)) for world in (train, test))
+    model = fitted(given, train, scale=scale)
+    assert gain(model, test) > (1.6 if given == "both" else 1.1)
+    refined = model.transform(test.scores, groups=test.groups)
+    assert 0 < refined.min() < refined.max() < 1
+
+
+def test_refine_is_a_refiner_with_no_training(test):
+    expected = cdmcf.Refiner().fit().transform(test.scores, groups=test.groups)
+    assert_array_equal(cdmcf.refine(test.scores, groups=test.groups), expected)
+
+
+@pytest.mark.parametrize("given", GIVEN)
+@pytest.mark.parametrize("case", ["few videos", "shuffled", "misnamed", "near perfect", "no time"])
+def test_awkward_training_does_no_harm(train, test, given, case):
+    rng = np.random.default_rng(0)
+    if case == "few videos":
+        train = World(*(array[train.groups < 2] for array in train))
+    elif case == "shuffled":
+        train = train._replace(labels=rng.permutation(train.labels))
+    elif case == "misnamed":
+        train = train._replace(labels=np.roll(train.labels, 1, axis=1))
+    elif case == "near perfect":
+        train, test = noisy_world(0, separation=5), noisy_world(1, separation=5)
+    else:
+        train, test = (
+            World(*(rng.permutation(np.stack(w[:2], 1)).swapaxes(0, 1)), w.groups)
+            for w in (train, test)
+        )
+    assert gain(fitted(given, train), test) > 0.995
+
+
+def test_the_result_is_better_calibrated_than_platts(train, test):
+    refined = fitted("both", train).transform(test.scores, groups=test.groups)
+    platt = [
+        LogisticRegression()
+        .fit(logit(seen)[:, None], truth)
+        .predict_proba(logit(new)[:, None])[:, 1]
+        for seen, truth, new in zip(train.scores.T, train.labels.T, test.scores.T, strict=True)
+    ]
+    truth = test.labels.ravel()
+    assert log_loss(truth, refined.ravel()) < 0.8 * log_loss(truth, np.transpose(platt).ravel())
+    for low in (0, 0.1, 0.5, 0.8):
+        inside = (refined > low) & (refined < low + 0.2)
+        assert test.labels[inside].mean() == pytest.approx(refined[inside].mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("given", GIVEN)
+def test_extreme_logits_keep_their_order(given):
+    logits = np.array([[20, 60, 45, -700, -701, 1e4, 0.5, 0.5 + 1e-9]]).T
+    train = World(logits, logits > 50, "independent")
+    refined = fitted(given, train, scale="logit").transform(logits, groups="independent")
+    assert_array_equal(np.argsort(refined, axis=0), np.argsort(logits, axis=0))
+    assert len(np.unique(refined)) == len(logits)
+
+
+@pytest.mark.parametrize("given", GIVEN)
+def test_no_tie_is_created(train, test, given):
+    refined = fitted(given, train).transform(test.scores**8, groups=test.groups)
+    assert len(np.unique(refined)) == refined.size
+
+
+def test_a_missing_score_is_filled_with_no_training():
+    refined = cdmcf.refine([[0.8], [0.9], [np.nan], [0.9], [0.8]], groups="single")
+    assert 0.8 < refined[2, 0] < 0.95
+
+
+@pytest.mark.parametrize("given", ["labels", "both"])
+def test_a_concept_with_no_detector_is_inferred(train, test, given):
+    scores, labels = train.frame(train.scores).drop(columns="car"), train.frame(train.labels)
+    model = cdmcf.Refiner().fit(scores if given == "both" else None, labels)
+    refined = model.transform(test.frame(test.scores).assign(car=np.nan))
+    truth = test.labels[:, 0]
+    assert average_precision_score(truth, refined["car"]) > 1.6 * truth.mean()
+    later = model.transform(test.frame(test.scores).assign(car=0.01 + 0.98 * truth))
+    assert average_precision_score(truth, later["car"]) > 0.95
+
+
+def test_unknown_labels_count_nowhere(train, test):
+    hidden = np.random.default_rng(0).random(train.labels.shape) < 0.5
+    model = fitted("both", train._replace(labels=np.where(hidden, -1, train.labels)))
+    assert gain(model, test) > 1.6
+    refined = model.transform(train.scores, groups=train.groups)
+    assert refined.mean() == pytest.approx(train.labels.mean(), rel=0.1)
+
+
+def test_large_tables_are_sampled(train, test, monkeypatch):
+    monkeypatch.setattr(_stacking, "MOST_CELLS", 30_000)
+    monkeypatch.setattr(_cells, "MOST_CELLS", 10_000)
+    monkeypatch.setattr(_statistics, "MOST_SOURCES", 12)
+    assert gain(fitted("both", train), test) > 1.6
+    assert gain(fitted("labels", train), test) > 1.2
+
+
+def test_the_summary_predicts_new_videos(train, test):
+    model = cdmcf.Refiner().fit(train.frame(train.scores), train.frame(train.labels))
+    summary = model.summary()
+    assert summary.index[:2].tolist() == ["car", "road"]
+    raw = average_precision_score(train.labels, train.scores, average=None)
+    assert_allclose(summary["ap_before"], raw, atol=0.03)
+    later = model.score(test.scores, test.labels, groups=test.groups)
+    assert summary["ap_after"].mean() == pytest.approx(later, abs=0.05)
+    assert set(summary["status"]) == {"validated on held-out videos"}
+    assert (summary["logit over 4 steps"] > 0).all()
+
+
+@pytest.mark.parametrize("given", GIVEN)
+def test_the_summary_says_when_it_could_not_validate(train, given):
+    few = World(*(array[:4] for array in train))
+    model = fitted(given, few).adapt(few.scores, groups="single")
+    summary = model.summary()
+    assert summary["status"].str.startswith("too little data to validate").all()
+    assert summary["ap_after"].isna().all()
+    assert len(summary) == 20
+
+
+def all_cells(labels):
+    concepts, rows = np.indices(labels.T.shape).reshape(2, -1)
+    present = labels[rows, concepts].astype(np.float32)
+    return _cells.Cells(rows, concepts, present, np.ones(len(rows)), labels.shape[1])
+
+
+def test_the_shared_regression_matches_scikit_learn(train):
+    cells = all_cells(train.labels)
+    cues = np.array([train.scores.T.ravel(), logit(train.scores).T.ravel()])
+    importance = np.random.default_rng(0).random(len(cells.rows))
+    fit = _logistic.SharedLogistic(cues, cells, importance, 2, np.zeros(2), ridge=2)
+    design = np.column_stack([cues.T, np.eye(20)[cells.concepts]])
+    oracle = LogisticRegression(C=0.5, tol=1e-8, max_iter=1000).fit(
+        design, cells.present, importance
+    )
+    found = fit.weights @ cues + fit.intercepts[cells.concepts]
+    assert_allclose(found, oracle.decision_function(design), atol=0.02)
+
+
+def test_weighted_ranking_matches_scikit_learn(train):
+    cells, rng = all_cells(train.labels), np.random.default_rng(0)
+    cells.counts[:] = rng.integers(1, 9, len(cells.rows))
+    scores = train.scores.T.round(1)
+    found = _cells.Ranking(cells, scores.ravel(), cells.concepts, 20).average_precisions()
+    columns = zip(train.labels.T, scores, cells.counts.reshape(20, -1), strict=True)
+    assert_allclose(found, [average_precision_score(y, s, sample_weight=w) for y, s, w in columns])
