@@ -62,6 +62,14 @@ def test_an_error_is_one_line_and_leaves_the_output(tables, tmp_path, capsys, li
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 
+def test_fit_reports_what_it_validated(tables, capsys):
+    assert run("fit --labels l.csv --scores s.csv -o m.cdmcf --summary cues.csv") == 0
+    summary = cdmcf.load("m.cdmcf").summary()
+    assert f"{summary['ap_after'].mean():.3f} after" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(pd.read_csv("cues.csv", index_col=0), summary, check_dtype=False)
+    assert run("fit --labels l.csv -o m.cdmcf --summary ./m.cdmcf") == 1
+
+
 def test_a_warning_is_one_line(tables, capfd):
     tables[1].drop(columns="sky").to_csv("l.csv")
     assert run("refine s.csv --labels l.csv --method mcf") == 0

@@ -1,7 +1,10 @@
 """Learn a model from labels, and from their scores if you have them."""
 
 import argparse
+import sys
+from pathlib import Path
 
+import cdmcf
 from cdmcf.cli import methods, options
 
 
@@ -15,19 +18,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="P",
         help="set the thresholds for events at this precision (default: the best F1)",
     )
+    parser.add_argument(
+        "--summary", metavar="CSV", help="write each concept's held-out AP and the cues' weights"
+    )
     methods.add_method_options(parser)
     options.add_reading_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    options.protect_inputs(args.output, args.labels, args.scores)
+    for output in (args.output, args.summary):
+        options.protect_inputs(output, args.labels, args.scores, args.durations)
+    estimator = methods.new_estimator(args).set_params(precision=args.precision)
+    if args.summary and not isinstance(estimator, cdmcf.Refiner):
+        raise ValueError("--summary needs --method refiner")
+    if args.summary and Path(args.summary).resolve() == Path(args.output).resolve():
+        raise ValueError(f"--summary would replace the model {args.output}; name another file")
     if args.scores:
         scores, labels = options.read_pair(args, args.scores, args.labels)
     elif args.precision is not None:
         raise ValueError("--precision needs --scores, on which the thresholds are learned")
     else:
         scores, labels = None, options.read_labels(args, args.labels)
-    estimator = methods.new_estimator(args).set_params(precision=args.precision)
     with methods.blaming(args.scores, args.labels):
         estimator.fit(scores, labels)
     estimator.save(args.output)
+    if args.summary:
+        cdmcf.write_table(estimator.summary(), args.summary)
+    if args.scores and isinstance(estimator, cdmcf.Refiner):
+        before, after = estimator.summary()[["ap_before", "ap_after"]].mean()
+        figures = f"; held-out mean AP {before:.3f} before, {after:.3f} after" if after >= 0 else ""
+        print(f"cdmcf: {estimator.status_}{figures}", file=sys.stderr)
