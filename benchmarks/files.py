@@ -18,15 +18,16 @@ import pandas as pd
 import cdmcf
 
 OURS = """
-import sys, types
-from cdmcf.cli import main, refine
+import sys
+from cdmcf import Refiner, archive
+from cdmcf.cli import main
 
-def copy(scores):
+def copy(self, scores, groups=None):
     import numpy as np, pandas as pd
-    values = np.ascontiguousarray(scores.to_numpy())
+    values = np.array(scores.to_numpy(), order="C")
     return pd.DataFrame(values, scores.index, scores.columns, copy=False)
 
-refine.fitted_estimator = lambda *_: types.SimpleNamespace(transform=copy)
+Refiner.transform, archive._fixed = copy, lambda estimator, sample: estimator
 sys.exit(main(["refine", sys.argv[1], "-o", sys.argv[2]]))
 """
 PYARROW = {

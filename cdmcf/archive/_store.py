@@ -32,18 +32,18 @@ def save(path: Path, rows: pd.DataFrame, values: Values) -> None:
         file.write_table(table.combine_chunks())
 
 
-def load_keys(path: Path, at: NDArray[np.intp] | None = None) -> pd.DataFrame:
-    """Return the keys of the rows `at`, or of all."""
+def load_keys(path: Path, at: NDArray[np.intp]) -> pd.DataFrame:
+    """Return the keys of the rows `at`."""
     return _keys(_mapped(path), at)
 
 
 def load(path: Path, at: NDArray[np.intp] | None = None) -> tuple[pd.DataFrame, Values]:
     """Return the keys and the values of the rows `at`, or of all."""
     table = _mapped(path)
-    at = np.arange(len(table)) if at is None else at
     if "concepts" not in table.column_names:
         matrix = table["values"].chunk(0).values.to_numpy().reshape(len(table), -1)
-        return _keys(table, at), matrix.take(at, axis=0)
+        return _keys(table, at), matrix if at is None else matrix.take(at, axis=0)
+    at = np.arange(len(table)) if at is None else at
     concepts, values = (table[name].take(at).combine_chunks() for name in ("concepts", "values"))
     rows = values.value_parent_indices().to_numpy()
     return _keys(table, at), (rows, concepts.flatten().to_numpy(), values.flatten().to_numpy())
@@ -56,4 +56,4 @@ def _mapped(path: Path) -> pa.Table:
 
 def _keys(table: pa.Table, at: NDArray[np.intp] | None) -> pd.DataFrame:
     keys = table.select([name for name in table.column_names if name not in ("concepts", "values")])
-    return keys.take(np.arange(len(keys)) if at is None else at).to_pandas()
+    return (keys if at is None else keys.take(at)).to_pandas()

@@ -62,7 +62,9 @@ def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
     blocks = [part.values for part in parts if not isinstance(part.values, tuple)]
     alike = all(part.concepts == concepts for part in parts) and len(set(concepts)) == len(concepts)
     if len(blocks) == len(parts) and alike and index.is_unique:
-        return table_of(blocks[0] if len(blocks) == 1 else np.concatenate(blocks), index, concepts)
+        filled, dtype = [b for b in blocks if len(b)], np.result_type(*{b.dtype for b in blocks})
+        joined = filled[0].astype(dtype, copy=False) if len(filled) == 1 else np.concatenate(blocks)
+        return table_of(joined, index, concepts)
 
     _, concepts, (cell_rows, columns, values) = gather(parts)
     steps = rows.groupby(list(rows.columns), sort=False).ngroup().to_numpy()

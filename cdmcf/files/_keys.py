@@ -81,6 +81,8 @@ def _split_ids(ids: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[n
 
 def _steps(sheet: Sheet, column: int, videos: Any) -> tuple[Any, NDArray[Any]]:
     """Return the videos (which shot ids may give) and the steps."""
+    if not sheet.headless and (integers := sheet.integers(column)) is not None:
+        return videos, integers
     codes, texts = sheet.coded(column)
     if sheet.headless:  # a run or qrels, which may also rank whole videos
         shots = np.array([unescape_word(text) for text in texts], dtype=object)[codes]

@@ -58,6 +58,15 @@ class Sheet:
         codes, texts = self.coded(column)
         return np.array(texts, dtype=object)[codes]
 
+    def integers(self, column: int) -> NDArray[np.int64] | None:
+        """Return the cells of a column if all are plain integers."""
+        cells = self.columns[column]
+        if not pa.types.is_signed_integer(cells.type) or cells.null_count:
+            cells = self._trimmed(column)
+            if not pc.all(pc.match_substring_regex(cells, r"^-?\d{1,18}$")).as_py():
+                return None
+        return cells.cast(pa.int64()).to_numpy()
+
     def has_words(self, column: int) -> bool:
         """Say whether a column holds text, and nothing that starts like a number."""
         if _is_numeric(self.columns[column]):
