@@ -91,6 +91,7 @@ LAYOUTS = {
     "videos that span files": split,
     "shuffled rows": lambda scores: split(scores.sample(frac=1, random_state=0), 400, "parquet"),
     "one row group": lambda scores: scores.to_parquet("in/a.parquet"),
+    "one text file": lambda s: s.rename(index=lambda v: f'"a"\n{v}', level=0).to_csv("in/a.csv.gz"),
     "partitioned": lambda s: s.reset_index().to_parquet("in", partition_cols=["video"]),
     "long": lambda scores: long(scores).sample(frac=1, random_state=0).to_parquet("in/a.parquet"),
     "step numbers": lambda scores: numbered(scores).to_parquet("in/a.parquet") or {"step": 0.5},
@@ -287,16 +288,41 @@ def test_bad_input_leaves_nothing(scores, last, message):
     assert os.listdir() == ["in"]
 
 
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("x,y", "line 1502: 11 fields"), ("text", "'note' holds text in some rows.*--ignore-column")],
+)
+def test_faults_deep_in_a_large_file_are_named(scores, cell, message):
+    lines = scores.assign(note="").to_csv(lineterminator="\n").splitlines()
+    lines[1501] += cell
+    Path("in/a.csv").write_text("\n".join(lines))
+    with pytest.raises(ValueError, match=message):
+        cdmcf.refine_archive("in", "o.csv", **SMALL)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_slice_of_shuffled_rows_does_not_guess_the_step(scores, suffix):
+    rows = scores.droplevel("end")
+    getattr(rows, f"to_{suffix}")(f"in/a.{suffix}")
+    cdmcf.refine_archive("in", "ordered.csv", **SMALL)
+    assert cdmcf.read_scores("ordered.csv").index.equals(scores.index)
+    getattr(rows.sample(frac=1, random_state=0), f"to_{suffix}")(f"in/a.{suffix}")
+    with pytest.raises(ValueError, match="--step SECONDS"):
+        cdmcf.refine_archive("in", "o.csv", **SMALL)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_peak_memory_is_flat_when_the_archive_grows_tenfold():
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
+def test_peak_memory_is_flat_when_the_archive_grows_tenfold(name):
     code = (
         "import cdmcf; cdmcf.refine_archive('in', 'o.parquet', batch_cells=2**18, "
         "sample_cells=2**18); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peaks, random = [], np.random.default_rng(0)
-    for n_videos in (100, 1000):  # in one row group of 16 MB, and then of 160 MB
+    for n_videos in (50, 500):  # one text file or row group, with 8 MB of scores and then 80
         index = pd.MultiIndex.from_product([range(n_videos), range(1000)], names=["video", "step"])
-        cdmcf.write_scores(pd.DataFrame(random.random((len(index), 20)), index), "in/a.parquet")
+        scores = pd.DataFrame(random.random((len(index), 20)).round(6), index)
+        cdmcf.write_scores(scores, f"in/{name}")
         peaks.append(int(subprocess.check_output([sys.executable, "-P", "-c", code])) / 1024)
     assert peaks[1] - peaks[0] < 40
 

@@ -63,7 +63,7 @@ def stage(sources: list[Source], options: Options, most_cells: int, summary: Pat
         "stages": stages,
         "durations": [k for k, source in enumerate(sources) if source.path in durations],
         "unknown": unknown,
-        "warnings": warnings,
+        "warnings": list(dict.fromkeys(warnings)),
     }
     with replacing(summary) as draft:
         draft.write_text(json.dumps(content))

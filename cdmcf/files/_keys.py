@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -119,7 +118,7 @@ def _times(
         times["end"] = (times["start"] + sheet.seconds(roles["duration"])).round(TIME_DIGITS)
     if len(times) == 1:
         ((role, given),) = times.items()
-        length = step or _spacing(sheet.path, videos, given)
+        length = step or _spacing(sheet, videos, given)
         start = given if role == "start" else (given - length).round(TIME_DIGITS)
         times = {"start": start, "end": (start + length).round(TIME_DIGITS), role: given}
     start, end = times["start"], times["end"]
@@ -141,13 +140,16 @@ def _times(
     return {"start": start, "end": end}
 
 
-def _spacing(path: Path, videos: Any, times: NDArray[np.float64]) -> float:
+def _spacing(sheet: Sheet, videos: Any, times: NDArray[np.float64]) -> float:
     """Return the usual time from one row of a video to the next."""
-    rows = pd.DataFrame({"video": videos, "time": times}).sort_values("time")
-    gaps = rows.groupby("video")["time"].diff()
+    rows = pd.DataFrame({"video": videos, "time": times})
+    gaps = rows.sort_values("time").groupby("video")["time"].diff()
     gaps = gaps[gaps > 0]
-    if gaps.empty:
-        raise ValueError(f"{path} does not show how long a step is; give it with --step SECONDS")
+    # A slice of shuffled rows lacks their neighbours, and so would show longer steps.
+    if gaps.empty or (sheet.is_slice and (rows.groupby("video")["time"].diff() < 0).mean() > 0.1):
+        raise ValueError(
+            f"{sheet.path} does not show how long a step is; give it with --step SECONDS"
+        )
     # The mean of the usual gaps undoes the rounding of times such as 1/30 s.
     usual = gaps.quantile(0.25, interpolation="lower")
     return float(gaps[(gaps - usual).abs() <= 1.5 * SAME_TIME].mean())

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ def read_sheets(
 ) -> Iterator[Sheet]:
     """Read a file whose header has a known heading or one of `named`, or that is `headless`.
 
-    It gives one sheet, unless it is Parquet with more than `most_cells`.
+    It gives one sheet or, with `most_cells`, a sheet for each slice of about that size.
     """
     # A pipe can be read only once.
     source = str(path) if path.is_file() else pa.py_buffer(path.read_bytes())
@@ -73,13 +73,18 @@ def read_sheets(
         known = HEADINGS | {plain(name) for name in named}
         header = _find_header(path, lines, known, headless)
         skip = sum(map(len, raw[: header.first_row]))
-        if header.separator == " ":
-            yield _read_spaced(path, source, skip, header)
-            return
         # Between semicolons, 1.200 may be thousands; as text, it is checked against the rest.
         numbers = NUMBER_HEADINGS if header.separator != ";" else ()
         as_text = HEADINGS.difference(numbers) | {plain(name) for name in named}
-        yield _read_delimited(path, source, skip, header, lines[header.first_row :], as_text)
+        sample = lines[header.first_row :]
+        for text, start, before in _slices(source, skip, most_cells and 8 * most_cells):
+            own = replace(header, first_row=header.first_row + before)
+            if header.separator == " ":
+                yield _read_spaced(path, text, start, own)
+            else:
+                sheet = _read_delimited(path, text, start, own, sample, as_text)
+                yield replace(sheet, is_slice=before > 0)
+                del sheet
     except UnicodeDecodeError:
         raise UnknownTable(f"{path} {_NOT_UTF8}") from None
     except (pa.ArrowException, csv.Error, OSError) as error:
@@ -100,6 +105,24 @@ def _first_lines(head: bytes) -> list[bytes]:
     return first
 
 
+def _slices(source: Any, skip: int, size: int | None) -> Iterator[tuple[Any, int, int]]:
+    """Cut text into whole rows. Each slice has the bytes to skip, and the lines before it."""
+    if size is None or (not isinstance(source, str) and source.size < size):
+        yield source, skip, 0
+        return
+    with pa.input_stream(source) as stream:
+        stream.read(skip)
+        text, before = stream.read(size), 0
+        while len(more := stream.read(size)) == size:  # a short rest joins the last slice
+            cut = text.rfind(b"\n") + 1
+            if cut and (b'"' not in text or text.count(b'"', 0, cut) % 2 == 0):
+                yield pa.py_buffer(text)[:cut], 0, before
+                before += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+                text = text[cut:]
+            text += more
+    yield pa.py_buffer(text + more), 0, before
+
+
 def _read_parquet(path: Path, source: Any, most_cells: int | None) -> Iterator[Sheet]:
     from pyarrow.parquet import ParquetFile
 
@@ -109,7 +132,7 @@ def _read_parquet(path: Path, source: Any, most_cells: int | None) -> Iterator[S
         count = math.ceil(n_rows * file.metadata.num_columns / (most_cells or math.inf))
         for rows in file.iter_batches(math.ceil(n_rows / count)) if count > 1 else [file.read()]:
             table, lines = pa.table(rows), np.arange(first, first + len(rows))
-            yield Sheet(path, table.column_names, table.columns, lines)
+            yield Sheet(path, table.column_names, table.columns, lines, is_slice=first > 1)
             first += len(rows)
 
 

@@ -28,6 +28,7 @@ class Sheet:
     lines: NDArray[np.intp]  # where each row is in the file
     separator: str | None = None  # None if the file is not text
     headless: bool = False
+    is_slice: bool = False  # earlier rows of the file are in another sheet
     _decimal_marks: set[str] = field(default_factory=set)
 
     def fail(self, wrong: Any, column: int, problem: str) -> NoReturn:

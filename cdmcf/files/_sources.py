@@ -64,9 +64,16 @@ def each_part(
             if path.suffix.lower() == ".npz":
                 yield read_npz(path, video, content, options)
                 continue
+            first: set[str] = set()
             for sheet in read_sheets(path, options.columns.values(), most_cells=most_cells):
                 part = read_part(sheet, video, content, options)
                 del sheet  # as large as the part, and of no more use
+                concepts = set() if isinstance(part.values, tuple) else set(part.concepts)
+                if len(part.rows) and (odd := concepts ^ (first := first or concepts)):
+                    raise ValueError(
+                        f"{path}: {some_of(sorted(odd))} holds text in some rows and none in a "
+                        "long run of others; use --ignore-column"
+                    )
                 yield part
         except UnknownTable as error:
             if named:
