@@ -16,7 +16,7 @@ import cdmcf
 FOLDER = Path(__file__).parent / "models"
 TOLERANCE = 2e-3  # a later release may stop elsewhere within the minimiser's own tolerance
 HEADER = struct.Struct("<8sIIq")
-NAMES, NOTES = 2, 3
+NAMES, NOTES, SOURCES = 2, 3, 10
 ODD = [None, True, -1, 10**400, 1e308, np.nan, "x", [], [[1], 2], [{}], ["x"] * 5, {"a": 1}]
 
 
@@ -89,6 +89,18 @@ def test_files_are_written_as_documented(saved, tmp_path):
 def test_a_bad_file_says_what_is_wrong(load_bytes, spoil, message):
     with pytest.raises(ValueError, match=f"m.cdmcf: .*{message}"):
         load_bytes(spoil((FOLDER / "mcf.cdmcf").read_bytes()))
+
+
+@pytest.mark.parametrize("name", ["refiner", "refiner-unlabelled-adapted"])
+def test_a_refiners_sections_must_fit_each_other(load_bytes, name):
+    sections = split((FOLDER / f"{name}.cdmcf").read_bytes())
+    changes = [(SOURCES, struct.pack("<i", k) + dict(sections)[SOURCES][4:]) for k in (-1, 5)]
+    for tag, content in sections[3:]:
+        changes += [(tag, content[:-8]), (tag, content + bytes(8))]
+    assert len(changes) >= 8
+    for tag, content in changes:
+        with pytest.raises(ValueError, match="damaged"):
+            load_bytes(replaced(sections, tag, content))
 
 
 def oddities(value):
