@@ -141,6 +141,15 @@ def test_a_concept_with_no_detector_is_inferred(train, test, given):
     assert average_precision_score(truth, later["car"]) > 0.95
 
 
+def test_a_concept_with_no_labels_keeps_its_level(world):
+    commonest, labels = world.labels.mean(axis=0).argmax(), world.labels.copy()
+    labels[:, commonest] = -1
+    refined = cdmcf.Refiner().fit_transform(world.scores, labels, groups=world.groups)[:, commonest]
+    truth = world.labels[:, commonest]
+    assert refined.mean() == pytest.approx(truth.mean(), abs=0.05)
+    assert log_loss(truth, refined) < log_loss(truth, world.scores[:, commonest])
+
+
 def test_unknown_labels_count_nowhere(train, test):
     hidden = np.random.default_rng(0).random(train.labels.shape) < 0.5
     model = fitted("both", train._replace(labels=np.where(hidden, -1, train.labels)))

@@ -109,10 +109,37 @@ def fit_stack(
     if learner is not None and weights[len(OWN_CUES) :].any():
         context = learner.context(weights[len(STACK_CUES) :])
     stack = Stack(intercept, weights[: len(STACK_CUES)], context)
+    if (unlabelled := np.flatnonzero(sighted & (cells.sums(cells.counts) == 0))).size:
+        rows = timeline.sample(len(survey_rows), block=min(1024, len(survey_rows)))
+        sample = scores[rows], timeline.select(rows).starts
+        stack.intercept[unlabelled] += _level(stack, calibration, *sample, unlabelled, n_jobs)
     raw, refined = (Ranking(cells, logits, cells.concepts, width) for logits in (before, after))
     precisions = (np.where(counts.hits > 0, r.average_precisions(), np.nan) for r in (raw, refined))
     thresholds = _probabilities(gain * refined.thresholds(precision) + intercept)
     return Fit(calibration, stack, weights * spreads, share, validated, thresholds, *precisions)
+
+
+def _level(
+    stack: Stack,
+    calibration: Calibration,
+    scores: Matrix,
+    starts: Indices,
+    columns: Indices,
+    n_jobs: int | None,
+) -> Matrix:
+    """Shifts of the intercept that give some concepts the mean of their calibrated scores.
+
+    An intercept offsets the cues of its own concept, so one with no labels cannot borrow another's.
+    """
+    model = stack.model(calibration)
+    margins = _parts.read_cue(model, scores, starts, 0, n_jobs)[:, columns]
+    wanted = expit(calibration.slope[columns] * margins + calibration.bias[columns]).mean(axis=0)
+    refined = model.apply(scores, starts, n_jobs)[:, columns].clip(1e-30, 1 - 1e-15)
+    logits = np.log(refined / (1 - refined)).astype(np.float32)
+    shifts = np.zeros(len(columns), np.float32)
+    for step in 0.5 ** np.arange(-4, 8):  # bisection
+        shifts += step * np.sign(wanted - expit(logits + shifts).mean(axis=0))
+    return shifts
 
 
 def _probabilities(cuts: Matrix) -> Matrix:
