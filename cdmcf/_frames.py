@@ -14,10 +14,12 @@ from cdmcf._timeline import Groups, Timeline
 
 def id_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that say where a row is. Once the index does, every column is a concept."""
-    if "video" in frame.index.names:
+    levels = set(frame.index.names)
+    if "video" in levels and len(levels) > 1:
         return []
-    when = ["start", "end"] if "start" in frame and "end" in frame else ["step"]
-    return [name for name in ["video", *when] if name in frame]
+    timed = "start" in frame and ("end" in frame or "step" not in frame)
+    when = ["start", "end"] if timed else ["step"]
+    return [name for name in ["video", *when] if name in frame and name not in levels]
 
 
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -75,6 +77,8 @@ def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = No
         groups = index
     timed = "start" in index.names and "end" in index.names
     if not timed and "step" not in index.names:
+        if "start" in index.names:
+            raise ValueError("the rows have a start but no end; add 'end', or rename it to 'step'")
         return _timeline.from_groups(groups, len(index))
     videos = _timeline.number_videos(groups, len(index))
     start, end = (

@@ -141,3 +141,13 @@ def test_errors_name_the_place_and_the_cure(model, world, scores):
 def test_a_label_must_be_one_zero_or_unknown(wrong):
     with pytest.raises(ValueError, match=f"label at row 0, column 0 is {wrong}"):
         cdmcf.mine_context(np.array([[wrong]]))
+
+
+def test_times_beside_an_index_of_videos_are_no_concepts(world):
+    logits = world.frame(world.scores - 0.5, seconds=3).sample(frac=1, random_state=0)
+    times = ["start", "end"]
+    refined = cdmcf.refine(logits.reset_index(times), scale="logit")
+    assert_frame_equal(refined, cdmcf.refine(logits, scale="logit").reset_index(times))
+    for no_end in (logits.droplevel("end"), logits.droplevel("end").reset_index()):
+        with pytest.raises(ValueError, match="a start but no end"):
+            cdmcf.refine(no_end, scale="logit")
