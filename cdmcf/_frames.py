@@ -24,8 +24,9 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
 
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
-    if not frame.columns.is_unique:
-        name = frame.columns[frame.columns.duplicated()][0]
+    names = pd.Index([str(name) for name in frame.columns.tolist()])
+    if not names.is_unique:
+        name = names[names.duplicated()][0]
         raise ValueError(f"two columns are named {name!r}; rename or drop one")
     ids = id_columns(frame)
     return frame.set_index(ids, append="video" not in ids) if ids else frame
@@ -38,6 +39,8 @@ def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
     values = np.empty(frame.shape)
     for position, (name, column) in enumerate(frame.items()):
         try:
+            if column.dtype.kind in "cmM":  # these would convert without complaint
+                raise TypeError(column.dtype)
             values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise ValueError(
