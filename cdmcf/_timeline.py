@@ -137,7 +137,9 @@ def from_times(
         if usual is None and end is None and hops[together].min() == 1:
             usual = 1
         elif usual is None:
-            usual = float(np.quantile(holes[together], 0.25, method="lower"))
+            least, usual = np.quantile(holes[together], [0.05, 0.25], method="lower").tolist()
+            if end is not None and abs(least) <= STEP_TOLERANCE * np.median(end - start):
+                usual = min(usual, max(least, 0))  # windows touch, however many are missing
         together &= holes - usual <= (hops - holes + usual) / 2
     if end is not None and together.any():
         typical = float(np.median(hops[together]))

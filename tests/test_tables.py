@@ -153,3 +153,9 @@ def test_times_beside_an_index_of_videos_are_no_concepts(world):
     for no_end in (logits.droplevel("end"), logits.droplevel("end").reset_index()):
         with pytest.raises(ValueError, match="a start but no end"):
             cdmcf.refine(no_end, scale="logit")
+
+
+def test_gaps_stay_when_most_windows_are_missing(model, world, scores):
+    kept = np.random.default_rng(0).random(len(scores)) < 0.15
+    timed = world.frame(world.scores, seconds=3)[kept]
+    assert_array_equal(model.transform(timed), model.transform(scores[kept]))
