@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cdmcf import _parallel, _tables, metrics
-from cdmcf._checks import check_choice, check_number
+from cdmcf._checks import check_choice, check_number, warn
 from cdmcf._model import Model
 from cdmcf._output import PathLike, replacing
 from cdmcf._tables import Data, Matched, Matrix, Scale
@@ -153,6 +153,9 @@ class Estimator(ABC):
                 f"the model is for steps of {fitted:g} s, but these are {given:g} s apart; "
                 "fit a model on steps of this length"
             )
+        timed = table.index is not None and {"start", "end"} <= set(table.index.names)
+        if fitted and timed and not given and (matched.timeline.lengths > 1).any():
+            warn(f"the model is for steps of {fitted:g} s, but these are unevenly spaced")
         return matched
 
     def _prepare(self, scores: Data, groups: Groups) -> tuple[Model, Matched]:

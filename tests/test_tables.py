@@ -159,3 +159,9 @@ def test_gaps_stay_when_most_windows_are_missing(model, world, scores):
     kept = np.random.default_rng(0).random(len(scores)) < 0.15
     timed = world.frame(world.scores, seconds=3)[kept]
     assert_array_equal(model.transform(timed), model.transform(scores[kept]))
+
+
+def test_a_model_of_even_steps_warns_of_uneven_ones(model, scores):
+    shots = scores.iloc[:5].reset_index(drop=True)
+    with pytest.warns(UserWarning, match="steps of 3 s, but these are unevenly spaced"):
+        model.transform(shots.assign(video="a", start=[0, 1, 9, 11, 30], end=[1, 9, 11, 30, 31]))
