@@ -35,6 +35,8 @@ def _gather(scores: Data | None, labels: Data, groups: Groups, scale: str) -> Tr
     truth = _tables.as_labels(labels) if found is None else _tables.labels_for(found, labels)
     if not (truth.values >= 0).any():
         raise ValueError("there is no known label to learn from; give labels of 1 and 0")
+    if truth.values.min() < 0 and truth.values.all():
+        raise ValueError("every known label is 1; label the steps where a concept is absent with 0")
     timeline = (found if found is not None and found.index is not None else truth).timeline(groups)
     if found is None:
         return Training(None, timeline.sort(truth.values), timeline, truth.names)

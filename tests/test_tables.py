@@ -165,3 +165,9 @@ def test_a_model_of_even_steps_warns_of_uneven_ones(model, scores):
     shots = scores.iloc[:5].reset_index(drop=True)
     with pytest.warns(UserWarning, match="steps of 3 s, but these are unevenly spaced"):
         model.transform(shots.assign(video="a", start=[0, 1, 9, 11, 30], end=[1, 9, 11, 30, 31]))
+
+
+@pytest.mark.parametrize("method", [cdmcf.Refiner, cdmcf.MCF])
+def test_labels_that_list_only_the_positives_are_refused(world, method):
+    with pytest.raises(ValueError, match="every known label is 1"):
+        method().fit(world.scores, np.where(world.labels, 1, -1), groups=world.groups)
