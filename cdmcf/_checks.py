@@ -37,6 +37,16 @@ def some_of(names: Sequence[str], known: Collection[str] = (), shown: int = 5) -
     return listed if len(names) <= shown else f"{listed} and {len(names) - shown} more"
 
 
+def report_unmatched(labelled: Sequence[str], scored: Sequence[str]) -> None:
+    """Warn of concepts that only one side has. To have none in common is the caller's error."""
+    shared = set(labelled) & set(scored)
+    unscored, unlabelled = ([n for n in names if n not in shared] for names in (labelled, scored))
+    problems = [f"no scores for the labelled {some_of(unscored, unlabelled)}"] if unscored else []
+    problems += [f"no labels for the scored {some_of(unlabelled)}"] if unlabelled else []
+    if shared and problems:
+        warn("; ".join(problems))
+
+
 @contextmanager
 def blaming(*inputs: list[str] | None) -> Iterator[None]:
     """Name the files in an error about the tables that were read from them."""

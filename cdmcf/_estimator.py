@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cdmcf import _parallel, _tables, metrics
-from cdmcf._checks import check_choice, check_number, warn
+from cdmcf._checks import check_choice, check_number, report_unmatched, warn
 from cdmcf._model import Model
 from cdmcf._output import PathLike, replacing
 from cdmcf._tables import Data, Matched, Matrix, Scale
@@ -41,6 +41,7 @@ def _gather(scores: Data | None, labels: Data, groups: Groups, scale: str) -> Tr
     if found is None:
         return Training(None, timeline.sort(truth.values), timeline, truth.names)
     _tables.find_columns(truth, found.names, found.values.shape[1], "the scores")
+    report_unmatched(truth.names or [], found.names or [])
     names = list(dict.fromkeys((found.names or []) + (truth.names or []))) or None
     width = len(names) if names else truth.values.shape[1]
     score_values, label_values = (

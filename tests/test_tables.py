@@ -171,3 +171,9 @@ def test_a_model_of_even_steps_warns_of_uneven_ones(model, scores):
 def test_labels_that_list_only_the_positives_are_refused(world, method):
     with pytest.raises(ValueError, match="every known label is 1"):
         method().fit(world.scores, np.where(world.labels, 1, -1), groups=world.groups)
+
+
+def test_fit_reports_concepts_that_only_one_side_has(world, scores):
+    labels = world.frame(world.labels).rename(columns={"car": "Car"})
+    with pytest.warns(UserWarning, match=r"labelled 'Car' \(did you mean 'car'.*scored 'car'"):
+        cdmcf.Refiner().fit(scores, labels)

@@ -77,16 +77,6 @@ def report_near_names(parts: Sequence[Part]) -> None:
         )
 
 
-def report_unmatched(labelled: Sequence[str], scored: Sequence[str]) -> None:
-    """Warn of concepts that only one side has. To have none in common is the caller's error."""
-    shared = set(labelled) & set(scored)
-    unscored, unlabelled = ([n for n in names if n not in shared] for names in (labelled, scored))
-    problems = [f"no scores for the labelled {some_of(unscored, unlabelled)}"] if unscored else []
-    problems += [f"no labels for the scored {some_of(unlabelled)}"] if unlabelled else []
-    if shared and problems:
-        warn("; ".join(problems))
-
-
 def _may_be_same(first: str, second: str) -> bool:
     """Rule out files of one name in different folders."""
     folders = [re.split(r"[/\\]", video)[-2:-1] for video in (first, second)]

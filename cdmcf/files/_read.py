@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdmcf._checks import some_of, warn
+from cdmcf._checks import report_unmatched, some_of, warn
 from cdmcf._join import match_labels
 from cdmcf.files._assemble import all_rows, join_steps, table_of
 from cdmcf.files._formats import plain
 from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
 from cdmcf.files._layout import Options
-from cdmcf.files._names import rename_concepts, rename_videos, report_near_names, report_unmatched
+from cdmcf.files._names import rename_concepts, rename_videos, report_near_names
 from cdmcf.files._part import Part
 from cdmcf.files._sources import Paths, read_parts
 
