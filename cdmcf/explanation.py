@@ -14,7 +14,7 @@ from cdmcf import _frames, _parallel
 from cdmcf._checks import check_number, suggest
 from cdmcf._estimator import Estimator
 from cdmcf._model import Model, Section
-from cdmcf._tables import Data, Matched, Matrix, Table
+from cdmcf._tables import Data, Matched, Matrix
 from cdmcf._timeline import Groups
 from cdmcf.fusion import stored_relations
 from cdmcf.pseudo import probabilities
@@ -77,7 +77,7 @@ class _Cell:
 def explain(
     model: Estimator,
     scores: Data,
-    at: int | tuple[Hashable, Hashable],
+    at: int | tuple[Hashable, ...],
     concept: str | int,
     *,
     groups: Groups = None,
@@ -88,7 +88,7 @@ def explain(
     `concept` is a name or a column's position.
     """
     fitted, matched = model._prepare(scores, groups)
-    row, order = _find_row(matched.table, at), matched.timeline.order
+    row, order = _find_row(matched, at), matched.timeline.order
     row = row if order is None else int(np.flatnonzero(order == row)[0])
     names = fitted.names or matched.table.names or [str(column) for column in range(fitted.width)]
     if not isinstance(concept, str):
@@ -116,15 +116,16 @@ def explain(
     return Explanation(cell.raw, after, parts)
 
 
-def _find_row(table: Table, at: int | tuple[Hashable, Hashable]) -> int:
-    index = table.index
-    if not isinstance(at, tuple) or index is None or "video" not in index.names:
+def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
+    table, index = scores.table, scores.table.index
+    if not isinstance(at, tuple) or len(at) < 2 or index is None or "video" not in index.names:
         check_number("at", at, 0, len(table.values) - 1, whole=True)
         assert isinstance(at, Integral)
         return int(at)
-    video, moment = at
+    video, moment = at[:2]  # so that a key of the index, which has an end too, will do
     videos = index.get_level_values("video").astype(str)
-    rows = np.flatnonzero(videos == str(video))
+    in_time = scores.timeline.sort(np.arange(len(index)))
+    rows = in_time[videos[in_time] == str(video)]
     if not len(rows):
         raise ValueError(f"no video is named {video!r}{suggest(str(video), videos.unique())}")
     if {"start", "end"} <= set(index.names):

@@ -106,3 +106,10 @@ def test_the_command_gives_what_python_gives(tables, tmp_path, capsys):
     assert listed == pytest.approx(expected.after - expected.before, abs=1e-3)
     assert main(line) == 1
     assert "choose one with --video" in capsys.readouterr().err
+
+
+def test_rows_in_any_order_are_found_by_their_key(tables):
+    model, scores = cdmcf.Refiner().fit(), tables[0].sample(frac=1, random_state=0)
+    assert cdmcf.explain(model, scores, scores.index[7], "car").before == scores["car"].iloc[7]
+    with pytest.raises(ValueError, match=r"from video 'v0', start 0, .* start 177,"):
+        cdmcf.explain(model, scores, ("v0", 180), "car")
