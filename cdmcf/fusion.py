@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any, Literal, NamedTuple, Self
 
@@ -126,9 +126,11 @@ class MCF(Estimator):
     @property
     def _kinds(self) -> list[Kind]:
         cues = [self.cues] if isinstance(self.cues, str) else self.cues
+        if not isinstance(cues, Sequence):
+            raise ValueError(f"cues must be a name, or a list or tuple of names, not {cues!r}")
         if not cues:
             raise ValueError("cues is empty; choose 'context', 'temporal' or both")
-        for cue in cues if isinstance(cues, Collection) else [cues]:
+        for cue in cues:
             check_choice("a cue", cue, KINDS)
         return [kind for kind in KINDS if kind in cues]
 

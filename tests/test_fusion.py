@@ -126,6 +126,7 @@ def test_a_concept_that_was_never_labelled_keeps_its_scores():
     ("options", "message"),
     [
         ({"cues": "time"}, "a cue must be one of"),
+        ({"cues": {"context"}}, "list or tuple"),
         ({"cues": ()}, "cues is empty"),
         ({"weights": "auto"}, "weights must be one of 'cv', 'equal'"),
         ({"tau": -1}, "tau must be a number"),
