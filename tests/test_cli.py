@@ -91,3 +91,10 @@ def test_help_loads_neither_pandas_nor_scipy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "refine" in result.stdout
     assert not re.search(r"\| +(pandas|scipy)$", result.stderr, re.MULTILINE)
+
+
+def test_fit_checks_its_options_first(tables, capsys):
+    assert run("fit --labels l.csv -o -") == 1
+    assert "standard output" in capsys.readouterr().err
+    assert run("fit --labels l.csv --scores s.csv --precision 90 -o m.cdmcf") == 1
+    assert capsys.readouterr().err.startswith("cdmcf: error: precision must be")

@@ -26,9 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.output == "-":
+        raise ValueError("a model cannot go to standard output; give -o a file name")
     for output in (args.output, args.summary):
         options.protect_inputs(output, args.labels, args.scores, args.durations)
     estimator = methods.new_estimator(args).set_params(precision=args.precision)
+    estimator._check_options()  # before reading, which may be slow, and so that no file is blamed
     if args.summary and not isinstance(estimator, cdmcf.Refiner):
         raise ValueError("--summary needs --method refiner")
     if args.summary and Path(args.summary).resolve() == Path(args.output).resolve():
