@@ -98,3 +98,9 @@ def test_fit_checks_its_options_first(tables, capsys):
     assert "standard output" in capsys.readouterr().err
     assert run("fit --labels l.csv --scores s.csv --precision 90 -o m.cdmcf") == 1
     assert capsys.readouterr().err.startswith("cdmcf: error: precision must be")
+
+
+def test_a_warning_is_given_once(tables, capsys):
+    tables[1].drop(columns="car").to_csv("l.csv")
+    assert run("fit --labels l.csv --scores s.csv -o m.cdmcf") == 0
+    assert capsys.readouterr().err.count("no labels for the scored 'car'") == 1

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import twins
@@ -133,7 +135,8 @@ def test_a_missing_score_is_filled_with_no_training():
 @pytest.mark.parametrize("given", ["labels", "both"])
 def test_a_concept_with_no_detector_is_inferred(train, test, given):
     scores, labels = train.frame(train.scores).drop(columns="car"), train.frame(train.labels)
-    model = cdmcf.Refiner().fit(scores if given == "both" else None, labels)
+    with pytest.warns(UserWarning, match="labelled 'car'") if given == "both" else nullcontext():
+        model = cdmcf.Refiner().fit(scores if given == "both" else None, labels)
     refined = model.transform(test.frame(test.scores).assign(car=np.nan))
     truth = test.labels[:, 0]
     assert average_precision_score(truth, refined["car"]) > 1.6 * truth.mean()
