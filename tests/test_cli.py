@@ -104,3 +104,9 @@ def test_a_warning_is_given_once(tables, capsys):
     tables[1].drop(columns="car").to_csv("l.csv")
     assert run("fit --labels l.csv --scores s.csv -o m.cdmcf") == 0
     assert capsys.readouterr().err.count("no labels for the scored 'car'") == 1
+
+
+def test_events_of_named_shots_take_the_length_of_a_step(tables, tmp_path, capsys):
+    (tmp_path / "shots.csv").write_text("video,shot,car\nv,shot1_2,0.1\nv,shot1_3,0.9\n")
+    assert run("events shots.csv --step 2") == 0
+    assert capsys.readouterr() == ("video,concept,start,end,score\nv,car,6,8,0.9\n", "")

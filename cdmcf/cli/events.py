@@ -58,8 +58,9 @@ def run(args: argparse.Namespace) -> None:
             model=model,
             min_duration=args.min_duration,
             merge_gap=args.merge_gap,
+            step_seconds=args.step,
         )
-    if "start" not in scores.index.names:
+    if "start" not in scores.index.names and args.step is None:
         seconds = (model.step_seconds_ if model else None) or 1
         warn(f"the scores have no times, so each step counts as {seconds:g} s; set it with --step")
     files.write_events(events, args.output, format=args.format)
