@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from cdmcf import _frames, _parallel
-from cdmcf._checks import check_number, suggest
+from cdmcf._checks import check_number, some_of, suggest
 from cdmcf._estimator import Estimator
 from cdmcf._model import Model, Section
 from cdmcf._tables import Data, Matched, Matrix
@@ -127,7 +127,9 @@ def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
     in_time = scores.timeline.sort(np.arange(len(index)))
     rows = in_time[videos[in_time] == str(video)]
     if not len(rows):
-        raise ValueError(f"no video is named {video!r}{suggest(str(video), videos.unique())}")
+        known = videos.unique().tolist()
+        hint = suggest(str(video), known) or f"; there are {some_of(known, shown=2)}"
+        raise ValueError(f"no video is named {video!r}{hint}")
     if {"start", "end"} <= set(index.names):
         start, end = (_frames.times(index, name)[rows] for name in ("start", "end"))
         seconds = (

@@ -82,6 +82,7 @@ def test_a_stack_with_nothing_around_only_calibrates(tables):
     [
         (("v0", 1), "Cars", "did you mean 'car'"),
         (("V0", 1), "car", "did you mean 'v0'"),
+        (("take", 1), "car", "there are 'v0', 'v1' and 38 more"),
         (("v0", 180), "car", "no step at 180; the rows run from video 'v0', start 0"),
         (("v0", "noon"), "car", "no step at 'noon'"),
         (10**6, "car", "at must be a whole number"),
