@@ -153,6 +153,24 @@ def test_a_concept_with_no_labels_keeps_its_level(world):
     assert log_loss(truth, refined) < log_loss(truth, world.scores[:, commonest])
 
 
+def test_a_detector_that_was_silent_in_training_moves_no_other(train, test):
+    silent = np.arange(20) == 5
+    model = fitted("both", train._replace(scores=np.where(silent, 0.1, train.scores)))
+    live, quiet = (
+        model.transform(scores, groups=test.groups)[:, ~silent]
+        for scores in (test.scores, np.where(silent, 0.1, test.scores))
+    )
+    assert_array_equal(live, quiet)
+
+
+def test_a_concept_that_cannot_be_detected_does_not_flood_the_events(train, test):
+    rare = np.arange(len(train.labels)) % 400 == 7
+    labels = np.column_stack([rare, train.labels[:, 1:]])
+    model = fitted("both", train._replace(labels=labels))
+    flagged = model.transform(test.scores, groups=test.groups) >= model.thresholds_
+    assert flagged[:, 0].mean() < 0.02
+
+
 def test_unknown_labels_count_nowhere(train, test):
     hidden = np.random.default_rng(0).random(train.labels.shape) < 0.5
     model = fitted("both", train._replace(labels=np.where(hidden, -1, train.labels)))

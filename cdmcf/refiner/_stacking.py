@@ -34,6 +34,7 @@ PRIOR = {
 }
 PENALTY, PENALTY_A_RUN = 20.0, 0.002
 BALANCE = 0.7  # 1 would make every concept count the same, as in mean AP
+LEAST_THRESHOLD = 0.05  # below it, the best F1 comes from flagging much of every video
 LEAST_ROWS_A_SOURCE, LEAST_RUNS = 5, 60  # to learn any context from
 
 
@@ -70,6 +71,7 @@ def fit_stack(
     margins = table[cells.rows, cells.concepts].astype(np.float64)
     table -= standard.fill.astype(np.float32)
     table *= standard.slope.astype(np.float32)
+    varies = table.max(axis=0) - table.min(axis=0) > 1e-3
     validated = labels_fit_scores(table, cells, counts, sighted)
     del table
 
@@ -78,7 +80,7 @@ def fit_stack(
     slope, bias = _logistic.shared_slope(margins[scored], cells.select(scored), importance[scored])
     calibration = replace(standard, slope=np.full(width, slope), bias=bias)
 
-    sources = choose_sources((1 + counts.runs) * sighted)
+    sources = choose_sources((1 + counts.runs) * varies)
     scarce = len(scores) < LEAST_ROWS_A_SOURCE * len(sources) or counts.runs.sum() < LEAST_RUNS
     sources = sources[:0] if scarce or width == 1 else sources
     model = Stack.idle(width).model(calibration)
@@ -116,6 +118,8 @@ def fit_stack(
     raw, refined = (Ranking(cells, logits, cells.concepts, width) for logits in (before, after))
     precisions = (np.where(counts.hits > 0, r.average_precisions(), np.nan) for r in (raw, refined))
     thresholds = _probabilities(gain * refined.thresholds(precision) + intercept)
+    if precision is None:
+        thresholds = np.maximum(thresholds, LEAST_THRESHOLD)
     return Fit(calibration, stack, weights * spreads, share, validated, thresholds, *precisions)
 
 
