@@ -55,16 +55,27 @@ def describe_row(index: pd.Index[Any], row: int) -> str:
     return ", ".join(f"{name or 'row'} {value!r}" for name, value in parts)
 
 
+def numbers_in(ids: pd.Index[Any] | pd.Series[Any], pattern: str) -> NDArray[np.float64]:
+    """What the one named group of `pattern` finds in each id, or NaN."""
+    # pandas would run Python's regular expressions, which take twenty times as long.
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    texts = pa.array(ids.astype(str), pa.large_string())
+    found = pc.struct_field(pc.extract_regex(texts, pattern), 0)
+    return np.asarray(found.cast(pa.float64()))
+
+
 def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
     """The numbers of a level. Dates become seconds since the table's first."""
-    level = index.get_level_values(name)
+    level: Any = index.get_level_values(name)
     if level.dtype.kind == "M":
         level = level - index.get_level_values("start" if name == "end" else name).min()
     if isinstance(level, pd.TimedeltaIndex):
         level = level.total_seconds()
     elif name == "step" and level.dtype.kind not in "iuf":
-        level = level.astype(str).str.extract(r"((?:^-)?\d+)\D*$", expand=False)
-    found = np.asarray(pd.to_numeric(level.to_numpy(), errors="coerce"), np.float64)
+        level = numbers_in(level, r"(?P<number>(?:^-)?\d+)\D*$")
+    found = np.asarray(pd.to_numeric(np.asarray(level), errors="coerce"), np.float64)
     if not np.isfinite(found).all():
         row = describe_row(index, int(np.argmin(np.isfinite(found))))
         raise ValueError(f"{row}: the {name} is not a number; give every row one")

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._checks import some_of, warn
+from cdmcf._frames import numbers_in
 
 # Times this close are the same: most tools round them to milliseconds.
 SAME_TIME = 1e-3
@@ -49,7 +50,7 @@ def step_numbers(steps: pd.Series) -> pd.Series:
     """Return the integers that steps end in: 10 for `shot1_10`, NaN where there is none."""
     if pd.api.types.is_numeric_dtype(steps):
         return steps.astype(float)
-    return steps.astype(str).str.extract(r"(\d+)$", expand=False).astype(float)
+    return pd.Series(numbers_in(steps, r"(?P<number>\d+)$"), steps.index)
 
 
 def _as_int8(labels: pd.DataFrame) -> pd.DataFrame:

@@ -67,8 +67,10 @@ def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
         return table_of(joined, index, concepts)
 
     _, concepts, (cell_rows, columns, values) = gather(parts)
-    steps = rows.groupby(list(rows.columns), sort=False).ngroup().to_numpy()
-    firsts = np.unique(steps, return_index=True)[1]
+    steps = np.zeros(len(index), np.int64)  # numbered as they first appear
+    for codes, level in zip(index.codes, index.levels, strict=True):
+        steps = pd.factorize(steps * len(level) + codes)[0]
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(steps), prepend=-1))
     if not blocks:  # the rows of a long table have no order to keep
         order = in_order(rows.iloc[firsts])
         firsts, steps = firsts[order], np.argsort(order)[steps]
@@ -76,8 +78,9 @@ def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
     matrix = np.full((len(firsts), len(concepts)), np.nan, dtype=values.dtype)
     owner = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
     matrix[steps[np.array([part.only_positives for part in parts])[owner]]] = 0
-    matrix[steps[cell_rows], columns] = values
-    if len(clashes := np.flatnonzero(matrix[steps[cell_rows], columns] != values)):
+    places = steps[cell_rows] * len(concepts) + columns
+    matrix.ravel()[places] = values
+    if len(clashes := np.flatnonzero(matrix.take(places) != values)):
         row, concept = cell_rows[clashes[0]], concepts[columns[clashes[0]]]
         where = ", ".join(f"{key} {value}" for key, value in rows.iloc[row].items())
         raise ValueError(

@@ -69,9 +69,10 @@ def _check_whole_videos(sheet: Sheet, roles: Mapping[str, int], videos: Any) -> 
         sheet.fail(again, column, f"has several rows, and nothing orders them; {cure}")
 
 
-def _split_ids(ids: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
+def _split_ids(ids: Any) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
     """Split ids such as `shot1_10` at the last underscore; the number is NaN if there is none."""
-    codes, distinct = pd.factorize(ids)
+    codes, found = pd.factorize(ids)
+    distinct = found.tolist()
     matches = [re.fullmatch(r"(.+)_(\d+)", text, re.S) for text in distinct]
     prefixes = [m[1] if m else text for m, text in zip(matches, distinct, strict=True)]
     numbers = [float(match[2]) if match else np.nan for match in matches]

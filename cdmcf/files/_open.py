@@ -241,16 +241,17 @@ def _read_delimited(
 def _read_spaced(path: Path, source: Any, skip: int, header: _Header) -> Sheet:
     parse = pa.csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False)
     text = pc.utf8_trim_whitespace(_parse(source, skip, parse, [False], threads=True)[0])
-    keep = _has_content(text)
+    keep = pc.binary_length(text).to_numpy() > 0
     lines = header.first_row + 1 + np.flatnonzero(keep)
-    fields = pc.ascii_split_whitespace(text.filter(keep))
+    fields = pc.ascii_split_whitespace(text if keep.all() else text.filter(keep))
     counts, width = pc.list_value_length(fields).to_numpy(), len(header.headings)
     if len(uneven := np.flatnonzero(counts != width)):
         raise ValueError(
             f"{path}, line {lines[uneven[0]]}: {counts[uneven[0]]} fields where {width} are "
             "expected; correct or remove it"
         )
-    columns = [pc.list_element(fields, column) for column in range(width)]
+    cells = pc.list_flatten(fields)
+    columns = [cells.take(np.arange(column, len(cells), width)) for column in range(width)]
     return Sheet(path, header.headings, columns, lines, " ", headless=True)
 
 

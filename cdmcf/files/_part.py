@@ -127,11 +127,14 @@ def _read_long(
         )
     names = pd.Series(lists, dtype=object).explode().dropna()
     names = names[~names.str.lower().isin(NO_CONCEPT)]
-    pairs = pd.DataFrame({"row": np.flatnonzero(timed), "code": codes[timed]}).merge(
-        pd.DataFrame({"code": names.index.to_numpy(np.intp), "name": names.to_numpy()})
-    )
-    rows = pairs["row"].to_numpy(np.intp)
-    columns, concepts = pd.factorize(pairs["name"])
+    name_codes, distinct = pd.factorize(names)
+    # Each row gives a cell for each name of its text.
+    sizes = np.bincount(names.index.to_numpy(np.intp), minlength=len(lists))
+    counts = sizes[codes] * timed
+    rows = np.repeat(np.arange(len(codes)), counts)
+    places = (np.cumsum(sizes)[codes] - np.cumsum(counts))[rows] + np.arange(len(rows))
+    columns, used = pd.factorize(name_codes[places])
+    concepts = distinct[used]
     values = np.ones(len(rows), np.float32)
     if not part.only_positives:
         values = _values(sheet, roles[content], content)[rows]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -43,21 +44,12 @@ class Sheet:
 
     def coded(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
         """Return a code for each cell and the text of each code, without stray spaces."""
-        encoded = self._trimmed(column).combine_chunks().dictionary_encode()
-        texts = encoded.dictionary.to_pylist()
-        if self.separator and not self.headless:
-            texts = [unescape_cell(text) for text in texts]
-        codes = encoded.indices.to_numpy().astype(np.intp)
-        if self.separator:
-            run_on = np.array(["\n" in text and self.separator in text for text in texts], bool)
-            if run_on.any():
-                self.fail(run_on[codes], column, "runs over several lines; close its quote")
-        return codes, texts
+        encoded = self._unescaped(column).combine_chunks().dictionary_encode()
+        return encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
 
-    def texts(self, column: int) -> NDArray[np.object_]:
+    def texts(self, column: int) -> pd.Index:
         """Return the cells of a column as text."""
-        codes, texts = self.coded(column)
-        return np.array(texts, dtype=object)[codes]
+        return pd.Index(self._unescaped(column).to_pandas())
 
     def integers(self, column: int) -> NDArray[np.int64] | None:
         """Return the cells of a column if all are plain integers."""
@@ -88,7 +80,7 @@ class Sheet:
         cells = self.columns[column]
         if not _is_numeric(cells):
             cells = self._parse_numbers(column)
-        elif not pa.types.is_float32(cells.type):
+        elif cells.type not in (pa.float32(), pa.float64()):
             cells = cells.cast(pa.float64(), safe=False)
         return cells.to_numpy()
 
@@ -114,18 +106,34 @@ class Sheet:
                 "use --ignore-column"
             ) from None
 
+    def _unescaped(self, column: int) -> pa.ChunkedArray:
+        cells = self._trimmed(column)
+        if self.separator in (None, " "):  # only delimited text has quotes and apostrophes
+            return cells
+        if pc.any(broken := pc.match_substring(cells, "\n")).as_py():
+            run_on = pc.and_(broken, pc.match_substring(cells, self.separator))
+            if pc.any(run_on).as_py():
+                self.fail(run_on, column, "runs over several lines; close its quote")
+        if self.headless or not pc.any(pc.starts_with(cells, "'")).as_py():
+            return cells
+        distinct = cells.unique()
+        texts = pa.array([unescape_cell(text) for text in distinct.to_pylist()])
+        return pc.take(texts, pc.index_in(cells, distinct))
+
     def _filled(self, column: int) -> pa.Array:
         cells = self._trimmed(column).unique()
         return cells.filter(pc.invert(pc.is_in(cells, pa.array(MISSING))))
 
     def _parse_numbers(self, column: int) -> pa.ChunkedArray:
         cells = self._trimmed(column)
-        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), "nan", cells)
+        if pc.any(missing := pc.is_in(cells, pa.array(MISSING))).as_py():
+            cells = pc.if_else(missing, "nan", cells)
         for mark in ".,":
             marked = pc.match_substring(cells, mark)
             if pc.any(marked).as_py():
                 self._check_mark(column, mark, cells, marked)
-        cells = pc.replace_substring(cells, ",", ".")
+        if "," in self._decimal_marks:
+            cells = pc.replace_substring(cells, ",", ".")
         try:
             return cells.cast(pa.float64())
         except pa.ArrowInvalid:
