@@ -26,6 +26,10 @@ static void multiply(const float *inputs, int64_t input_stride, int64_t n_rows, 
                     total[r][u] = v_load(to + r * width + u * LANES);
             for (int64_t k = 0; k < depth; k++)
                 for (int r = 0; r < PRODUCT_ROWS; r++)
+#if defined(__GNUC__) && !defined(__clang__)
+/* Left alone, GCC unrolls the portable kernel's 16 lanes, and then fails to vectorise them. */
+#pragma GCC unroll 4
+#endif
                     for (int u = 0; u < LINE_VECTORS; u++)
                         total[r][u] =
                             v_fma(v_set(from[r * input_stride + k]),
