@@ -7,12 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cdmcf
 
 
-def awkward_labels(seed, unknown):
+def awkward_labels(seed, unknown, wide):
     rng = np.random.default_rng(seed)
     labels, _ = cdmcf.simulate.concept_labels(1, int(rng.integers(200, 500)), 5, seed)
     labels ^= rng.random(labels.shape) < 0.05
     constant = np.ones((len(labels), 1), np.int8)
-    labels = np.hstack([labels, labels[:, :1], constant, 0 * constant])
+    empty = [0 * constant] * (7 if wide else 1)  # over twelve concepts are counted another way
+    labels = np.hstack([labels, labels[:, :1], constant, *empty])
     labels[rng.random(labels.shape) < unknown] = -1
     return labels, np.cumsum(rng.random(len(labels)) < 0.05)
 
@@ -20,8 +21,9 @@ def awkward_labels(seed, unknown):
 @pytest.mark.parametrize("unknown", [0, 0.1])
 @pytest.mark.parametrize(("pruning", "weak"), [("top-down", 0), ("bottom-up", 2)])
 @pytest.mark.parametrize("seed", range(3))
-def test_trees_equal_the_twins(seed, pruning, weak, unknown):
-    labels, groups = awkward_labels(seed, unknown)
+@pytest.mark.parametrize("wide", [False, True])
+def test_trees_equal_the_twins(wide, seed, pruning, weak, unknown):
+    labels, groups = awkward_labels(seed, unknown, wide)
     context = cdmcf.mine_context(labels, tau=4.9, pruning=pruning)
     temporal = cdmcf.mine_temporal(labels, groups=groups, tau=4.9, pruning=pruning, reach=4)
     assert context.nodes.tolist() == twins.mine(labels, tau=4.9, weak=weak)

@@ -79,8 +79,28 @@ static void take_steps(step_set *rest, const uint64_t *column, step_set *taken) 
     taken->count = n_taken;
 }
 
+/* Counts the steps of a class in each concept's bitset. `flip` is all ones for the negatives. */
+static void count_columns(const grower *g, const step_set *set, uint64_t flip,
+                          const uint64_t *columns, int32_t *counts) {
+    for (int32_t c = 0; columns && c < g->miner->n_concepts; c++) {
+        const uint64_t *column = columns + (int64_t)c * g->miner->n_words;
+        int32_t total = 0;
+        for (int32_t k = 0; k < set->count; k++) {
+            const int32_t word = set->index[k];
+            total += cdmcf_count_bits(set->bits[k] & (g->target_bits[word] ^ flip) & column[word]);
+        }
+        counts[c] = total;
+    }
+}
+
 static void count_class(const grower *g, const step_set *set, bool positive, int32_t *counts) {
     const uint64_t flip = positive ? 0 : ~UINT64_C(0), top = UINT64_C(1) << 63;
+    memset(counts, 0, (size_t)g->n_flags * sizeof *counts);
+    if (!g->miner->flags) {
+        count_columns(g, set, flip, g->miner->present, counts);
+        count_columns(g, set, flip, g->miner->unknown, counts + g->n_flags / 2);
+        return;
+    }
     int32_t *listed = g->listed, n_listed = 0;
     for (int32_t k = 0; k < set->count; k++) {
         uint64_t bits = set->bits[k] & (g->target_bits[set->index[k]] ^ flip);
@@ -93,7 +113,6 @@ static void count_class(const grower *g, const step_set *set, bool positive, int
             }
         } while (bits);
     }
-    memset(counts, 0, (size_t)g->n_flags * sizeof *counts);
     g->kernels->count_flags(g->miner->flags, g->miner->n_planes, listed, n_listed, counts);
 }
 
@@ -294,7 +313,7 @@ cdmcf_status cdmcf_miner_grow(const cdmcf_miner *miner, int32_t first, int32_t l
     const bool context = miner->kind == CDMCF_CONTEXT;
     const int64_t n_shifted = context ? 0 : 2 * (2 * (int64_t)miner->reach + 1);
     g.n_flags = miner->n_planes * CDMCF_LINE;
-    g.listed = cdmcf_allocate(context ? (int64_t)miner->n_steps + 1 : 0, sizeof *g.listed);
+    g.listed = cdmcf_allocate(miner->flags ? (int64_t)miner->n_steps + 1 : 0, sizeof *g.listed);
     g.chi = cdmcf_allocate(g.n_flags, sizeof *g.chi);
     g.shifted = cdmcf_allocate(n_shifted * miner->n_words, sizeof *g.shifted);
     cdmcf_forest *forest = cdmcf_allocate(1, sizeof *forest);

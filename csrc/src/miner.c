@@ -43,7 +43,7 @@ static inline void pack_columns(const cdmcf_miner *miner, const int8_t *cells, b
 static inline void pack_flags(cdmcf_miner *miner, const int8_t *cells, bool unknown,
                               int32_t first_plane, const uint64_t *columns) {
     const int64_t width = miner->n_concepts, stride = cdmcf_round_up(miner->n_planes, 8) * 8;
-    for (int64_t t = 0; t < miner->n_steps; t++) {
+    for (int64_t t = 0; miner->flags && t < miner->n_steps; t++) {
         for (int64_t c = 0, plane = first_plane; c < width; c += CDMCF_LINE, plane++) {
             const int8_t *row = cells + t * width + c;
             uint8_t *restrict line = miner->flags + t * stride + plane / 8 * CDMCF_LINE;
@@ -115,9 +115,11 @@ cdmcf_status cdmcf_miner_create(const cdmcf_table *labels, const cdmcf_videos *v
     if (kind == CDMCF_CONTEXT) {
         const int32_t planes = (labels->n_concepts + CDMCF_LINE - 1) / CDMCF_LINE;
         miner->n_planes = planes * (1 + any_unknown);
-        miner->flags = cdmcf_allocate(labels->n_steps * cdmcf_round_up(miner->n_planes, 8), 8);
+        const bool many = width > CDMCF_FEW_CONCEPTS;
+        if (many)
+            miner->flags = cdmcf_allocate(labels->n_steps * cdmcf_round_up(miner->n_planes, 8), 8);
         miner->totals = cdmcf_allocate(miner->n_planes * CDMCF_LINE, sizeof(int32_t));
-        if (!miner->flags || !miner->totals)
+        if ((many && !miner->flags) || !miner->totals)
             goto out;
         pack_flags(miner, labels->cells, false, 0, miner->present);
         if (any_unknown)

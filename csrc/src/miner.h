@@ -4,6 +4,8 @@
 
 #include "intrinsics.h"
 
+enum { CDMCF_FEW_CONCEPTS = 12 };
+
 struct cdmcf_miner {
     int32_t kind, weak_splits, reach;
     double tau;
@@ -15,7 +17,8 @@ struct cdmcf_miner {
     uint64_t *has_next, *has_previous;
 
     /* For contextual trees, the labels step by step in the layout of count_flags: planes of 64
-     * present flags, then as many planes of unknown flags if there are any. */
+     * present flags, then as many planes of unknown flags if there are any. NULL for a table of at
+     * most CDMCF_FEW_CONCEPTS, whose bitsets are quicker to count. */
     uint8_t *flags;
     int32_t n_planes;
     int32_t *totals; /* of each flag over the used steps */
