@@ -166,10 +166,15 @@ cdef class Model:
         content = <const char *>c.cdmcf_model_bytes(self.model, &size)
         return content[:size]
 
-    def sections(self):
+    def sections(self, *tags):
+        """A copy of each section that has one of `tags` or, with none, of all."""
         cdef int32_t count
         cdef const c.cdmcf_section *found = c.cdmcf_model_sections(self.model, &count)
-        return [(part.tag, (<const char *>part.bytes)[:part.size]) for part in found[:count]]
+        return [
+            (part.tag, (<const char *>part.bytes)[:part.size])
+            for part in found[:count]
+            if not tags or part.tag in tags
+        ]
 
     def apply(self, scores, starts, int64_t first, refined, outcomes, Run run not None):
         """Fill `refined` with the rows from `first` on."""

@@ -6,6 +6,7 @@ import inspect
 from abc import ABC, abstractmethod
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 from cdmcf import _parallel, _tables, metrics
@@ -49,6 +50,11 @@ def _gather(scores: Data | None, labels: Data, groups: Groups, scale: str) -> Tr
         for t in (found, truth)
     )
     return Training(score_values, label_values, timeline, names)
+
+
+@cache
+def _defaults(estimator: type) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(estimator).parameters.items()}
 
 
 class Estimator(ABC):
@@ -179,7 +185,7 @@ class Estimator(ABC):
     # The rest is for scikit-learn, which is imported only when it is the caller.
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in _defaults(type(self))}
 
     def set_params(self, **options: Any) -> Self:
         for name, value in options.items():
@@ -188,11 +194,11 @@ class Estimator(ABC):
         return self
 
     def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
+        defaults = _defaults(type(self))
         shown = (
             f"{name}={value!r}"
             for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name].default)
+            if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

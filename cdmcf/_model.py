@@ -43,7 +43,7 @@ class Model:
 
     def __init__(self, source: bytes | list[tuple[int, bytes]]) -> None:
         self.handle = _core.Model(source)
-        first = dict(reversed(self.handle.sections()))
+        first = dict(reversed(self.handle.sections(Section.HEAD, Section.NAMES, Section.NOTES)))
         self.width, method, scale, adapts = np.frombuffer(first[Section.HEAD], "<i4").tolist()
         self.method, self.scale, self.adapts = METHODS[method], SCALES[scale], bool(adapts)
         try:
@@ -83,7 +83,7 @@ class Model:
 
     def numbers(self, tag: Section, dtype: str = "<f8") -> Matrix:
         """The first section with `tag`; empty if there is none."""
-        return np.frombuffer(dict(reversed(self.handle.sections())).get(tag, b""), dtype)
+        return np.frombuffer(dict(reversed(self.handle.sections(tag))).get(tag, b""), dtype)
 
     def noted(self, name: str, *shape: int) -> Matrix | None:
         """The note `name`, if there is one. A file may hold anything, so it must have `shape`."""

@@ -23,7 +23,7 @@ NODE = np.dtype([("cue", "<i4"), ("offset", "<i4"), ("steps", "<i4"), ("positive
 TAU = 10.827  # chi-square at 99.9% confidence
 REACH = 40
 WEAK_SPLITS = {"top-down": 0, "bottom-up": 2}  # that a path may hold before it is pruned
-TREES_A_PART = 8
+TREES_A_PART, MOST_PARTS = 8, 128
 
 
 class Condition(NamedTuple):
@@ -142,7 +142,7 @@ class Mining:
         miner = _core.Miner(labels, starts, KINDS.index(kind), self.tau, weak_splits, self.reach)
         forests = _parallel.run_parts(
             lambda part, run: miner.grow(*part, run),
-            _parallel.spans(labels.shape[1], TREES_A_PART),
+            _parallel.spans(labels.shape[1], max(TREES_A_PART, labels.shape[1] // MOST_PARTS)),
             cells=labels.size,
             n_jobs=self.n_jobs,
             title=f"mining {kind} relations",

@@ -10,7 +10,7 @@ import numpy as np
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner import _parts
-from cdmcf.refiner._evidence import persistence, ramp, sparseness, weigh_evidence
+from cdmcf.refiner._evidence import Evidence, persistence, ramp, sparseness, weigh_evidence
 from cdmcf.refiner._parts import SMOOTHER_CUES, Calibration, Smoother
 from cdmcf.refiner._statistics import (
     centred,
@@ -19,6 +19,7 @@ from cdmcf.refiner._statistics import (
     expit,
     observed_mean,
     quantiles,
+    squared_lengths,
 )
 
 SAMPLE_CELLS, LEAST_SAMPLE_ROWS, BLOCK = 1_000_000, 4000, 96
@@ -66,26 +67,15 @@ def adapt_smoother(
     scores: Matrix, timeline: Timeline, labels: LabelLinks | None, scale: str, n_jobs: int | None
 ) -> tuple[Calibration, Smoother]:
     scores, timeline = _sample(scores, timeline, SAMPLE_CELLS)
-    margins = _parts.margins(scores, scale, _parts.NO_OFFSET)
-    ordered = np.sort(np.ascontiguousarray(margins.T), axis=1)
-    calibration, heights, p = _working_scale(margins, ordered, labels, scale)
-    mean, deviations = expit(calibration.slope * calibration.fill + calibration.bias), centred(p)
-    variance = np.einsum("tc,tc->c", deviations, deviations) / max(1, len(p))
-    activity = np.where(variance > 1e-14, variance, 0)
-    live = np.flatnonzero(activity)
-    sharpness = float(np.mean(variance[live] / (mean * (1 - mean))[live])) if len(live) else 1.0
-    margins, heights, lively = (table.take(live, axis=1) for table in (margins, heights, p))
-    doubt, trust, lasting = weigh_evidence(
-        margins, heights, lively, ordered[live], sharpness, timeline
-    )
+    calibration, mean, activity, jump, evidence = _survey(scores, timeline, labels, scale)
+    doubt, trust, lasting = evidence
     trust *= lasting
     if labels is not None and labels.persistence > 0.03:  # below that, their order means nothing
         trust = min(trust, ramp(labels.persistence, LABEL_PERSISTENCE))
 
-    jumps = np.diff(np.sqrt(p), axis=0)[timeline.follows[1:]]
     smoother = replace(
         Smoother.idle(len(mean)),
-        bandwidth=BANDWIDTH * observed_mean(jumps * jumps).sum() + 1e-30,
+        bandwidth=BANDWIDTH * jump + 1e-30,
         smoothing=SMOOTHING * trust * lasting * doubt**2,
         crowding=CROWDING * trust * doubt,
         mean=mean,
@@ -95,6 +85,28 @@ def adapt_smoother(
     context, sources, weights = _link(roots, activity, labels, trust, timeline)
     linked = replace(smoother, context=context * doubt, sources=sources, weights=weights)
     return calibration, replace(linked, centre=observed_mean(roots))
+
+
+def _survey(
+    scores: Matrix, timeline: Timeline, labels: LabelLinks | None, scale: str
+) -> tuple[Calibration, Matrix, Matrix, float, Evidence]:
+    """The working scale and, on it, each concept's mean and variance, the mean squared distance
+    between adjacent steps, and the evidence. The tables that these take are freed on return."""
+    margins = _parts.margins(scores, scale, _parts.NO_OFFSET)
+    ordered = margins.T.copy()
+    ordered.sort(axis=1)
+    calibration, heights, p = _working_scale(margins, ordered, labels, scale)
+    mean = expit(calibration.slope * calibration.fill + calibration.bias)
+    jump = observed_mean(np.diff(np.sqrt(p), axis=0)[timeline.follows[1:]] ** 2).sum()
+    variance = squared_lengths(centred(p)) / max(1, len(p))
+    activity = np.where(variance > 1e-14, variance, 0)
+    live = np.flatnonzero(activity)
+    sharpness = float(np.mean(variance[live] / (mean * (1 - mean))[live])) if len(live) else 1.0
+    if len(live) < len(mean):
+        margins, heights, p = (table.take(live, axis=1) for table in (margins, heights, p))
+        ordered = ordered[live]
+    evidence = weigh_evidence(margins, heights, p, ordered, sharpness, timeline)
+    return calibration, mean, activity, jump, evidence
 
 
 def _working_scale(

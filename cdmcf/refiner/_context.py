@@ -10,7 +10,7 @@ from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner._cells import Cells
 from cdmcf.refiner._parts import EXAMPLE_FLOOR, EXAMPLE_PRIOR, SHARPNESS, Context
-from cdmcf.refiner._statistics import centred, evenly, without_self
+from cdmcf.refiner._statistics import centred, evenly, squared_lengths, without_self
 
 LINKS = ("score links", "slow score links", "label links", "error links")
 LINK_CUES = tuple(f"{kind} {where}" for where in ("in the step", "over 16 steps") for kind in LINKS)
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 def _moments(values: Matrix, sources: Indices) -> Matrix:
     """Products of the sources with all concepts, then a row of sums and a row of squares."""
-    squares = np.einsum("tc,tc->c", values, values)
+    squares = squared_lengths(values)
     return np.vstack((values.take(sources, axis=1).T @ values, values.sum(axis=0), squares))
 
 

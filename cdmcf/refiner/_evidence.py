@@ -124,11 +124,14 @@ def _valley(ordered: Matrix, sparse: float, bins: int = 40) -> float:
     lows, highs = np.transpose(ranges)
     edges = np.linspace(lows, highs, bins + 1)
     below = np.zeros(edges.shape)
-    for column in ordered:
-        column = column[: column.searchsorted(np.nan)]
-        ends = np.flatnonzero(np.append(column[1:] > column[:-1], True)) + 1
+    # Where each run of equal margins starts, and where the last one ends.
+    breaks = np.zeros((len(ordered), ordered.shape[1] + 1), bool)
+    breaks[:, 1:-1] = ordered[:, 1:] > ordered[:, :-1]
+    breaks[:, 0] = breaks[np.arange(len(ordered)), (~np.isnan(ordered)).sum(axis=1)] = True
+    for column, marks in zip(ordered, breaks, strict=True):
+        (bounds,) = marks.nonzero()
         # Interpolation spreads tied scores, so that rounding leaves no false gaps.
-        below += np.interp(edges, column[ends - 1], (ends + np.append(0, ends[:-1])) / 2)
+        below += np.interp(edges, column.take(bounds[:-1]), (bounds[:-1] + bounds[1:]) / 2)
     counts = np.diff(below, axis=0)
     heap = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1]) + 1
     return float(min(1.0, ((counts + 1 + np.sqrt(heap)) / heap).min()))

@@ -33,9 +33,12 @@ def observed_mean(values: Matrix) -> Matrix:
 
 def quantiles(values: Matrix, *shares: float) -> list[float]:
     """Of all the values but the NaNs; 0 if there is no other."""
-    ordered = np.sort(values, axis=None)
-    last = int(ordered.searchsorted(np.nan)) - 1
-    return [float(ordered[round(share * last)]) if last >= 0 else 0.0 for share in shares]
+    last, found = values.size - int(np.count_nonzero(np.isnan(values))) - 1, []
+    flat = values.flatten()
+    for share in shares if last >= 0 else ():
+        flat.partition(rank := round(share * last))  # which puts NaN last
+        found.append(float(flat[rank]))
+    return found or [0.0] * len(shares)
 
 
 def centred(values: Matrix) -> Matrix:
@@ -43,6 +46,11 @@ def centred(values: Matrix) -> Matrix:
     deviations = values - observed_mean(values).astype(values.dtype)
     deviations[np.isnan(deviations)] = 0
     return deviations
+
+
+def squared_lengths(values: Matrix) -> Matrix:
+    """Each column's sum of squares."""
+    return np.einsum("tc,tc->c", values, values)
 
 
 def choose_sources(merit: Matrix) -> Indices:
@@ -59,6 +67,6 @@ def without_self(links: Matrix, sources: Indices) -> Matrix:
 
 def correlation(deviations: Matrix, sources: Indices) -> Matrix:
     """Sources x concepts. A constant column correlates with nothing."""
-    lengths = np.sqrt(np.einsum("tc,tc->c", deviations, deviations)) + 1e-15
+    lengths = np.sqrt(squared_lengths(deviations)) + 1e-15
     products = deviations[:, sources].T @ deviations
     return without_self(products / lengths / lengths[sources, None], sources)
