@@ -71,6 +71,7 @@ static void check_failures(const char *model_path, sample s) {
 
 int main(int argc, char **argv) {
     check_failures(NULL, sample_simulate(600, 5, true));
+    check_failures(NULL, sample_simulate(100, 13, true)); /* too wide to be mined from bitsets */
     for (int k = 1; k < argc; k++)
         check_failures(argv[k], sample_read(argv[k]));
     return 0;
