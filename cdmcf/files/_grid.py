@@ -88,23 +88,28 @@ def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
     rows, concepts, (cell_rows, columns, _) = gather(parts)
     steps = index.to_frame(index=False).astype({"video": str})
     check_size(len(steps), len(concepts))
-    scored = _rows_of(steps)
+    videos, ids = pd.factorize(steps["video"], sort=True)
+    scored = dict.fromkeys(ids.tolist())
     labelled = dict.fromkeys(video for part in parts for video in part.videos())
     if not scored.keys() & labelled.keys():
         raise ValueError(
             f"no labelled video has scores: the labels have {some_of(list(labelled))} and the "
             f"scores {some_of(list(scored))}; give both the same ids"
         )
-    matrix = np.full((len(steps), len(concepts)), -1, dtype=np.int8)
     events = rows.iloc[cell_rows]
-    events_of = _rows_of(events)
-    step_times, event_times = (t[["start", "end"]].to_numpy(float) for t in (steps, events))
-    stray = 0
-    for video in scored.keys() & labelled.keys():
-        where, own = scored[video], events_of.get(video, np.arange(0))
-        where = where[np.argsort(step_times[where, 0], kind="stable")]
-        matrix[where], missed = _cover(step_times[where], event_times[own], columns[own], concepts)
-        stray += missed
+    owners = ids.get_indexer(pd.Index(events["video"]))
+    kept = owners >= 0
+    # An instant, or anything as short, marks the step that it falls in.
+    onsets = events["start"].to_numpy(float) + SAME_TIME
+    offsets = np.maximum(events["end"].to_numpy(float) - SAME_TIME, onsets)
+    # Complex numbers sort by video and then by time, so all videos are searched at once.
+    matrix, stray = _cover(
+        [videos + 1j * steps[name].to_numpy(float) for name in ("start", "end")],
+        [(owners + 1j * times)[kept] for times in (onsets, offsets)],
+        columns[kept],
+        len(concepts),
+    )
+    matrix[np.array([video not in labelled for video in scored])[videos]] = -1
     problems = [
         f"{len(names):,} {what} ({some_of(names)})"
         for names, what in [
@@ -120,26 +125,24 @@ def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
     return table_of(matrix, index, concepts)
 
 
-def _rows_of(rows: pd.DataFrame) -> dict[str, NDArray[np.intp]]:
-    return {str(video): np.asarray(at) for video, at in rows.groupby("video").indices.items()}
-
-
 def _cover(
-    steps: NDArray[Any], events: NDArray[Any], columns: NDArray[np.intp], concepts: Sequence[str]
-) -> tuple[NDArray[np.bool_], int]:
-    """Mark the steps of one video that each concept's events overlap; count those that miss."""
-    # An instant, or anything as short, marks the step that it falls in.
-    onsets = events[:, 0] + SAME_TIME
-    offsets = np.maximum(events[:, 1] - SAME_TIME, onsets)
-    covered = np.zeros((len(steps), len(concepts)), dtype=bool)
-    for column in np.unique(columns):
-        own = columns == column
-        begun = np.searchsorted(np.sort(onsets[own]), steps[:, 1], side="left")
-        over = np.searchsorted(np.sort(offsets[own]), steps[:, 0], side="left")
-        covered[:, column] = begun > over
-    reached = np.searchsorted(steps[:, 0], offsets, side="right")
-    passed = np.searchsorted(np.sort(steps[:, 1]), onsets, side="right")
-    return covered, int((reached <= passed).sum())
+    steps: list[NDArray[Any]], events: list[NDArray[Any]], columns: NDArray[np.intp], width: int
+) -> tuple[NDArray[np.int8], int]:
+    """Mark the steps that each concept's events overlap, and count the events that miss.
+
+    Both come as their starts and their ends.
+    """
+    by_start, by_end = (np.argsort(times, kind="stable") for times in steps)
+    passed = steps[1][by_end].searchsorted(events[0], side="right")
+    reached = steps[0][by_start].searchsorted(events[1], side="right")
+    start_ranks, end_ranks = (np.argsort(order, kind="stable") for order in (by_start, by_end))
+    covered = np.zeros((width, len(by_start)), np.int8)
+    for column, own in pd.Series(columns).groupby(columns).indices.items():
+        begun, over = (
+            np.bincount(first[own], minlength=len(by_start)).cumsum() for first in (passed, reached)
+        )
+        covered[column] = begun[end_ranks] > over[start_ranks]
+    return covered.T, int((reached <= passed).sum())
 
 
 def distinct_spans(rows: pd.DataFrame) -> pd.DataFrame:

@@ -31,13 +31,15 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
 
     names: dict[str, str] = {}
     for key in (str, by_folder, recording_name, loosely):
+        if len(names) == len(labelled):
+            break
         taken = set(names.values())
         ours = _by_key((video for video in labelled if video not in names), key)
         theirs = _by_key((video for video in scored if video not in taken), key)
         for shared in ours.keys() & theirs.keys():
             if len(ours[shared]) == len(theirs[shared]) == 1:
                 ((label,), (score,)) = ours[shared], theirs[shared]
-                if _may_be_same(label, score):
+                if label == score or _may_be_same(label, score):
                     names[label] = score
     if not names and len(labelled) == len(scored) == 1 and (named_by_file or any(from_files)):
         names[labelled[0]] = scored[0]
