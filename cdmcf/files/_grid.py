@@ -137,11 +137,12 @@ def _cover(
     reached = steps[0][by_start].searchsorted(events[1], side="right")
     start_ranks, end_ranks = (np.argsort(order, kind="stable") for order in (by_start, by_end))
     covered = np.zeros((width, len(by_start)), np.int8)
-    for column, own in pd.Series(columns).groupby(columns).indices.items():
+    bounds = np.bincount(columns, minlength=width).cumsum()
+    for row, own in zip(covered, np.split(np.argsort(columns), bounds), strict=False):
         begun, over = (
             np.bincount(first[own], minlength=len(by_start)).cumsum() for first in (passed, reached)
         )
-        covered[column] = begun[end_ranks] > over[start_ranks]
+        row[:] = begun[end_ranks] > over[start_ranks]
     return covered.T, int((reached <= passed).sum())
 
 
