@@ -130,7 +130,9 @@ def require_matplotlib() -> None:
     try:
         import matplotlib  # noqa: F401
     except ImportError as error:
-        raise ImportError("plots and reports need Matplotlib: pip install 'cdmcf[plot]'") from error
+        raise ImportError(
+            'plots and reports need Matplotlib; in a clone of cdmcf, run pip install ".[plot]"'
+        ) from error
 
 
 def _axes(ax: Canvas, height: float) -> Axes:

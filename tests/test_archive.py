@@ -330,4 +330,4 @@ def test_peak_memory_is_flat_when_the_archive_grows_tenfold(name):
 def test_a_scheduler_needs_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main(["refine", "in", "-o", "o.csv", "--scheduler", "unused"]) == 1
-    assert "cdmcf[dask]" in capsys.readouterr().err
+    assert ".[dask]" in capsys.readouterr().err

@@ -146,9 +146,9 @@ def test_an_unknown_name_is_refused_before_anything_is_written(few, tmp_path):
 
 def test_without_matplotlib_the_error_gives_the_cure(few, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"pip install 'cdmcf\[plot\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
         plot.timelines(*few)
-    with pytest.raises(ImportError, match=r"pip install 'cdmcf\[plot\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
         cdmcf.write_report(*few, tmp_path / "page.html")
 
 

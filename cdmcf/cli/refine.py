@@ -78,7 +78,9 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise ImportError("--scheduler needs Dask: pip install 'cdmcf[dask]'") from None
+        raise ImportError(
+            '--scheduler needs Dask; in a clone of cdmcf, run pip install ".[dask]"'
+        ) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:

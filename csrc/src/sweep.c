@@ -2,6 +2,10 @@
 
 enum { VALUES, BEFORE, AFTER, ELAPSED, REMAIN, RESULT, ENERGY, N_ROWS };
 
+/* A tree's second block runs faster than its first, because the CPU has learned its branches. That
+ * pays as long as both blocks' tiles stay in the second-level cache. */
+enum { CACHED_FLOATS = 200000 };
+
 typedef struct {
     cdmcf_sweep *sweep;
     cdmcf_clip *clips;
@@ -31,11 +35,14 @@ cdmcf_status cdmcf_sweep_init(cdmcf_sweep *sweep, const cdmcf_term *terms, int32
     }
     /* An odd count keeps a row and its gradient from sharing their low address bits. */
     const int64_t block = sweep->kernels->block, rows = CDMCF_MAX(n_concepts, 2 * sweep->reach) | 1;
-    sweep->tile = cdmcf_allocate((2 * rows + 2 * most_splits + 2) * block, sizeof(float));
+    sweep->tile_size = rows * block;
+    sweep->n_tiles = 4 * sweep->tile_size <= CACHED_FLOATS ? 2 : 1;
+    const int64_t all_tiles = sweep->n_tiles * sweep->tile_size;
+    sweep->tile = cdmcf_allocate(2 * all_tiles + (2 * most_splits + 2) * block, sizeof(float));
     if (!sweep->tile)
         return CDMCF_ERROR_MEMORY;
-    sweep->gradient_tile = sweep->tile + rows * block;
-    sweep->scratch = sweep->gradient_tile + rows * block;
+    sweep->gradient_tile = sweep->tile + all_tiles;
+    sweep->scratch = sweep->gradient_tile + all_tiles;
     return CDMCF_OK;
 }
 
@@ -79,8 +86,8 @@ static void run_trees(const pass *p, int32_t kind, int32_t concept, int32_t own,
     }
 }
 
-/* Copies a block of steps into the tile, or adds the tile's results to their clips. */
-static cursor exchange_block(const pass *p, cursor at, bool fill) {
+/* Copies a block of steps into a tile, or adds a tile of results to their clips. */
+static cursor exchange_block(const pass *p, cursor at, float *tile, bool fill) {
     const cdmcf_sweep *sweep = p->sweep;
     const int64_t block = sweep->kernels->block;
     for (int64_t lane = 0; lane < block && at.clip < p->clips + p->count;) {
@@ -89,12 +96,11 @@ static cursor exchange_block(const pass *p, cursor at, bool fill) {
         float *result = at.clip->result + at.step;
         for (int64_t c = 0; c < sweep->n_concepts; c++) {
             if (!fill)
-                add_floats(result + c * n_steps, sweep->gradient_tile + c * block + lane, run);
+                add_floats(result + c * n_steps, tile + c * block + lane, run);
             else if (run == 1)
-                sweep->tile[c * block + lane] = values[c * n_steps];
+                tile[c * block + lane] = values[c * n_steps];
             else
-                memcpy(sweep->tile + c * block + lane, values + c * n_steps,
-                       (size_t)run * sizeof(float));
+                memcpy(tile + c * block + lane, values + c * n_steps, (size_t)run * sizeof(float));
         }
         lane += run;
         at = at.step + run < n_steps ? (cursor){at.clip, at.step + run} : (cursor){at.clip + 1, 0};
@@ -102,14 +108,20 @@ static cursor exchange_block(const pass *p, cursor at, bool fill) {
     return at;
 }
 
-static void sweep_context_block(const pass *p, int64_t lane, cursor *at) {
+static void sweep_context_blocks(const pass *p, int64_t lane, cursor *at) {
     const cdmcf_sweep *sweep = p->sweep;
-    exchange_block(p, *at, true);
-    memset(sweep->gradient_tile, 0,
-           (size_t)sweep->n_concepts * (size_t)sweep->kernels->block * sizeof(float));
+    const int64_t block = sweep->kernels->block, size = sweep->tile_size;
+    const int64_t count = CDMCF_MIN(sweep->n_tiles, (p->n_lanes - lane + block - 1) / block);
+    cursor ahead = *at;
+    for (int64_t k = 0; k < count; k++)
+        ahead = exchange_block(p, ahead, sweep->tile + k * size, true);
+    memset(sweep->gradient_tile, 0, (size_t)(count * size) * sizeof(float));
     for (int32_t c = 0; c < sweep->n_concepts; c++)
-        run_trees(p, CDMCF_CONTEXT, c, c, sweep->tile, sweep->gradient_tile, lane);
-    *at = exchange_block(p, *at, false);
+        for (int64_t k = 0; k < count; k++)
+            run_trees(p, CDMCF_CONTEXT, c, c, sweep->tile + k * size,
+                      sweep->gradient_tile + k * size, lane + k * block);
+    for (int64_t k = 0; k < count; k++)
+        *at = exchange_block(p, *at, sweep->gradient_tile + k * size, false);
 }
 
 static void lay_out_concept(const pass *p, int64_t concept) {
@@ -182,18 +194,18 @@ static cdmcf_status run_pass(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t coun
     pass p = {.sweep = sweep, .clips = clips, .count = count, .energy = energy};
     if (!prepare_lanes(&p))
         return CDMCF_ERROR_MEMORY;
-    const int64_t block = sweep->kernels->block;
-    const int64_t n_blocks = has_kind(sweep, CDMCF_CONTEXT) ? (p.n_lanes + block - 1) / block : 0;
+    const int64_t span = sweep->n_tiles * sweep->kernels->block;
+    const int64_t n_spans = has_kind(sweep, CDMCF_CONTEXT) ? (p.n_lanes + span - 1) / span : 0;
     const int64_t n_timelines = has_kind(sweep, CDMCF_TEMPORAL) ? sweep->n_concepts : 0;
     cursor at = {clips, 0};
-    for (int64_t job = 0; job < n_blocks + n_timelines; job++) {
+    for (int64_t job = 0; job < n_spans + n_timelines; job++) {
         if (cdmcf_cancelled(sweep->run, sweep->done))
             return CDMCF_ERROR_CANCELLED;
         const uint32_t mode = cdmcf_denormals_flush();
-        if (job < n_blocks)
-            sweep_context_block(&p, job * block, &at);
+        if (job < n_spans)
+            sweep_context_blocks(&p, job * span, &at);
         else
-            sweep_temporal_concept(&p, (int32_t)(job - n_blocks));
+            sweep_temporal_concept(&p, (int32_t)(job - n_spans));
         cdmcf_denormals_restore(mode);
     }
     for (int64_t k = 0, lane = 0; k < count; k++)

@@ -26,6 +26,7 @@ typedef struct {
     const cdmcf_term *terms;
     int32_t n_terms, n_concepts, reach;
     float *tile, *gradient_tile, *scratch;
+    int64_t n_tiles, tile_size;
     float *lanes; /* rows as long as all the clips together */
     int64_t lanes_capacity;
 } cdmcf_sweep;
