@@ -81,6 +81,10 @@ def find_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
         )
     if "video" not in scored.names:
         return labelled.get_indexer(scored)
+    if scored.names == labelled.names:  # ids that agree exactly need no conversion
+        rows = labelled.get_indexer(scored)
+        if np.count_nonzero(rows >= 0) == min(len(scored), len(labelled)):
+            return rows
     left, right = (
         index.to_frame(index=False).astype({"video": str}) for index in (scored, labelled)
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def plain(heading: str) -> str:
     """Return `begin_time_s` for `Begin Time (s)`: headings match in any case and punctuation."""
     return re.sub(r"\W+", "_", heading.casefold()).strip("_")
@@ -112,7 +112,7 @@ HEADINGS = frozenset(
     for v in roles.values()
     for heading in v
 )
-NUMBER_HEADINGS = frozenset(ROLES["start"] + ROLES["end"] + ROLES["score"])
+NUMBER_HEADINGS = frozenset([*ROLES["start"], *ROLES["end"], "offset", *ROLES["score"]])
 KEY_HEADINGS = frozenset(
     {"row_id", "onset_s", *(heading for role in KEY_ROLES for heading in ROLES[role])}
 )

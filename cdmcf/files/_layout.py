@@ -62,7 +62,8 @@ def recognise(sheet: Sheet, content: Content, options: Options) -> Layout:
     free = {i: plain(name) for i, name in enumerate(sheet.headings) if plain(name) not in ignored}
     # A heading that was escaped is a concept, whatever it says.
     free.update({i: "'" for i in free if unescape_heading(sheet.headings[i]) != sheet.headings[i]})
-    form = next(form for form in FORMATS if set(form.needs) <= set(free.values()))
+    present = set(free.values())
+    form = next(form for form in FORMATS if present.issuperset(form.needs))
     roles = {}
     for role, name in options.columns.items():
         if (column := _position(sheet, free, plain(name))) is not None:
@@ -72,7 +73,8 @@ def recognise(sheet: Sheet, content: Content, options: Options) -> Layout:
     def candidates(role: str) -> list[int]:
         if role in roles:
             return [roles[role]]
-        found = (_position(sheet, free, name) for name in {**ROLES, **form.roles}.get(role, []))
+        names = form.roles.get(role, ROLES.get(role, []))
+        found = (_position(sheet, free, name) for name in names if name in present)
         return [column for column in found if column is not None]
 
     def take(role: str, among: Sequence[int] | None = None) -> None:

@@ -100,6 +100,8 @@ def arrow_column(column: pd.Series | pd.Index) -> pa.Array:
     """Convert a column to numbers or text, in which what is missing is null."""
     if pd.api.types.is_numeric_dtype(column):
         return pa.array(column.to_numpy(), from_pandas=True)
+    if isinstance(column.dtype, pd.StringDtype):
+        return pa.table([column.array], ["text"])[0].combine_chunks().cast(pa.string())
     codes, values = pd.factorize(column)
     texts = pa.array([str(value) for value in values], pa.string())
     return texts.take(pa.array(codes, mask=codes < 0))

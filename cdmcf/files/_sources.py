@@ -152,10 +152,11 @@ def _check_alike(parts: Sequence[Part]) -> None:
     filled = [part for part in parts if len(part.rows)]
     if not filled and (parts[0].kind == "steps" or not parts[0].file_video):
         raise ValueError(f"{parts[0].path} has no rows")
-    for part in filled[1:]:
-        if part.form != filled[0].form:
+    forms = [part.form for part in filled]
+    for part, form in zip(filled, forms, strict=True):
+        if form != forms[0]:
             raise ValueError(
-                f"{filled[0].path} holds {filled[0].form} and {part.path} {part.form}; "
+                f"{filled[0].path} holds {forms[0]} and {part.path} {form}; "
                 "read files of one kind together"
             )
     for part in parts:  # a file with no rows goes with the others

@@ -163,7 +163,8 @@ def _npz(table: pd.DataFrame, sink: BinaryIO) -> None:
 def _sed_scores(table: pd.DataFrame, sink: BinaryIO) -> None:
     if "start" not in table.index.names:
         raise ValueError("sed_scores_eval needs times; give the seconds of a step with --step")
-    table = table.iloc[table.index.get_level_values("start").argsort()]
+    if not (starts := table.index.get_level_values("start")).is_monotonic_increasing:
+        table = table.iloc[starts.argsort()]
     write_delimited(*_wide(table, {"start": "onset", "end": "offset"}), sink, "\t")
 
 
