@@ -66,7 +66,7 @@ class MCF(Estimator):
         reach: int = REACH,
         scale: Scale = "probability",
         precision: float | None = None,
-        tol: float = 5e-5,
+        tol: float = 1e-4,
         max_iter: int = 500,
         n_jobs: int | None = None,
     ) -> None:

@@ -3,7 +3,7 @@
 
 #define DEFAULT_TAU 10.827
 enum { DEFAULT_REACH = 40, N_KINDS = 2 };
-static const double STOPPING[] = {5e-5, 500};
+static const double STOPPING[] = {1e-4, 500};
 
 /* Reports the mining of one kind as its part of the whole call. */
 typedef struct {

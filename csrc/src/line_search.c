@@ -5,7 +5,7 @@
 /* Values are sums of floats. Near the minimum they drown in rounding long before slopes do. */
 #define VALUE_NOISE 1e-6
 #define SLOPE_NOISE (VALUE_NOISE * VALUE_NOISE)
-#define PARABOLA_MISFIT 0.01
+#define PARABOLA_MISFIT 0.05
 #define PARABOLA_REACH 2.5
 #define MOST_GROWTH 4.0
 #define NARROWEST_BRACKET 1e-4
