@@ -22,7 +22,8 @@ def shot_keys(database: Database) -> pd.MultiIndex:
     """Each shot's video, and its step or times."""
     is_timed = database.value("SELECT start FROM shots") is not None
     keys = ["start", "end"] if is_timed else ["step"]
-    rows = database.execute(f"SELECT name, {', '.join(keys)} {_IN_ORDER}").fetchall()
+    found = database.execute(f"SELECT name, {', '.join(keys)} {_IN_ORDER}")
+    rows = [row for some in iter(lambda: found.fetchmany(4096), []) for row in some]  # for Ctrl-C
     return pd.MultiIndex.from_frame(pd.DataFrame(rows, columns=["video", *keys]))
 
 

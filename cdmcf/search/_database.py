@@ -1,7 +1,7 @@
 """The index file: its schema, its version and its transactions. See docs/index-format.md."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,6 @@ class Database:
         with self._explaining():
             self._connection = sqlite3.connect(uri, LOCK_SECONDS, isolation_level=None, uri=True)
         self.execute = self._connection.execute
-        self.executemany = self._connection.executemany
         self.close = self._connection.close
         try:
             with self._explaining():
@@ -110,6 +109,10 @@ class Database:
         with self._explaining(), self._connection:
             self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield
+
+    def executemany(self, statement: str, rows: Iterable[Any]) -> None:
+        # Python answers Ctrl-C in a generator, but not while C draws on an iterator of its own.
+        self._connection.executemany(statement, (row for row in rows))
 
     def value(self, query: str, *parameters: object) -> Any:
         """The first cell of the answer, or None."""
