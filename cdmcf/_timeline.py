@@ -86,6 +86,10 @@ def number_videos(groups: Groups, n_rows: int) -> Indices:
     if ids.shape != (n_rows,):
         raise ValueError(f"groups has shape {ids.shape}; give one id for each of {n_rows} rows")
     if ids.dtype.kind in "iub":
+        if not np.count_nonzero(ids[1:] < ids[:-1]):
+            rises = np.zeros(n_rows, np.int64)
+            rises[1:] = ids[1:] != ids[:-1]
+            return rises.cumsum()
         starts = _starts(ids[1:] != ids[:-1], n_rows)
         _, first, numbers = np.unique(ids[starts[:-1]], return_index=True, return_inverse=True)
         return np.repeat(np.argsort(np.argsort(first))[numbers], np.diff(starts))
@@ -102,7 +106,7 @@ def from_groups(groups: Groups, n_rows: int) -> Timeline:
     if isinstance(groups, str) and groups == "single" and n_rows:
         return Timeline(None, np.array([0, n_rows], np.int64), np.zeros(1, np.int64))
     videos, order = number_videos(groups, n_rows), None
-    if (videos[1:] < videos[:-1]).any():
+    if np.count_nonzero(videos[1:] < videos[:-1]):
         order = np.argsort(videos, kind="stable")
         videos = videos[order]
     starts = _starts(videos[1:] != videos[:-1], n_rows)

@@ -110,8 +110,7 @@ def refine(s):
 
 @case("transform-array", "3 Gaussian filters")
 def transform_array(s):
-    groups = s.groups if s.shape.videos > 1 else "single"
-    return partial(s.model("Refiner").transform, s.scores, groups=groups), three_filters(s)
+    return partial(s.model("Refiner").transform, s.scores, groups=s.groups), three_filters(s)
 
 
 @case("transform-frame", "pandas ewm")
