@@ -219,11 +219,9 @@ def test_the_shared_regression_matches_scikit_learn(train):
     cells = all_cells(train.labels)
     cues = np.array([train.scores.T.ravel(), logit(train.scores).T.ravel()])
     importance = np.random.default_rng(0).random(len(cells.rows))
-    fit = _logistic.SharedLogistic(cues, cells, importance, 2, np.zeros(2), ridge=2)
+    fit = _logistic.SharedLogistic(cues, cells, importance, 1, np.zeros(2), ridge=1)
     design = np.column_stack([cues.T, np.eye(20)[cells.concepts]])
-    oracle = LogisticRegression(C=0.5, tol=1e-8, max_iter=1000).fit(
-        design, cells.present, importance
-    )
+    oracle = LogisticRegression(tol=1e-8, max_iter=1000).fit(design, cells.present, importance)
     found = fit.weights @ cues + fit.intercepts[cells.concepts]
     assert_allclose(found, oracle.decision_function(design), atol=0.02)
 

@@ -55,7 +55,9 @@ class Database:
         # Not mode=ro: that could not roll back what a killed writer left half done.
         uri = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
         with self._explaining():
-            self._connection = sqlite3.connect(uri, LOCK_SECONDS, isolation_level=None, uri=True)
+            self._connection = sqlite3.connect(
+                uri, timeout=LOCK_SECONDS, isolation_level=None, uri=True
+            )
         self.execute = self._connection.execute
         self.close = self._connection.close
         try:
