@@ -212,3 +212,11 @@ def test_command_line_options_reach_the_readers(tmp_path):
     assert (args.output, args.format) == ("-", None)
     with pytest.raises(ValueError, match="would replace the input"):
         options.read_scores(parser.parse_args(["--durations", str(path), "-o", str(path)]), path)
+
+
+def test_a_table_written_in_pieces_keeps_its_rows(large_world, tmp_path):
+    table = large_world.frame(large_world.scores)
+    write_scores(table, tmp_path / "s.csv")
+    found = pd.read_csv(tmp_path / "s.csv", engine="pyarrow")
+    assert found["step"].tolist() == table.index.get_level_values("step").tolist()
+    assert np.array_equal(found.iloc[:, 2:], table)

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +21,7 @@ from cdmcf.files._escape import escape_cell, file_stems
 
 Writer = Callable[[pd.DataFrame, BinaryIO], None]
 
+_CELLS_A_PIECE = 1 << 18
 # Spreadsheets in many countries split a CSV file at semicolons.
 _NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]'), "\t": re.compile(r'["\t\r\n]')}
 
@@ -87,7 +89,21 @@ def write_delimited(
     headings = (_quoted(escape_cell(name), separator) for name in header)
     sink.write((separator.join(headings) + "\n").encode())
     options = pa.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
-    pa.csv.write_csv(pa.table(cells, names=list(header)), sink, options)
+    table, rows = pa.table(cells, names=list(header)), max(1024, _CELLS_A_PIECE // len(cells))
+    if len(table) <= rows:
+        pa.csv.write_csv(table, sink, options)
+        return
+
+    def as_text(first: int) -> pa.Buffer:
+        text = pa.BufferOutputStream()
+        pa.csv.write_csv(table.slice(first, rows), text, options)
+        return text.getvalue()
+
+    # pyarrow parses on every core, but formats on one. A round at a time bounds the memory.
+    firsts, n_threads = range(0, len(table), rows), min(8, pa.cpu_count())
+    with ThreadPoolExecutor(n_threads) as pool:
+        for done in range(0, len(firsts), 2 * n_threads):
+            sink.writelines(pool.map(as_text, firsts[done : done + 2 * n_threads]))
 
 
 def write_frame(frame: pd.DataFrame, sink: BinaryIO, separator: str = ",") -> None:
