@@ -1,6 +1,6 @@
 """cdmcf beside its baselines on one thread, in one run, with a check that the answers agree.
 
-    python speed.py [mine fuse ap refiner] [--world N]
+    python speed.py [mine fuse ap threads refiner] [--world N] [--set SET.npz]
 
 Needs numba, scikit-learn and lightgbm.
 """
@@ -34,20 +34,20 @@ def timed(job: Callable, repeats: int = 1) -> tuple[float, object]:
     return min(seconds), result
 
 
-def mine(world: int) -> tuple[float, float, bool]:
+def mine(args: argparse.Namespace) -> tuple[float, float, bool]:
     """374 contextual trees from 43,907 shots, against baseline.py."""
-    labels = workload.make(world=world).labels
+    labels = workload.make(world=args.world).labels
     baseline.mine(labels[:200, :3])
     theirs, forest = timed(lambda: baseline.mine(labels), 2)
     ours, relations = timed(lambda: cdmcf.mine_context(labels, n_jobs=1), 2)
     return ours, theirs, np.mean((np.diff(forest.start) + 1) // 2 == relations.n_leaves) > 0.99
 
 
-def fuse(world: int) -> tuple[float, float, bool]:
+def fuse(args: argparse.Namespace) -> tuple[float, float, bool]:
     """The paper's largest video, 850 shots x 374 concepts, against baseline.py."""
     train, scores = (
-        workload.make(world=world),
-        workload.make(850, videos=1, seed=1, world=world).scores,
+        workload.make(world=args.world),
+        workload.make(850, videos=1, seed=1, world=args.world).scores,
     )
     forests = [baseline.mine(train.labels), baseline.mine(train.labels, train.groups)]
     model = cdmcf.MCF(weights="equal", n_jobs=1).fit(None, train.labels, groups=train.groups)
@@ -57,17 +57,32 @@ def fuse(world: int) -> tuple[float, float, bool]:
     return ours, theirs, np.mean(abs(refined - expected) < 1e-3) > 0.999
 
 
-def ap(world: int) -> tuple[float, float, bool]:
+def ap(args: argparse.Namespace) -> tuple[float, float, bool]:
     """AP of 374 concepts over 43,907 shots, against scikit-learn."""
-    scores, labels, _ = workload.make(world=world)
+    scores, labels, _ = workload.make(world=args.world)
     theirs, expected = timed(lambda: average_precision_score(labels, scores, average=None), 2)
     ours, found = timed(lambda: cdmcf.metrics.average_precision(labels, scores, n_jobs=1), 2)
     return ours, theirs, np.allclose(found, expected, rtol=0, atol=1e-9)
 
 
-def refiner(world: int) -> tuple[float, float, bool]:
-    """Fit and refine on the extrasensory set, against the fastest learned rival."""
-    train, test = next(splits(Path(__file__).parent.parent / "data" / "extrasensory.npz"))
+def threads(args: argparse.Namespace) -> tuple[float, float, bool]:
+    """Fusing 40 videos on two threads, against one."""
+    train, test = (
+        workload.make(world=args.world),
+        workload.make(12_000, videos=40, seed=1, world=args.world),
+    )
+    model = cdmcf.MCF(weights="equal").fit(None, train.labels, groups=train.groups)
+    (one, expected), (two, found) = (
+        timed(lambda n=n: model.set_params(n_jobs=n).transform(test.scores, groups=test.groups), 3)
+        for n in (1, 2)
+    )
+    return two, one, np.array_equal(found, expected)
+
+
+def refiner(args: argparse.Namespace) -> tuple[float, float, bool]:
+    """Fit and refine, against the fastest learned rival."""
+    made_up = (workload.make(56_000, 45, seed=seed, world=args.world) for seed in (0, 1))
+    train, test = next(splits(args.set)) if args.set else made_up
     theirs, _ = timed(lambda: rivals.shared_stacker(train, test.scores, test.groups))
     model = cdmcf.Refiner(n_jobs=1)
     ours, refined = timed(
@@ -78,13 +93,14 @@ def refiner(world: int) -> tuple[float, float, bool]:
     return ours, theirs, np.isfinite(refined).all()
 
 
-TARGETS = {mine: 15, fuse: 20, ap: 15, refiner: 10}
+TARGETS = {mine: 15, fuse: 20, ap: 15, threads: 1.7, refiner: 10}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--world", type=int, default=0)
+    parser.add_argument("--set", type=Path, help="for refiner; by default, made-up data")
     args = parser.parse_args()
     if unknown := set(args.cases) - {case.__name__ for case in TARGETS}:
         parser.error(f"no such case: {', '.join(unknown)}")
@@ -92,7 +108,7 @@ def main() -> None:
     for case, target in TARGETS.items():
         if args.cases and case.__name__ not in args.cases:
             continue
-        ours, theirs, agree = case(args.world)
+        ours, theirs, agree = case(args)
         print(f"{case.__name__:8} cdmcf {ours:.3f} s, baseline {theirs:.3f} s", flush=True)
         verdicts.append(
             f"{case.__name__} {theirs / ours:.1f}x of {target}x{'' if agree else ' WRONG ANSWER'}"
