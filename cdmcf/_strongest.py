@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cdmcf._columns import names_or_numbers
 from cdmcf.relations import Condition, Relations
 
 
@@ -12,7 +13,7 @@ def strongest_cues(relations: Relations) -> pd.DataFrame:
     The strongest come first. Two concepts that are each other's cue are listed once.
     """
     nodes, sizes = relations.nodes, 2 * relations.n_leaves - 1
-    names = relations.concepts or [str(column) for column in range(len(sizes))]
+    names = names_or_numbers(relations.concepts, len(sizes))
     targets = np.flatnonzero(sizes > 1)
     roots = (np.cumsum(sizes) - sizes)[targets]
     root, cued = nodes[roots], nodes[roots + 1]

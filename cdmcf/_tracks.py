@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cdmcf._checks import suggest
+from cdmcf._columns import names_or_numbers
 from cdmcf._common import common_part
 from cdmcf._steps import find_steps
 from cdmcf._tables import Data, Matrix
@@ -49,7 +50,7 @@ class Tracks:
             raise ValueError("the scores have no rows, so there is nothing to show")
         self.labels = None if labels is None else paired(labels, self.refined.like(scores))[0]
         self.steps = find_steps(self.refined, self.groups)
-        self.names = self.refined.names or [str(column) for column in range(scores.shape[1])]
+        self.names = names_or_numbers(self.refined.names, scores.shape[1])
 
     def choose_videos(self, wanted: Sequence[Any] | None, count: int) -> list[int]:
         """The numbers of those videos, or of the `count` with the most positives, or steps."""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cdmcf import _parallel, _tables
 from cdmcf._checks import check_number, some_of, warn
+from cdmcf._columns import names_or_numbers
 from cdmcf._join import SAME_TIME
 from cdmcf._steps import Steps, find_steps
 from cdmcf._tables import Data, Matrix, Table
@@ -111,7 +112,7 @@ def _slack(times: Matrix) -> Matrix:
 def _cuts(thresholds: Any, table: Table) -> Matrix:
     """Each column's threshold, with a warning for those that have none or cannot reach it."""
     width = table.values.shape[1]
-    names = table.names or [str(column) for column in range(width)]
+    names = names_or_numbers(table.names, width)
     wanted = table.names
     if isinstance(thresholds, Mapping):
         thresholds, wanted = pd.Series(thresholds, dtype=float), names

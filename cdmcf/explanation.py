@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 
 from cdmcf import _frames, _parallel
 from cdmcf._checks import check_number, some_of, suggest
+from cdmcf._columns import names_or_numbers
 from cdmcf._estimator import Estimator
 from cdmcf._model import Model, Section
 from cdmcf._tables import Data, Matched, Matrix
@@ -90,7 +91,7 @@ def explain(
     fitted, matched = model._prepare(scores, groups)
     row, order = _find_row(matched, at), matched.timeline.order
     row = row if order is None else int(np.flatnonzero(order == row)[0])
-    names = fitted.names or matched.table.names or [str(column) for column in range(fitted.width)]
+    names = names_or_numbers(fitted.names or matched.table.names, fitted.width)
     if not isinstance(concept, str):
         given = matched.table.names or names
         check_number("concept", concept, 0, len(given) - 1, whole=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cdmcf import _parallel, _tables, metrics, pseudo
 from cdmcf._checks import check_choice, check_number, warn
+from cdmcf._columns import label_rates, observed_mean
 from cdmcf._estimator import Estimator, Training
 from cdmcf._model import DAMAGED, Model, Section
 from cdmcf._tables import Data, Matched, Matrix, Scale, Table
@@ -145,7 +146,7 @@ class MCF(Estimator):
         if training is None:
             raise ValueError("MCF needs labels: call fit(None, labels), or use CDMCF without them")
         terms = self._mine(training.labels, training.timeline)
-        priors = _frequencies(training.labels)
+        priors = label_rates(training.labels)
         notes = {"label_weights": [term.weights for term in terms]}
         model = self._assemble(terms, priors, training.names, notes, self._adapts)
         if training.scores is None:
@@ -230,7 +231,7 @@ class CDMCF(MCF):
         noted = model.noted("label_weights", -1, model.width)
         label_weights: Matrix = np.empty(0) if noted is None else noted
         labelled = list(map(Term, stored_relations(model), label_weights))
-        priors = model.numbers(Section.PRIORS) if labelled else _means(values)
+        priors = model.numbers(Section.PRIORS) if labelled else observed_mean(values)
         if labelled and label_weights.shape != (len(labelled), len(priors)):
             raise ValueError(DAMAGED)
         if labelled and terms and self.weights == "cv":
@@ -246,15 +247,6 @@ def stored_relations(model: Model) -> list[Relations]:
         for kind in KINDS
         if tag == TREE_SECTIONS[kind]
     ]
-
-
-def _frequencies(labels: Matrix) -> Matrix:
-    return np.count_nonzero(labels > 0, axis=0) / np.count_nonzero(labels >= 0, axis=0).clip(1)
-
-
-def _means(values: Matrix) -> Matrix:
-    observed = ~np.isnan(values)
-    return values.sum(axis=0, dtype=np.float64, where=observed) / observed.sum(axis=0).clip(1)
 
 
 def _reliability(mining: Mining, kind: Kind, labels: Matrix, timeline: Timeline) -> Matrix:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cdmcf import _core, _parallel, _tables
 from cdmcf._checks import check_choice, check_number, suggest
+from cdmcf._columns import names_or_numbers
 from cdmcf._tables import Data, Matrix
 from cdmcf._timeline import Groups, Indices
 
@@ -80,7 +81,7 @@ class Relations:
     def rules(self, concept: str | int) -> list[Rule]:
         """The leaves of one concept's tree, by its name or its column."""
         bounds = self._bounds
-        names = self.concepts or [str(column) for column in range(len(bounds) - 1)]
+        names = names_or_numbers(self.concepts, len(bounds) - 1)
         if isinstance(concept, str):
             if concept not in names:
                 raise ValueError(f"no concept is named {concept!r}{suggest(concept, names)}")

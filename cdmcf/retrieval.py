@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cdmcf import _parallel, _tables
 from cdmcf._checks import check_number, warn
+from cdmcf._columns import observed_mean
 from cdmcf._oracle import Collection, Found, Search, best_of, videos_of
 from cdmcf._tables import Data, Matrix, Table
 from cdmcf._timeline import Groups
@@ -111,5 +112,4 @@ def _filled(scores: Matrix) -> Matrix:
     missing = np.isnan(scores)
     if not missing.any():
         return scores
-    means = np.nansum(scores, axis=0, dtype=float) / np.maximum(1, (~missing).sum(axis=0))
-    return np.where(missing, means.astype(scores.dtype), scores)
+    return np.where(missing, observed_mean(scores).astype(scores.dtype), scores)

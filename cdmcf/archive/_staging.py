@@ -13,7 +13,7 @@ from cdmcf._output import replacing
 from cdmcf.archive import _store
 from cdmcf.files._assemble import gather, join_steps
 from cdmcf.files._layout import Options
-from cdmcf.files._part import Part
+from cdmcf.files._part import Part, all_videos
 from cdmcf.files._sources import Source, each_part
 
 MOST_FILES = 512  # in one task, so that many small files are shared among workers too
@@ -83,7 +83,7 @@ def _save(parts: list[Part], path: Path) -> dict[str, Any]:
         )
     else:
         rows, concepts, values = gather(parts)
-    videos = pd.Index(list(dict.fromkeys(video for part in parts for video in part.videos())))
+    videos = pd.Index(all_videos(parts))
     codes = videos.get_indexer(pd.Index(rows["video"]))
     order = np.argsort(codes, kind="stable")
     if isinstance(values, tuple):

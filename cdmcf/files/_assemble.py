@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._join import step_numbers
-from cdmcf.files._part import Cells, Part
+from cdmcf.files._part import Cells, Part, all_concepts
 
 MAX_STEPS = 50_000_000
 MAX_CELLS = 1_000_000_000
@@ -26,7 +26,7 @@ def check_size(steps: float, concepts: int) -> None:
 
 def gather(parts: Sequence[Part]) -> tuple[pd.DataFrame, list[str], Cells]:
     """Return the rows of all parts, their concepts, and their cells in those terms."""
-    concepts = list(dict.fromkeys(name for part in parts for name in part.concepts))
+    concepts = all_concepts(parts)
     position = {name: column for column, name in enumerate(concepts)}
     pieces, first = [], 0
     for part in parts:

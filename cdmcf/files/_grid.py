@@ -12,7 +12,7 @@ from cdmcf._checks import some_of, warn
 from cdmcf._join import SAME_TIME
 from cdmcf.files._assemble import check_size, gather, in_order, table_of
 from cdmcf.files._keys import TIME_DIGITS
-from cdmcf.files._part import Part
+from cdmcf.files._part import Part, all_videos
 
 _BIRDNET_WINDOW = 3.0  # seconds; for an export with no row to measure
 _MOST_OVERLAP = 30  # BirdNET's windows of 3 s start at least 0.1 s apart
@@ -90,7 +90,7 @@ def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
     check_size(len(steps), len(concepts))
     videos, ids = pd.factorize(steps["video"], sort=True)
     scored = dict.fromkeys(ids.tolist())
-    labelled = dict.fromkeys(video for part in parts for video in part.videos())
+    labelled = dict.fromkeys(all_videos(parts))
     if not scored.keys() & labelled.keys():
         raise ValueError(
             f"no labelled video has scores: the labels have {some_of(list(labelled))} and the "

@@ -10,7 +10,7 @@ import pandas as pd
 from cdmcf._checks import some_of, warn
 from cdmcf.files._escape import MEDIA_SUFFIX, recording_name
 from cdmcf.files._formats import SPECIES_PAIR
-from cdmcf.files._part import Part
+from cdmcf.files._part import Part, all_concepts, all_videos
 
 _CONTENT_SUFFIX = re.compile(
     r"(^|[ ._-])(labels?|annotations?|scores|predictions|events)([ ._-]\D*)?$", re.I
@@ -19,7 +19,7 @@ _CONTENT_SUFFIX = re.compile(
 
 def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: bool) -> None:
     """Give the parts' videos the ids that they have in the scores."""
-    labelled = list(dict.fromkeys(video for part in parts for video in part.videos()))
+    labelled = all_videos(parts)
     from_files = {part.file_video for part in parts}
 
     def loosely(video: str) -> str:
@@ -71,7 +71,7 @@ def rename_concepts(parts: Sequence[Part], scores: pd.DataFrame) -> None:
 
 def report_near_names(parts: Sequence[Part]) -> None:
     """Warn of concepts that differ only as a slip of the hand would make them."""
-    names = dict.fromkeys(name for part in parts for name in part.concepts)
+    names = all_concepts(parts)
     if near := [found for found in _by_key(names, _spelling).values() if len(found) > 1]:
         warn(
             f"{parts[0].path}: {some_of([name for found in near for name in found])} are "

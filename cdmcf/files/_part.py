@@ -1,6 +1,7 @@
 """What one file holds: rows of videos and steps or times, concepts, and their values."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -54,6 +55,16 @@ class Part:
     def videos(self) -> list[str]:
         """List the videos, among them that of a file with no rows."""
         return [self.file_video] if self.file_video else self.rows["video"].unique().tolist()
+
+
+def all_videos(parts: Sequence[Part]) -> list[str]:
+    """List each video once, in the order of the parts."""
+    return list(dict.fromkeys(video for part in parts for video in part.videos()))
+
+
+def all_concepts(parts: Sequence[Part]) -> list[str]:
+    """List each concept once, in the order of the parts."""
+    return list(dict.fromkeys(name for part in parts for name in part.concepts))
 
 
 def read_part(sheet: Sheet, name: str, content: Content, options: Options) -> Part:

@@ -13,7 +13,7 @@ from cdmcf.files._formats import plain
 from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
 from cdmcf.files._layout import Options
 from cdmcf.files._names import rename_concepts, rename_videos, report_near_names
-from cdmcf.files._part import Part
+from cdmcf.files._part import Part, all_videos
 from cdmcf.files._sources import Paths, read_parts
 
 
@@ -70,7 +70,7 @@ def read_labels(
             f"{parts[0].path} lists intervals, which need a grid; give scores with them, or the "
             "length of a step with --step SECONDS"
         )
-    ends = last_ends(_videos(parts), all_rows(parts), *_lengths(durations, parts))
+    ends = last_ends(all_videos(parts), all_rows(parts), *_lengths(durations, parts))
     concepts = {name for part in parts for name in part.concepts}
     grid = make_grid(ends, settings.step, settings.step, len(concepts))
     return lay_intervals(parts, pd.MultiIndex.from_frame(grid))
@@ -87,7 +87,7 @@ def read_pair(
     scored, durations = read_parts(score_paths, "score", settings)
     labelled, more_durations = read_parts(label_paths, "label", settings)
     report_unused(settings, scored + labelled, optional=())
-    rename_videos(labelled, _videos(scored), all(part.file_video for part in scored))
+    rename_videos(labelled, all_videos(scored), all(part.file_video for part in scored))
     scores = _scores(scored, durations + more_durations, settings, labelled)
     return scores, _labels_like(labelled, scores)
 
@@ -97,13 +97,13 @@ def _scores(
 ) -> pd.DataFrame:
     report_near_names(parts)
     if parts[0].kind == "detections":
-        videos = _videos(parts)
+        videos = all_videos(parts)
         known = _lengths(durations, [*parts, *labelled])
-        if set(videos) & set(_videos(labelled)):  # or else the ids are wrong, which is an error
+        if set(videos) & set(all_videos(labelled)):  # or else the ids are wrong, which is an error
             timed = {video for table in known for video in table["video"]}
             rows = all_rows(labelled)
             known.append(rows[~rows["video"].isin(timed)])
-            if silent := sorted(set(_videos(labelled)) - set(videos)):
+            if silent := sorted(set(all_videos(labelled)) - set(videos)):
                 warn(
                     f"{len(silent):,} labelled recordings have no detections and score 0 "
                     f"({some_of(silent)})"
@@ -172,12 +172,8 @@ def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[st
         warn(f"{parts[0].path} has no column {some_of(unused)}")
 
 
-def _videos(parts: Sequence[Part]) -> list[str]:
-    return list(dict.fromkeys(video for part in parts for video in part.videos()))
-
-
 def _lengths(durations: list[Part], parts: Sequence[Part]) -> list[pd.DataFrame]:
     """Return the rows of the tables of durations, under the ids that `parts` use."""
     for table in durations:
-        rename_videos([table], _videos(parts), named_by_file=False)
+        rename_videos([table], all_videos(parts), named_by_file=False)
     return [table.rows for table in durations]

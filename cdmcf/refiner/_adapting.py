@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdmcf._columns import observed_mean
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner import _parts
@@ -17,7 +18,6 @@ from cdmcf.refiner._statistics import (
     choose_sources,
     correlation,
     expit,
-    observed_mean,
     quantiles,
     squared_lengths,
 )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cdmcf._columns import label_rates
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner._cells import Cells
@@ -88,9 +89,7 @@ class ContextLearner:
         inputs *= self._scales[[1, 1, 3]]
 
         known = labels[survey.rows] >= 0
-        rates = (
-            np.count_nonzero(labels[survey.rows] > 0, axis=0) / known.sum(axis=0).clip(1)
-        ).astype(np.float32)
+        rates = label_rates(labels[survey.rows]).astype(np.float32)
         truth = np.where(known, labels[survey.rows], rates)
         errors = centred(np.where(known, truth - survey.roots**2, 0))
         errors /= np.sqrt(truth.var(axis=0) + np.float32(0.002))

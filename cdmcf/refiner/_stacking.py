@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cdmcf import _parallel
+from cdmcf._columns import observed_mean
 from cdmcf._model import Model
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
@@ -14,7 +15,7 @@ from cdmcf.refiner import _logistic, _parts
 from cdmcf.refiner._cells import Cells, Ranking, draw_cells
 from cdmcf.refiner._context import LINK_CUES, ContextLearner, Survey
 from cdmcf.refiner._parts import OWN_CUES, STACK_CUES, Calibration, Context, Stack
-from cdmcf.refiner._statistics import centred, choose_sources, evenly, expit, observed_mean
+from cdmcf.refiner._statistics import centred, choose_sources, evenly, expit
 from cdmcf.refiner._validation import Counts, block_folds, labels_fit_scores, supported_share
 
 CUES = (*STACK_CUES, *LINK_CUES)

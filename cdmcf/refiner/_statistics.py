@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cdmcf._columns import observed_mean
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices
 
@@ -20,15 +21,6 @@ def evenly(count: int, most: int) -> Indices:
     if count <= most:
         return np.arange(count)
     return ((np.arange(most) + 0.5) * count / most).astype(np.int64)
-
-
-def observed_mean(values: Matrix) -> Matrix:
-    """Each column's mean without its NaNs; 0 if it has nothing else."""
-    mean = values.sum(axis=0, dtype=np.float64) / max(1, len(values))
-    if np.isnan(mean).any():
-        counts = np.count_nonzero(~np.isnan(values), axis=0)
-        mean = np.nansum(values, axis=0, dtype=np.float64) / counts.clip(1)
-    return mean
 
 
 def quantiles(values: Matrix, *shares: float) -> list[float]:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from cdmcf import _core, _parallel, _tables, simulate
 from cdmcf._checks import check_number, some_of, warn
+from cdmcf._columns import names_or_numbers
 from cdmcf._oracle import Collection, Found, Search, best_of, videos_of
 from cdmcf._tables import Data, Matrix, Table
 from cdmcf._timeline import Groups
@@ -118,7 +119,7 @@ def _answer(
 
 
 def _names(table: Table) -> list[str]:
-    return table.names or [str(column) for column in range(table.values.shape[1])]
+    return names_or_numbers(table.names, table.values.shape[1])
 
 
 def _choose_queries(
