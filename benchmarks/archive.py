@@ -81,8 +81,9 @@ def recordings(folder, millions):
             title = f"{repeats * len(scores):,} steps, {name}, n_jobs={threads}"
             measure(title, "model.transform(scores, groups='single')", setup)
     paths = str(folder / "long.parquet"), str(folder / "out.parquet")
-    write(np.tile(scores, (10 * millions, 1)), ["long"], paths[0])
-    measure(f"{millions} million steps, cdmcf refine", COMMAND.format(*paths))
+    for repeats in (millions, 10 * millions):
+        write(np.tile(scores, (repeats, 1)), ["long"], paths[0])
+        measure(f"{repeats * len(scores):,} steps, cdmcf refine", COMMAND.format(*paths))
 
 
 def main():

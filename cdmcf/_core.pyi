@@ -8,6 +8,7 @@ MAX_STEPS: int
 MAX_CONCEPTS: int
 MAX_REACH: int
 CHAPTER_STEPS: int
+CHAPTER_MARGIN: int
 
 def version() -> str: ...
 def resolve_isa(isa: int) -> int: ...

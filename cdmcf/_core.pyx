@@ -20,6 +20,7 @@ cdef extern from "cdmcf.h":
         MAX_CONCEPTS "CDMCF_MAX_CONCEPTS"
         MAX_REACH "CDMCF_MAX_REACH"
         CHAPTER_STEPS "CDMCF_CHAPTER_STEPS"
+        CHAPTER_MARGIN "CDMCF_CHAPTER_MARGIN"
 
 
 cdef int check(c.status status) except -1:

@@ -101,7 +101,7 @@ class Estimator(ABC):
         return self
 
     def transform(
-        self, scores: Data, *, groups: Groups = None, executor: Executor | None = None
+        self, scores: Data, *, groups: Groups | Timeline = None, executor: Executor | None = None
     ) -> Any:
         """The refined scores, as float64 in the form and order of `scores`.
 
@@ -167,7 +167,7 @@ class Estimator(ABC):
             warn(f"the model is for steps of {fitted:g} s, but these are unevenly spaced")
         return matched
 
-    def _prepare(self, scores: Data, groups: Groups) -> tuple[Model, Matched]:
+    def _prepare(self, scores: Data, groups: Groups | Timeline) -> tuple[Model, Matched]:
         model, matched = self._model, self._match(scores, groups)
         return self._adapt_to(matched) if model.adapts else model, matched
 

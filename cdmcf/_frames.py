@@ -55,14 +55,16 @@ def describe_row(index: pd.Index[Any], row: int) -> str:
     return ", ".join(f"{name or 'row'} {value!r}" for name, value in parts)
 
 
-def numbers_in(ids: pd.Index[Any] | pd.Series[Any], pattern: str) -> NDArray[np.float64]:
-    """What the one named group of `pattern` finds in each id, or NaN."""
+def step_numbers(steps: pd.Index[Any] | pd.Series[Any]) -> NDArray[np.float64]:
+    """The last integer in each step: 10 for `shot1_10`, NaN where there is none."""
+    if steps.dtype.kind in "iuf":
+        return steps.to_numpy(np.float64, na_value=np.nan)
     # pandas would run Python's regular expressions, which take twenty times as long.
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    texts = pa.array(ids.astype(str), pa.large_string())
-    found = pc.struct_field(pc.extract_regex(texts, pattern), 0)
+    texts = pa.array(steps.astype(str), pa.large_string())
+    found = pc.struct_field(pc.extract_regex(texts, r"(?P<number>(?:^-)?\d+)\D*$"), 0)
     return np.asarray(found.cast(pa.float64()))
 
 
@@ -73,8 +75,8 @@ def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
         level = level - index.get_level_values("start" if name == "end" else name).min()
     if isinstance(level, pd.TimedeltaIndex):
         level = level.total_seconds()
-    elif name == "step" and level.dtype.kind not in "iuf":
-        level = numbers_in(level, r"(?P<number>(?:^-)?\d+)\D*$")
+    elif name == "step":
+        level = step_numbers(level)
     found = np.asarray(pd.to_numeric(np.asarray(level), errors="coerce"), np.float64)
     if not np.isfinite(found).all():
         row = describe_row(index, int(np.argmin(np.isfinite(found))))

@@ -5,19 +5,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._checks import some_of, warn
-from cdmcf._frames import numbers_in
+from cdmcf._frames import step_numbers
 
 # Times this close are the same: most tools round them to milliseconds.
 SAME_TIME = 1e-3
 
 
 def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """Return `labels` on the rows of `scores`, with -1 (unknown) where a row has none.
+    """Return the int8 `labels` on the rows of `scores`, with -1 (unknown) where a row has none.
 
     Rows are joined by their index, never by position. What did not match is reported in one
     warning, and it is an error if nothing did.
     """
-    labels = _as_int8(labels)
     if scores.index.equals(labels.index):
         return labels.set_axis(scores.index)
     rows = find_rows(scores.index, labels.index)
@@ -44,28 +43,6 @@ def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     values = labels.to_numpy()[rows]
     values[~found] = -1
     return pd.DataFrame(values, index=scores.index, columns=labels.columns, copy=False)
-
-
-def step_numbers(steps: pd.Series) -> pd.Series:
-    """Return the integers that steps end in: 10 for `shot1_10`, NaN where there is none."""
-    if pd.api.types.is_numeric_dtype(steps):
-        return steps.astype(float)
-    return pd.Series(numbers_in(steps, r"(?P<number>\d+)$"), steps.index)
-
-
-def _as_int8(labels: pd.DataFrame) -> pd.DataFrame:
-    if (labels.dtypes == np.int8).all():
-        return labels
-    values = labels.to_numpy(dtype=float, na_value=np.nan)
-    values = np.where(np.isnan(values), -1, values)
-    wrong = np.argwhere(~np.isin(values, (-1, 0, 1)))
-    if len(wrong):
-        row, column = wrong[0]
-        raise ValueError(
-            f"the labels of {labels.columns[column]!r} hold {values[row, column]:g}; "
-            "use 1, 0, or -1 for unknown"
-        )
-    return pd.DataFrame(values.astype(np.int8), index=labels.index, columns=labels.columns)
 
 
 def find_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdmcf import _core
+from cdmcf._chapters import chapter_starts
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -66,17 +67,6 @@ class Part(NamedTuple):
 def part_of(starts: NDArray[np.int64], first: int, last: int) -> Part:
     low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(last))
     return Part(slice(first, last), slice(low, high), starts[low : high + 1])
-
-
-def chapter_starts(starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """`starts`, and where the C code cuts each long video into chapters."""
-    lengths = np.diff(starts)
-    counts = -(-lengths // _core.CHAPTER_STEPS)
-    cuts = (
-        starts[video] + lengths[video] * np.arange(1, counts[video]) // counts[video]
-        for video in np.flatnonzero(counts > 1)
-    )
-    return np.sort(np.concatenate((starts, *cuts)))
 
 
 def table_parts(

@@ -67,6 +67,11 @@ class Timeline:
         return np.arange(self.starts[-1]) * count // self.starts[-1]
 
 
+def ranges(firsts: Indices, counts: Indices) -> Indices:
+    """Join the ranges of `counts` integers that begin at `firsts`."""
+    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+
+
 def _starts(breaks: NDArray[np.bool_], n_rows: int) -> Indices:
     return np.flatnonzero(np.concatenate(([True], breaks, [True]))[: n_rows + 1]).astype(np.int64)
 
@@ -119,6 +124,22 @@ class RepeatedStepError(ValueError):
         self.row = row
 
 
+def time_order(videos: Indices, start: NDArray[Any]) -> Indices | None:
+    """The order by video and then by time; None if the rows have it already."""
+    is_later = (videos[1:] == videos[:-1]) & (start[1:] >= start[:-1])
+    return None if (is_later | (videos[1:] > videos[:-1])).all() else np.lexsort((start, videos))
+
+
+def no_gap(start: NDArray[Any], end: NDArray[Any] | None, usual: float) -> NDArray[np.bool_]:
+    """Whether each sorted row but the first comes right after the one before it.
+
+    Windows may overlap, or be spaced out, so a gap is a hole half a step above the `usual`.
+    """
+    hops = start[1:] - start[:-1]
+    holes = hops if end is None else start[1:] - end[:-1]
+    return holes - usual <= (hops - holes + usual) / 2
+
+
 def from_times(
     videos: Indices, start: NDArray[Any], end: NDArray[Any] | None, usual: float | None = None
 ) -> Timeline:
@@ -126,9 +147,7 @@ def from_times(
 
     Rows that are a share of a larger table take its `usual` hole, and so have the same gaps.
     """
-    order = None
-    if ((np.diff(videos) < 0) | ((np.diff(videos) == 0) & (np.diff(start) < 0))).any():
-        order = np.lexsort((start, videos))
+    if (order := time_order(videos, start)) is not None:
         videos, start, end = videos[order], start[order], None if end is None else end[order]
     together, hops = np.diff(videos) == 0, np.diff(start)
     if (repeats := np.flatnonzero(together & (hops == 0))).size:
@@ -136,15 +155,14 @@ def from_times(
 
     step_seconds = None
     if together.any():
-        # Windows may overlap, or be spaced out, so a gap is a hole half a step above the usual.
-        holes = hops if end is None else start[1:] - end[:-1]
         if usual is None and end is None and hops[together].min() == 1:
             usual = 1
         elif usual is None:
+            holes = hops if end is None else start[1:] - end[:-1]
             least, usual = np.quantile(holes[together], [0.05, 0.25], method="lower").tolist()
             if end is not None and abs(least) <= STEP_TOLERANCE * np.median(end - start):
                 usual = min(usual, max(least, 0))  # windows touch, however many are missing
-        together &= holes - usual <= (hops - holes + usual) / 2
+        together &= no_gap(start, end, usual)
     if end is not None and together.any():
         typical = float(np.median(hops[together]))
         if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > 0.75:

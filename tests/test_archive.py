@@ -169,6 +169,64 @@ def test_one_sample_serves_every_batch(method, layout):
     assert len(samples[0].index.unique("video")) > 12
 
 
+def long_recording():
+    """Between short videos, with gaps that leave stretches of one, two and three chapters."""
+    world = make_world(1, 42_000, 3)
+    scores = world.frame(world.scores, 3.0).drop(
+        index=[3.0 * 8600, 3.0 * 8610, 3.0 * 18_000], level=1
+    )
+    short = [scores.iloc[:300].rename(index={"v0": name}) for name in "ab"]
+    return pd.concat([short[0], scores, short[1]]), world.frame(world.labels, 3.0)
+
+
+def named_steps(scores):
+    rows = numbered(scores).assign(step=lambda t: "shot_" + t["step"].astype(str))
+    rows.sample(frac=1, random_state=0).to_parquet("in/a.parquet", index=False)
+
+
+LONG_LAYOUTS = {
+    "in order": lambda scores: split(scores, 7000, "parquet"),
+    "shuffled": lambda scores: split(scores.sample(frac=1, random_state=0), 7000, "parquet"),
+    "long": LAYOUTS["long"],
+    "a file a concept": by_concept,
+    "repeated": lambda scores: [scores.to_parquet(f"in/{name}.parquet") for name in "ab"],
+    "named steps": named_steps,
+}
+
+
+@pytest.mark.parametrize("method", ["Refiner", "MCF"])
+@pytest.mark.parametrize("layout", LONG_LAYOUTS)
+def test_a_long_recording_is_refined_in_pieces(layout, method):
+    scores, labels = long_recording()
+    model = getattr(cdmcf, method)().fit(scores.loc[["v0"]][:3000], labels[:3000])
+    LONG_LAYOUTS[layout](scores)
+    cdmcf.refine_archive("in", "o/", model, format="parquet", batch_cells=20_000, sample_cells=1)
+    expected = model.transform(cdmcf.read_scores("in"))
+    found = cdmcf.read_scores("o")
+    assert_frame_equal(found.sort_index(), expected.sort_index(), check_exact=True)
+    assert max(len(pd.read_parquet(part)) for part in Path("o").iterdir()) < 17_500
+    assert layout != "in order" or found.index.equals(scores.index)
+
+
+@pytest.mark.parametrize("layout", ["in order", "shuffled", "long"])
+def test_the_sample_of_a_long_recording_does_not_depend_on_the_batches(layout):
+    LONG_LAYOUTS[layout](long_recording()[0])
+    for cells in (20_000, 10**6):
+        cdmcf.refine_archive("in", f"{cells}.parquet", batch_cells=cells, sample_cells=1)
+    small, large = (cdmcf.read_scores(f"{cells}.parquet").sort_index() for cells in (20_000, 10**6))
+    assert_frame_equal(small, large, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"), [("again_30000", "occurs twice"), ("none", "the step is not a number")]
+)
+def test_a_bad_step_in_a_long_recording_is_named(step, message):
+    steps = [*(f"shot_{k}" for k in range(40_000)), step]
+    np.savez("in/a.npz", scores=np.random.default_rng(0).random((len(steps), 2)), step=steps)
+    with pytest.raises(ValueError, match=message):
+        cdmcf.refine_archive("in", "o.csv", batch_cells=20_000, sample_cells=1)
+
+
 def test_species_that_an_export_never_lists_score_zero(world, scores):
     birdnet(scores.drop(columns="sky"))
     model = cdmcf.MCF().fit(None, world.frame(world.labels, 3))
@@ -312,15 +370,16 @@ def test_a_slice_of_shuffled_rows_does_not_guess_the_step(scores, suffix):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
-def test_peak_memory_is_flat_when_the_archive_grows_tenfold(name):
+@pytest.mark.parametrize(("name", "grows"), [("a.parquet", 0), ("a.csv", 0), ("a.parquet", 1)])
+def test_peak_memory_is_flat_when_the_videos_or_their_steps_grow_tenfold(name, grows):
     code = (
         "import cdmcf; cdmcf.refine_archive('in', 'o.parquet', batch_cells=2**18, "
         "sample_cells=2**18); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peaks, random = [], np.random.default_rng(0)
-    for n_videos in (50, 500):  # one text file or row group, with 8 MB of scores and then 80
-        index = pd.MultiIndex.from_product([range(n_videos), range(1000)], names=["video", "step"])
+    for size in (50, 500):  # one text file or row group, with 8 MB of scores and then 80
+        shape = [(size, 1000), (1, size * 1000)][grows]
+        index = pd.MultiIndex.from_product(list(map(range, shape)), names=["video", "step"])
         scores = pd.DataFrame(random.random((len(index), 20)).round(6), index)
         cdmcf.write_scores(scores, f"in/{name}")
         peaks.append(int(subprocess.check_output([sys.executable, "-P", "-c", code])) / 1024)

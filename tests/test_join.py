@@ -2,7 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cdmcf._join import match_labels
+from cdmcf import _tables
+
+
+def match_labels(scores, labels):
+    found = _tables.labels_for(_tables.as_scores(scores, "logit"), labels)
+    return pd.DataFrame(found.values, found.index, found.names)
 
 
 def table(keys, values, name="dog"):
@@ -33,6 +38,11 @@ def test_ids_and_steps_match_across_types():
     assert match_labels(scores, labels)["dog"].tolist() == [-1, 1]
 
 
+def test_a_step_joins_by_the_number_that_orders_it():
+    scores = table([("a", "f10.jpg"), ("a", "f2.jpg")], [0.1, 0.9])
+    assert match_labels(scores, table([("a", 2), ("a", 10)], [1, 0]))["dog"].tolist() == [0, 1]
+
+
 def test_plain_indexes_match_by_value():
     scores = pd.DataFrame({"dog": [0.1, 0.9]}, index=["x", "y"])
     labels = pd.DataFrame({"dog": [True, False]}, index=["y", "x"])
@@ -46,7 +56,7 @@ def test_plain_indexes_match_by_value():
         ([("a", 0, 5)], [1], "no row of the labels"),
         ([("a", 0)], [1], "--step"),
         ([("a", 0, 3), ("a", 0, 3)], [1, 0], "more than once"),
-        ([("a", 0, 3)], [0.5], "'dog' hold 0.5"),
+        ([("a", 0, 3)], [0.5], "column 'dog' is 0.5"),
     ],
 )
 def test_refuses(keys, values, message):

@@ -1,4 +1,4 @@
-"""Refines files that need not fit in memory, a batch of whole videos at a time (docs/scale.md)."""
+"""Refines files that need not fit in memory, a batch at a time (docs/scale.md)."""
 
 import copy
 import hashlib
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cdmcf import _core, _frames
@@ -16,7 +17,9 @@ from cdmcf._checks import blaming, check_number, held_warnings, warn
 from cdmcf._estimator import Estimator
 from cdmcf._output import PathLike
 from cdmcf._parallel import run_tasks
-from cdmcf.archive._catalogue import Batch, Catalogue
+from cdmcf._timeline import Indices, Timeline, ranges
+from cdmcf.archive._batch import Batch
+from cdmcf.archive._catalogue import Catalogue
 from cdmcf.archive._destination import Destination, save_part
 from cdmcf.archive._staging import bundles, stage
 from cdmcf.files._layout import Options
@@ -79,8 +82,7 @@ def refine_archive(
         sample = catalogue.sample(sample_cells)
         make = model or Refiner().fit()
         estimator = make if isinstance(make, Estimator) else make(sample)
-        batches, concepts = catalogue.batches(), sample.columns.tolist()
-        is_whole = len(batches) == 1 and sample.size == catalogue.cells
+        concepts, is_whole = sample.columns.tolist(), sample.size == catalogue.cells <= batch_cells
         if is_whole and executor is None and not destination.in_parts:
             with blaming(listed):
                 refined = estimator.transform(sample)
@@ -91,7 +93,9 @@ def refine_archive(
             timeline = _frames.timeline(sample.index, None)
         del sample
 
-        rhythm = timeline.usual_hole, timeline.step_seconds
+        # Where the sample has no two steps of a video, no hole is unusual.
+        usual_hole = math.inf if timeline.usual_hole is None else timeline.usual_hole
+        rhythm, batches = (usual_hole, timeline.step_seconds), catalogue.batches(usual_hole)
         key = _digest(key, rhythm, hashlib.sha256(estimator._model.handle.to_bytes()).digest())
         n_jobs = estimator.n_jobs or (None if executor is None else 1)
         job = _Job(work / f"{key}-0.cdmcf", n_jobs, *rhythm, listed[:2])
@@ -107,21 +111,35 @@ class _Job:
 
     model: Path
     n_jobs: int | None
-    usual_hole: float | None
+    usual_hole: float
     step_seconds: float | None
     inputs: list[str]
 
     def refine(self, batch: Batch, part: Path) -> list[str]:
         estimator, scores = load(self.model).set_params(n_jobs=self.n_jobs), batch.read()
         with blaming(self.inputs), held_warnings() as warnings:
-            # Where the sample has no two steps of a video, no hole is unusual.
-            hole = math.inf if self.usual_hole is None else self.usual_hole
-            timeline = _frames.timeline(scores.index, None, hole)
+            timeline = _frames.timeline(scores.index, None, self.usual_hole)
             timeline = replace(timeline, step_seconds=self.step_seconds)
-            refined = estimator.transform(scores, groups=timeline)
+            if batch.chapters is None:
+                refined = estimator.transform(scores, groups=timeline)
+            else:
+                refined = _refine_chapters(estimator, scores, timeline, batch.chapters)
         del scores, timeline
         save_part(refined, part)
         return warnings
+
+
+def _refine_chapters(
+    estimator: Estimator, scores: pd.DataFrame, timeline: Timeline, chapters: Indices
+) -> pd.DataFrame:
+    """Refine each chapter with its margins as a video, and keep its own rows in their order."""
+    before, first, last, after = chapters.T
+    rows = timeline.sort(np.arange(len(scores)))[ranges(before, after - before)]
+    starts = np.append(0, np.cumsum(after - before))
+    apart = Timeline(None, starts, np.zeros_like(first), timeline.step_seconds)
+    refined: pd.DataFrame = estimator.transform(scores.iloc[rows], groups=apart)
+    own = ranges(starts[:-1] + first - before, last - first)
+    return refined.iloc[own[rows[own].argsort(kind="stable")]]
 
 
 def _fixed(estimator: Estimator, sample: pd.DataFrame) -> Estimator:

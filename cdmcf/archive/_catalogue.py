@@ -1,21 +1,23 @@
-"""Where each video's staged rows are, and how to read any videos as the whole table has them."""
+"""Where each video's staged rows are, and how the archive is sampled and cut into batches."""
 
 import json
 import sys
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cdmcf._chapters import LONGEST_WHOLE
 from cdmcf._checks import warn
-from cdmcf._timeline import Indices
+from cdmcf._tables import Matrix
+from cdmcf._timeline import Indices, ranges
 from cdmcf.archive import _store
+from cdmcf.archive._batch import Batch, Share, groups_of
+from cdmcf.archive._recording import Recording
 from cdmcf.files import _grid
-from cdmcf.files._assemble import check_size, in_order, join_steps
+from cdmcf.files._assemble import check_size, in_order
 from cdmcf.files._layout import Options
 from cdmcf.files._names import rename_videos, report_near_names
 from cdmcf.files._part import Part
@@ -25,50 +27,7 @@ from cdmcf.files._sources import Source, each_part, sort_out
 SEED = 0
 BLOCK = 128  # neighbouring steps that are sampled together
 LEAST_SAMPLE_STEPS = 4096
-
-
-class Share(NamedTuple):
-    """Some runs of rows in one staged file."""
-
-    file: Path
-    path: Path  # of the input, for messages
-    columns: Indices  # the place of each of its concepts among the archive's
-    firsts: Indices
-    counts: Indices
-
-    def keys(self) -> pd.DataFrame:
-        return _store.load_keys(self.file, _grid.ranges(self.firsts, self.counts))
-
-    def part(self, empty: Part) -> Part:
-        """The rows, in the order that the input has them."""
-        at = _grid.ranges(self.firsts, self.counts)
-        rows, values = _store.load(self.file, at[self.keys()["place"].argsort()])
-        concepts = [empty.concepts[column] for column in self.columns]
-        return Part(self.path, empty.kind, rows.drop(columns="place"), concepts, values)
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Whole videos, with all that a worker needs to read them."""
-
-    empty: Part  # no rows, and the archive's concepts, keys and type of number
-    shares: list[Share]
-    attrs: dict[Hashable, Any]
-    spacing: _grid.Spacing | None  # these two are for a sparse export with a grid
-    ends: pd.DataFrame | None
-
-    def read(self) -> pd.DataFrame:
-        parts = [share.part(self.empty) for share in self.shares]
-        parts.insert(0, replace(self.empty, path=(parts or [self.empty])[0].path))
-        if self.empty.kind == "steps":
-            table = join_steps(parts)
-        elif self.ends is None:
-            table = _grid.lay_detections(parts, None, [], spacing=self.spacing)
-        else:
-            videos = self.ends["video"].tolist()
-            table = _grid.lay_detections(parts, None, videos, self.ends, spacing=self.spacing)
-        table.attrs.update(self.attrs)
-        return table
+KEY_CELLS = 16  # a row of keys is worked on in about as many numbers
 
 
 class Catalogue:
@@ -118,8 +77,9 @@ class Catalogue:
         self.steps: Indices = np.add.reduceat(self._runs[:, 2], self._first_runs)
         self._spacing: _grid.Spacing | None = None
         self._ends: pd.DataFrame | None = None
+        self._recordings: dict[int, Recording] = {}
         if self._empty.kind == "steps":
-            self._count_distinct(np.flatnonzero((self._n_runs > 1) | any(map(_has_cells, heads))))
+            self._count_steps((self._n_runs > 1) | any(map(_has_cells, heads)))
             if all_long:
                 report_unlisted(heads[0], listed, self.cells)
         elif "step" not in self._empty.rows:
@@ -133,38 +93,50 @@ class Catalogue:
     def cells(self) -> int:
         return int(self.steps.sum()) * self.width
 
-    def batches(self) -> list[Batch]:
-        return [self._batch(some) for some in self._groups(np.arange(len(self.steps)), self.width)]
+    def batches(self, usual_hole: float) -> list[Batch]:
+        batches = []
+        for videos in self._groups(np.arange(len(self.steps)), self.width):
+            long = self._recordings.get(int(videos[0]))
+            batches += long.batches(usual_hole) if long else [self._batch(videos)]
+        return batches
 
     def sample(self, cells: int) -> pd.DataFrame:
         """The whole archive if it has no more `cells`, or else that many in random blocks."""
-        wanted = max(LEAST_SAMPLE_STEPS, cells // self.width)
-        ends = np.cumsum(self.steps)
-        if ends[-1] <= wanted:
-            return self._batch(np.arange(len(ends))).read()
-        blocks = np.random.default_rng(SEED).choice(ends[-1] // BLOCK, wanted // BLOCK, False)
-        chosen = (np.sort(blocks)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
-        owners = ends.searchsorted(chosen, "right")
+        wanted, n_steps = max(LEAST_SAMPLE_STEPS, cells // self.width), int(self.steps.sum())
+        if n_steps <= wanted:
+            return self._batch(np.arange(len(self.steps))).read()
+        blocks = np.random.default_rng(SEED).choice(n_steps // BLOCK, wanted // BLOCK, False)
         pieces = []
-        for videos in self._groups(np.unique(owners), self.width):
-            table = self._batch(videos).read()
-            order = in_order(table.index.to_frame(index=False))
-            own = slice(*owners.searchsorted([videos[0], videos[-1] + 1]))
-            skipped = ends[videos] - np.cumsum(self.steps[videos])
-            pieces.append(
-                table.iloc[order[chosen[own] - skipped[videos.searchsorted(owners[own])]]]
-            )
+        for batch, steps in self._holding(
+            (np.sort(blocks)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
+        ):
+            table = batch.read()
+            pieces.append(table.iloc[in_order(table.index.to_frame(index=False))[steps]])
         return pd.concat(pieces)
 
+    def _holding(self, steps: Indices) -> Iterator[tuple[Batch, Indices]]:
+        """Batches with some of these rising steps of the archive, and their places in each."""
+        ends = np.cumsum(self.steps)
+        owners = ends.searchsorted(steps, "right")
+        for videos in self._groups(np.unique(owners), self.width):
+            own = slice(*owners.searchsorted([videos[0], videos[-1] + 1]))
+            skipped = ends[videos] - np.cumsum(self.steps[videos])
+            places = steps[own] - skipped[videos.searchsorted(owners[own])]
+            long = self._recordings.get(int(videos[0]))
+            yield from long.holding(places) if long else [(self._batch(videos), places)]
+
     def _groups(self, videos: Indices, width: int) -> list[Indices]:
-        """Those of `videos` that have steps, in groups that end once they have enough cells."""
+        """Those of `videos` that have steps, about a batch at a time. A recording is alone."""
         videos = videos[self.steps[videos] > 0]
-        before = (np.cumsum(self.steps[videos]) - self.steps[videos]) * width
-        cuts = np.flatnonzero(np.diff(before // self._most_cells, prepend=-1, append=-1))
-        return [videos[first:last] for first, last in pairwise(cuts)]
+        long = np.flatnonzero(np.isin(videos, list(self._recordings)))
+        return [
+            between[some]
+            for between in np.split(videos, np.union1d(long, long + 1))
+            for some in groups_of(self.steps[between] * width, self._most_cells)
+        ]
 
     def _shares(self, videos: Indices) -> list[Share]:
-        runs = self._runs[_grid.ranges(self._first_runs[videos], self._n_runs[videos])]
+        runs = self._runs[ranges(self._first_runs[videos], self._n_runs[videos])]
         runs = runs[runs[:, 2] > 0]
         runs = runs[np.argsort(runs[:, 0], kind="stable")]
         return [
@@ -179,14 +151,24 @@ class Catalogue:
 
     def _keys(self, videos: Indices) -> Iterator[pd.DataFrame]:
         """The distinct keys of `videos`, by number, some whole videos at a time."""
-        for some in self._groups(videos, 16):  # a row of keys is worked on in about 16 numbers
+        for some in self._groups(videos, KEY_CELLS):
             keys = pd.concat(
                 share.keys().drop(columns="place").drop_duplicates() for share in self._shares(some)
             ).drop_duplicates(ignore_index=True)
             yield keys.assign(video=some[self._videos[some].get_indexer(pd.Index(keys["video"]))])
 
-    def _count_distinct(self, videos: Indices) -> None:
+    def _count_steps(self, may_repeat: Matrix) -> None:
         """Several rows may be one step: those of a long table, or of files with other concepts."""
+        size = max(LONGEST_WHOLE, self._most_cells // self.width)
+        has_many_rows = self.steps > max(LONGEST_WHOLE, self._most_cells // KEY_CELLS)
+        self._count_distinct(np.flatnonzero(may_repeat & ~has_many_rows))
+        for video in np.flatnonzero((self.steps > size) | (may_repeat & has_many_rows)).tolist():
+            recording = Recording(self._batch(np.array([video])), size)
+            self.steps[video] = recording.steps
+            if recording.steps > size:
+                self._recordings[video] = recording
+
+    def _count_distinct(self, videos: Indices) -> None:
         for keys in self._keys(videos):
             some, counts = np.unique(keys["video"], return_counts=True)
             self.steps[some] = counts

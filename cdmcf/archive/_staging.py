@@ -10,8 +10,9 @@ import pandas as pd
 
 from cdmcf._checks import held_warnings
 from cdmcf._output import replacing
+from cdmcf._timeline import time_order
 from cdmcf.archive import _store
-from cdmcf.files._assemble import gather, join_steps
+from cdmcf.files._assemble import gather, join_steps, times_of
 from cdmcf.files._layout import Options
 from cdmcf.files._part import Part, all_videos
 from cdmcf.files._sources import Source, each_part
@@ -70,7 +71,7 @@ def stage(sources: list[Source], options: Options, most_cells: int, summary: Pat
 
 
 def _save(parts: list[Part], path: Path) -> dict[str, Any]:
-    """Store parts of one form, sorted by video, and describe them."""
+    """Store parts of one form, sorted by video and time, and describe them."""
     first = next((part for part in parts if len(part.rows)), parts[0])
     is_long = isinstance(first.values, tuple)
     values: _store.Values
@@ -85,14 +86,15 @@ def _save(parts: list[Part], path: Path) -> dict[str, Any]:
         rows, concepts, values = gather(parts)
     videos = pd.Index(all_videos(parts))
     codes = videos.get_indexer(pd.Index(rows["video"]))
-    order = np.argsort(codes, kind="stable")
-    if isinstance(values, tuple):
+    rows = rows.assign(time=times_of(rows), place=np.arange(len(rows)))
+    order = time_order(codes, rows["time"].to_numpy())
+    if order is not None and isinstance(values, tuple):
         moved = np.argsort(order)[values[0]]
         by_row = np.argsort(moved, kind="stable")
         values = moved[by_row], values[1][by_row], values[2][by_row]
-    elif (np.diff(codes) < 0).any():
+    elif order is not None:
         values = values[order]
-    _store.save(path, rows.iloc[order].assign(place=order), values)
+    _store.save(path, rows if order is None else rows.iloc[order], values)
     return {
         "file": path.name,
         "path": str(first.path) + ", ..." * (parts[0].path != parts[-1].path),

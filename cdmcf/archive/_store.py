@@ -13,6 +13,8 @@ from cdmcf.files._part import Cells
 
 Values = NDArray[Any] | Cells
 
+_NO_KEYS = ("time", "concepts", "values")
+
 
 def save(path: Path, rows: pd.DataFrame, values: Values) -> None:
     """Write the keys of some rows, and their matrix or their cells, which must be in row order."""
@@ -37,6 +39,14 @@ def load_keys(path: Path, at: NDArray[np.intp]) -> pd.DataFrame:
     return _keys(_mapped(path), at)
 
 
+def load_times(path: Path, first: int, count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return where some staged rows start and end, in seconds or steps. Nothing is copied."""
+    table = _mapped(path)
+    names = "time", "end" if "end" in table.column_names else "time"
+    start, end = (table[name].chunk(0).slice(first, count).to_numpy(False) for name in names)
+    return start, end
+
+
 def load(path: Path, at: NDArray[np.intp] | None = None) -> tuple[pd.DataFrame, Values]:
     """Return the keys and the values of the rows `at`, or of all."""
     table = _mapped(path)
@@ -55,5 +65,5 @@ def _mapped(path: Path) -> pa.Table:
 
 
 def _keys(table: pa.Table, at: NDArray[np.intp] | None) -> pd.DataFrame:
-    keys = table.select([name for name in table.column_names if name not in ("concepts", "values")])
+    keys = table.select([name for name in table.column_names if name not in _NO_KEYS])
     return (keys if at is None else keys.take(at)).to_pandas()

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cdmcf._join import step_numbers
+from cdmcf._frames import step_numbers
+from cdmcf._timeline import time_order
 from cdmcf.files._part import Cells, Part, all_concepts
 
 MAX_STEPS = 50_000_000
@@ -44,10 +45,15 @@ def all_rows(parts: Sequence[Part]) -> pd.DataFrame:
     return pd.concat(filled or [parts[0].rows], ignore_index=True)
 
 
+def times_of(rows: pd.DataFrame) -> NDArray[np.float64]:
+    """Return each row's step number, or its start."""
+    return step_numbers(rows["step"]) if "step" in rows else rows["start"].to_numpy(float)
+
+
 def in_order(rows: pd.DataFrame) -> NDArray[np.intp]:
     """Return the order by video, as they first appear, and then by step or time."""
-    time = step_numbers(rows["step"]) if "step" in rows else rows["start"]
-    return np.lexsort((time.to_numpy(), pd.factorize(rows["video"])[0]))
+    order = time_order(pd.factorize(rows["video"])[0], times_of(rows))
+    return np.arange(len(rows)) if order is None else order
 
 
 def table_of(values: NDArray[Any], index: pd.Index, concepts: Sequence[str]) -> pd.DataFrame:

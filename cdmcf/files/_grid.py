@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cdmcf._checks import some_of, warn
 from cdmcf._join import SAME_TIME
+from cdmcf._timeline import ranges
 from cdmcf.files._assemble import check_size, gather, in_order, table_of
 from cdmcf.files._keys import TIME_DIGITS
 from cdmcf.files._part import Part, all_videos
@@ -202,8 +203,3 @@ def _step_grid(
 
 def steps_to_cover(seconds: NDArray[Any], length: float, hop: float) -> NDArray[np.float64]:
     return np.maximum(np.ceil((seconds - length - SAME_TIME) / hop), 0) + 1
-
-
-def ranges(firsts: NDArray[np.intp], counts: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Join the ranges of `counts` integers that begin at `firsts`."""
-    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)

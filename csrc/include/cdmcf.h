@@ -32,6 +32,7 @@ extern "C" {
 #define CDMCF_MAX_CONCEPTS 100000
 #define CDMCF_MAX_REACH 1000
 #define CDMCF_CHAPTER_STEPS 8192
+#define CDMCF_CHAPTER_MARGIN 256
 #define CDMCF_FORMAT_VERSION 1
 
 /* CDMCF_VERSION of the library that is running. */
@@ -238,8 +239,9 @@ typedef struct {
  * bit. `outcomes` is NULL, or receives how each video's minimisation ended. A model that still
  * has to adapt to its input gives CDMCF_ERROR_NOT_ADAPTED.
  *
- * A video of more than CDMCF_CHAPTER_STEPS is cut into equal chapters, as few as that allows. Each
- * is refined as a video together with 256 steps on either side, and their outcomes are summed. */
+ * A long video is cut into equal chapters of at most CDMCF_CHAPTER_STEPS, as few as that allows.
+ * Each is refined as a video together with CDMCF_CHAPTER_MARGIN steps on either side, and their
+ * outcomes are summed. A video no longer than a chapter with both margins stays whole. */
 CDMCF_API cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
                                          const cdmcf_videos *videos, const cdmcf_run *run,
                                          double *refined, cdmcf_outcome *outcomes);

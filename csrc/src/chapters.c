@@ -1,6 +1,7 @@
 #include "chapters.h"
 
-enum { OVERLAP = 256 };
+/* A chapter with its margins is never cut again, so a caller may pass one as a video. */
+enum { LONGEST_WHOLE = CDMCF_CHAPTER_STEPS + 2 * CDMCF_CHAPTER_MARGIN };
 
 typedef struct {
     const cdmcf_worker *worker;
@@ -32,15 +33,16 @@ static char *output_at(const reader *r, int64_t row) {
 
 /* Each chapter is worked out with some of its neighbours' steps, which are then dropped. */
 static cdmcf_status read_chapters(reader *r, int64_t start, int64_t end, cdmcf_outcome *outcome) {
-    const int64_t length = end - start, count = (length - 1) / CDMCF_CHAPTER_STEPS + 1;
+    const int64_t length = end - start;
+    const int64_t count = length <= LONGEST_WHOLE ? 1 : (length - 1) / CDMCF_CHAPTER_STEPS + 1;
     const int64_t row_size = r->worker->row_size;
     for (int64_t k = 0; k < count; k++) {
         const int64_t first = start + length * k / count, last = start + length * (k + 1) / count;
         r->current = (cdmcf_span){CDMCF_MAX(first, r->span.first), CDMCF_MIN(last, r->span.last)};
         if (r->current.first >= r->current.last)
             continue;
-        const int64_t bounds[] = {CDMCF_MAX(start, first - OVERLAP),
-                                  CDMCF_MIN(end, last + OVERLAP)};
+        const int64_t bounds[] = {CDMCF_MAX(start, first - CDMCF_CHAPTER_MARGIN),
+                                  CDMCF_MIN(end, last + CDMCF_CHAPTER_MARGIN)};
         char *spare =
             cdmcf_reserve(r->spare, &r->spare_rows, bounds[1] - bounds[0], (size_t)row_size);
         if (!spare)
@@ -59,8 +61,7 @@ static cdmcf_status read_chapters(reader *r, int64_t start, int64_t end, cdmcf_o
 }
 
 static bool is_one_piece(cdmcf_span span, const int64_t *start) {
-    return start[0] >= span.first && start[1] <= span.last &&
-           start[1] - start[0] <= CDMCF_CHAPTER_STEPS;
+    return start[0] >= span.first && start[1] <= span.last && start[1] - start[0] <= LONGEST_WHOLE;
 }
 
 cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *scores,

@@ -20,7 +20,8 @@ static void check_output(const cdmcf_model *model, const sample *s, const cdmcf_
 }
 
 static void check_chapters(const cdmcf_model *model) {
-    sample s = sample_simulate(CDMCF_CHAPTER_STEPS + 3, cdmcf_model_concept_count(model), false);
+    const int64_t n_steps = CDMCF_CHAPTER_STEPS + 2 * CDMCF_CHAPTER_MARGIN + 3;
+    sample s = sample_simulate(n_steps, cdmcf_model_concept_count(model), false);
     sample long_video = s;
     long_video.videos = (cdmcf_videos){(const int64_t[]){0, 2, s.scores.n_steps}, 2};
     double *refined = zeros(s.n_cells, sizeof *refined);

@@ -1,0 +1,68 @@
+"""Some staged rows, with all that a worker needs to read them as the whole table has them."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cdmcf._timeline import Indices, ranges
+from cdmcf.archive import _store
+from cdmcf.files import _grid
+from cdmcf.files._assemble import join_steps
+from cdmcf.files._part import Part
+
+
+class Share(NamedTuple):
+    """Some runs of rows in one staged file."""
+
+    file: Path
+    path: Path  # of the input, for messages
+    columns: Indices  # the place of each of its concepts among the archive's
+    firsts: Indices
+    counts: Indices
+
+    def keys(self) -> pd.DataFrame:
+        return _store.load_keys(self.file, ranges(self.firsts, self.counts))
+
+    def part(self, empty: Part) -> Part:
+        """The rows, in the order that the input has them."""
+        at = ranges(self.firsts, self.counts)
+        rows, values = _store.load(self.file, at[self.keys()["place"].argsort()])
+        concepts = [empty.concepts[column] for column in self.columns]
+        return Part(self.path, empty.kind, rows.drop(columns="place"), concepts, values)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole videos, or a span of one long recording."""
+
+    empty: Part  # no rows, and the archive's concepts, keys and type of number
+    shares: list[Share]
+    attrs: dict[Hashable, Any]
+    spacing: _grid.Spacing | None  # these two are for a sparse export with a grid
+    ends: pd.DataFrame | None
+    chapters: Indices | None = None  # of a span, as `with_margins` gives them, from its first step
+
+    def read(self) -> pd.DataFrame:
+        parts = [share.part(self.empty) for share in self.shares]
+        parts.insert(0, replace(self.empty, path=(parts or [self.empty])[0].path))
+        if self.empty.kind == "steps":
+            table = join_steps(parts)
+        elif self.ends is None:
+            table = _grid.lay_detections(parts, None, [], spacing=self.spacing)
+        else:
+            videos = self.ends["video"].tolist()
+            table = _grid.lay_detections(parts, None, videos, self.ends, spacing=self.spacing)
+        table.attrs.update(self.attrs)
+        return table
+
+
+def groups_of(sizes: Indices, enough: int) -> list[slice]:
+    """Runs of neighbours, each of which ends once it is about large `enough`."""
+    before = np.cumsum(sizes) - sizes
+    cuts = np.flatnonzero(np.diff(before // enough, prepend=-1, append=-1))
+    return [slice(*ends) for ends in pairwise(cuts)]

@@ -1,0 +1,93 @@
+"""One video that is too long for a batch. Only a section of its times is ever held."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from cdmcf import _chapters, _timeline
+from cdmcf._tables import Matrix
+from cdmcf._timeline import Indices
+from cdmcf.archive import _store
+from cdmcf.archive._batch import Batch, Share, groups_of
+
+
+class Recording:
+    """Its rows may lie in any staged files, in each of which they are one run in order of time."""
+
+    def __init__(self, whole: Batch, section_steps: int) -> None:
+        self._whole, self._size = whole, section_steps
+        # Evenly spaced times from every file show where to cut, however the rows are spread.
+        stride = max(1, section_steps // (8 * len(whole.shares)))
+        marks = [np.unique(_times(share)[0])[::stride].copy() for share in whole.shares]
+        every = section_steps // stride
+        cuts = np.unique(np.concatenate(marks))[every::every]
+        self._bounds = self._rows_before(cuts)
+        self._firsts = np.cumsum([0, *(len(start) for start, _ in self._sections())])
+        self.steps = int(self._firsts[-1])
+
+    def holding(self, steps: Indices) -> Iterator[tuple[Batch, Indices]]:
+        """The sections with some of these rising steps, and their places in each."""
+        places = steps.searchsorted(self._firsts)
+        for section, (first, last) in enumerate(pairwise(places)):
+            if first < last:
+                shares = self._between(*self._bounds[section : section + 2])
+                yield replace(self._whole, shares=shares), steps[first:last] - self._firsts[section]
+
+    def batches(self, usual_hole: float) -> list[Batch]:
+        """Runs of whole chapters, each with the margins that it is refined with."""
+        chapters = _chapters.with_margins(self._stretches(usual_hole))
+        runs = [chapters[some] for some in groups_of(chapters[:, 2] - chapters[:, 1], self._size)]
+        edges = np.unique([(run[0, 0], run[-1, -1]) for run in runs])
+        rows = self._rows_before(self._times_of(edges[1:-1]))
+        return [
+            replace(
+                self._whole,
+                shares=self._between(*rows[edges.searchsorted([run[0, 0], run[-1, -1]])]),
+                chapters=run - run[0, 0],
+            )
+            for run in runs
+        ]
+
+    def _stretches(self, usual_hole: float) -> Indices:
+        """The first step of each stretch that has no gap, then the number of steps."""
+        starts, last = [], np.full((2, 1), np.nan)  # no step follows NaN
+        for first, times in zip(self._firsts, self._sections(), strict=False):
+            start, end = np.hstack((last, times))
+            timed = "end" in self._whole.empty.rows
+            follows = _timeline.no_gap(start, end if timed else None, usual_hole)
+            starts.append(first + np.flatnonzero(~follows))
+            last = times[:, -1:]
+        return np.concatenate((*starts, [self.steps]))
+
+    def _times_of(self, steps: Indices) -> Matrix:
+        pieces = np.split(steps, steps.searchsorted(self._firsts[1:-1]))
+        found = zip(self._sections(), pieces, self._firsts, strict=False)
+        return np.concatenate([times[0, some - first] for times, some, first in found])
+
+    def _sections(self) -> Iterator[Matrix]:
+        """The start and the end of each distinct step, in two rows, a section at a time."""
+        for firsts, lasts in pairwise(self._bounds):
+            times = np.hstack([_times(share) for share in self._between(firsts, lasts)])
+            yield times[:, np.unique(times[0], return_index=True)[1]]
+
+    def _rows_before(self, times: Matrix) -> Indices:
+        """For each share, in a column: 0, its rows before each of `times`, and all its rows."""
+        return np.transpose(
+            [
+                [0, *_times(share)[0].searchsorted(times), share.counts[0]]
+                for share in self._whole.shares
+            ]
+        )
+
+    def _between(self, firsts: Indices, lasts: Indices) -> list[Share]:
+        return [
+            share._replace(firsts=share.firsts + first, counts=np.array([last - first]))
+            for share, first, last in zip(self._whole.shares, firsts, lasts, strict=True)
+            if first < last
+        ]
+
+
+def _times(share: Share) -> tuple[Matrix, Matrix]:
+    return _store.load_times(share.file, int(share.firsts[0]), int(share.counts[0]))
