@@ -1,4 +1,4 @@
-"""Checks of options, and warnings that point at the caller's line."""
+"""What users are told of their input: errors with a cure, and warnings that point at their line."""
 
 import difflib
 import inspect
@@ -6,7 +6,9 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
 from numbers import Integral, Real
+from typing import Any
 
 _held: ContextVar[list[str]] = ContextVar("held")
 
@@ -22,6 +24,27 @@ def check_number(
     if not (isinstance(value, Integral if whole else Real) and least <= float(value) <= most):
         kind = "a whole number" if whole else "a number"
         raise ValueError(f"{name} must be {kind} from {least:g} to {most:g}, not {value!r}")
+
+
+def require(module: str, extra: str, purpose: str) -> Any:
+    """Import a library of one of the extras, or say how to get it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"{purpose} needs the extra {extra!r} ({error}); "
+            f'in a clone of cdmcf, run pip install ".[{extra}]"'
+        ) from error
+
+
+def find_names(wanted: Iterable[object], names: Sequence[str], kind: str) -> list[int]:
+    """The place of each of `wanted` among `names`."""
+    places = {name: place for place, name in enumerate(names)}
+    asked = list(dict.fromkeys(map(str, [wanted] if isinstance(wanted, str) else wanted)))
+    for name in asked:
+        if name not in places:
+            raise ValueError(f"no {kind} is named {name!r}{suggest(name, names)}")
+    return [places[name] for name in asked]
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

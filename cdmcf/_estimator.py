@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
+import numpy as np
+
 from cdmcf import _parallel, _tables, metrics
 from cdmcf._checks import check_choice, check_number, report_unmatched, warn
+from cdmcf._columns import names_or_numbers
 from cdmcf._model import Model
-from cdmcf._output import PathLike, replacing
+from cdmcf._output import replacing
+from cdmcf._paths import PathLike
 from cdmcf._tables import Data, Matched, Matrix, Scale
-from cdmcf._timeline import STEP_TOLERANCE, Groups, Timeline
+from cdmcf._timeline import STEP_TOLERANCE, Groups, Timeline, is_timed
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -41,7 +46,7 @@ def _gather(scores: Data | None, labels: Data, groups: Groups, scale: str) -> Tr
     timeline = (found if found is not None and found.index is not None else truth).timeline(groups)
     if found is None:
         return Training(None, timeline.sort(truth.values), timeline, truth.names)
-    _tables.find_columns(truth, found.names, found.values.shape[1], "the scores")
+    _tables.find_columns(truth, found.names, found.values.shape[1], "the scores")  # or raises
     report_unmatched(truth.names or [], found.names or [])
     names = list(dict.fromkeys((found.names or []) + (truth.names or []))) or None
     width = len(names) if names else truth.values.shape[1]
@@ -64,6 +69,7 @@ class Estimator(ABC):
     precision: float | None
     n_jobs: int | None
     _fitted: Model | None = None
+    _sklearn_output_config: Mapping[str, str] = {}  # `clone` copies it by this name
 
     @abstractmethod
     def _learn(self, training: Training | None) -> Model:
@@ -109,7 +115,15 @@ class Estimator(ABC):
         on one thread unless `n_jobs` is set. It never changes a result.
         """
         model, matched = self._prepare(scores, groups)
-        return matched.restore(self._apply(model, matched, executor))
+        refined = matched.restore(self._apply(model, matched, executor))
+        if (
+            matched.table.source is None
+            and self._sklearn_output_config.get("transform") == "pandas"
+        ):
+            import pandas as pd
+
+            return pd.DataFrame(refined, columns=names_or_numbers(model.names, model.width))
+        return refined
 
     def fit_transform(
         self, scores: Data, labels: Data | None = None, *, groups: Groups = None
@@ -162,8 +176,7 @@ class Estimator(ABC):
                 f"the model is for steps of {fitted:g} s, but these are {given:g} s apart; "
                 "fit a model on steps of this length"
             )
-        timed = table.index is not None and {"start", "end"} <= set(table.index.names)
-        if fitted and timed and not given and (matched.timeline.lengths > 1).any():
+        if fitted and is_timed(table.index) and not given and (matched.timeline.lengths > 1).any():
             warn(f"the model is for steps of {fitted:g} s, but these are unevenly spaced")
         return matched
 
@@ -193,6 +206,13 @@ class Estimator(ABC):
             setattr(self, name, value)
         return self
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """With "pandas", arrays give DataFrames too."""
+        if transform is not None:
+            check_choice("transform", transform, ("default", "pandas"))
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
     def __repr__(self) -> str:
         defaults = _defaults(type(self))
         shown = (
@@ -201,6 +221,13 @@ class Estimator(ABC):
             if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Matrix:
+        """The names of the columns, which `transform` leaves as they are."""
+        if input_features is None and not self._model.width:
+            raise ValueError("this model takes any concepts; pass their names")
+        known = names_or_numbers(self.concepts_, self._model.width)
+        return np.array(known if input_features is None else input_features, object)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None

@@ -1,4 +1,4 @@
-"""What is particular to DataFrames. Only a caller that was given one imports this."""
+"""What is particular to DataFrames. Refining an array never imports it, and so needs no pandas."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = No
             raise ValueError(f"row {missing[0]} has no video; give every row an id")
     elif groups is None and index.name == "video":
         groups = index
-    timed = "start" in index.names and "end" in index.names
+    timed = _timeline.is_timed(index)
     if not timed and "step" not in index.names:
         if "start" in index.names:
             raise ValueError("the rows have a start but no end; add 'end', or rename it to 'step'")
@@ -116,4 +116,18 @@ def like(source: pd.DataFrame, values: NDArray[Any]) -> pd.DataFrame:
     for position, name in enumerate(source.columns if ids else []):
         if name in ids:
             frame.insert(position, name, source[name].array)
+    # What joins labels to the scores holds for the result too. That it was sparse does not.
+    frame.attrs = {key: value for key, value in source.attrs.items() if key != "sparse"}
     return frame
+
+
+def shot_ids(index: pd.Index[Any]) -> list[str]:
+    """What runs and searches call each row: its step if that is unique text, else video_number."""
+    keys = index.to_frame(index=False)
+    if "step" in keys:
+        shots = keys["step"]
+    else:
+        shots = keys.groupby("video")["start"].rank(method="first").astype(int) - 1
+    if pd.api.types.is_numeric_dtype(shots) or shots.duplicated().any():
+        shots = keys["video"].astype(str) + "_" + shots.astype(str)
+    return shots.tolist()

@@ -5,7 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._checks import some_of, warn
-from cdmcf._frames import step_numbers
+from cdmcf._frames import describe_row, step_numbers
+from cdmcf._timeline import is_timed
 
 # Times this close are the same: most tools round them to milliseconds.
 SAME_TIME = 1e-3
@@ -65,7 +66,7 @@ def find_rows(scored: pd.Index, labelled: pd.Index) -> NDArray[np.intp]:
     left, right = (
         index.to_frame(index=False).astype({"video": str}) for index in (scored, labelled)
     )
-    if {"start", "end"} <= set(scored.names):
+    if is_timed(scored):
         return _rows_by_time(left, right)
     if (
         "step" in left
@@ -97,8 +98,4 @@ def _rows_by_time(left: pd.DataFrame, right: pd.DataFrame) -> NDArray[np.intp]:
 
 
 def _first_row(index: pd.Index) -> str:
-    if len(index) == 0:
-        return "no rows"
-    keys = index[0] if index.nlevels > 1 else (index[0],)
-    pairs = zip(index.names, keys, strict=True)
-    return "(" + ", ".join(f"{name or 'row'} {key}" for name, key in pairs) + ")"
+    return f"({describe_row(index, 0)})" if len(index) else "no rows"

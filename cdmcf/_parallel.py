@@ -106,6 +106,11 @@ def run_parts(
         pool.shutdown(cancel_futures=True)
 
 
+def run_one(job: Callable[[_core.Run], Result], *, cells: int, title: str) -> Result:
+    """One call into C that cannot be shared out, but that Ctrl-C can stop."""
+    return run_parts(lambda _, run: job(run), [None], cells=cells, n_jobs=1, title=title)[0]
+
+
 def run_tasks(
     job: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],

@@ -1,6 +1,7 @@
 """When each row of a table starts and ends, for events and plots."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from cdmcf import _frames
 from cdmcf._tables import Matrix, Table
-from cdmcf._timeline import Groups, Indices, Timeline
+from cdmcf._timeline import Groups, Indices, Timeline, is_timed
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,20 @@ class Steps:
     follows: NDArray[np.bool_]  # whether a step comes after the one before with no gap
     timed: bool  # without seconds, step k lasts from k to k + 1
 
+    @cached_property
+    def nest(self) -> bool:
+        """Whether any step ends before the one before it does."""
+        return self.timed and bool(
+            ((self.videos[1:] == self.videos[:-1]) & (self.end[1:] < self.end[:-1])).any()
+        )
+
 
 def find_steps(table: Table, groups: Groups) -> Steps:
     timeline, index = table.timeline(groups), table.index
-    videos = np.repeat(timeline.videos, timeline.lengths)
+    videos = timeline.row_videos
     firsts = np.flatnonzero(np.diff(videos, prepend=-1))
     follows = timeline.follows
-    timed = index is not None and {"start", "end"} <= set(index.names)
+    timed = is_timed(index)
     if index is not None and timed:
         start, end = (timeline.sort(_frames.times(index, name)) for name in ("start", "end"))
         if timeline.step_seconds is None or timeline.lengths.max() < 3:

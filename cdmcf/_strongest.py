@@ -12,10 +12,11 @@ def strongest_cues(relations: Relations) -> pd.DataFrame:
 
     The strongest come first. Two concepts that are each other's cue are listed once.
     """
-    nodes, sizes = relations.nodes, 2 * relations.n_leaves - 1
+    nodes, bounds = relations.nodes, relations.bounds
+    sizes = np.diff(bounds)
     names = names_or_numbers(relations.concepts, len(sizes))
     targets = np.flatnonzero(sizes > 1)
-    roots = (np.cumsum(sizes) - sizes)[targets]
+    roots = bounds[targets]
     root, cued = nodes[roots], nodes[roots + 1]
     steps = root["steps"].astype(np.float64)
     share, rate = cued["steps"] / steps, root["positives"] / steps

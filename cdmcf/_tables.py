@@ -78,6 +78,13 @@ def by_name(values: Matrix, names: Sequence[str] | None) -> Any:
     return pd.Series(values, index=pd.Index(names, name="concept"))
 
 
+def as_column(data: Any) -> Any:
+    """A vector as a table of one concept. A Series keeps its index."""
+    if np.ndim(data) != 1:
+        return data
+    return data.to_frame("concept") if hasattr(data, "to_frame") else np.asanyarray(data)[:, None]
+
+
 def _as_table(data: Any, what: str) -> Table:
     if is_frame(data):
         from cdmcf import _frames

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Groups = ArrayLike | Literal["single", "independent"] | None
 Indices = NDArray[np.int64]
@@ -27,6 +30,11 @@ class Timeline:
     @property
     def lengths(self) -> Indices:
         return np.diff(self.starts)
+
+    @property
+    def row_videos(self) -> Indices:
+        """Each sorted row's video."""
+        return np.repeat(self.videos, self.lengths)
 
     def sort(self, rows: NDArray[Any]) -> NDArray[Any]:
         return rows if self.order is None else rows.take(self.order, axis=0)
@@ -63,8 +71,13 @@ class Timeline:
     def folds(self, count: int) -> Indices:
         """Each sorted row's fold: whole videos in turn, or equal spans if there are too few."""
         if self.videos[-1] + 1 >= count:
-            return np.repeat(self.videos % count, self.lengths)
+            return self.row_videos % count
         return np.arange(self.starts[-1]) * count // self.starts[-1]
+
+
+def is_timed(index: pd.Index[Any] | None) -> bool:
+    """Whether the rows of a table have a start and an end."""
+    return index is not None and {"start", "end"} <= set(index.names)
 
 
 def ranges(firsts: Indices, counts: Indices) -> Indices:

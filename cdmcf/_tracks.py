@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdmcf._checks import suggest
+from cdmcf._checks import find_names
 from cdmcf._columns import names_or_numbers
-from cdmcf._common import common_part
+from cdmcf._overlap import common_part
 from cdmcf._steps import find_steps
 from cdmcf._tables import Data, Matrix
 from cdmcf._timeline import Groups
@@ -28,16 +28,6 @@ class Track(NamedTuple):
     refined: Matrix
     present: Matrix  # the start and length of each stretch
     unknown: Matrix
-
-
-def find_names(wanted: Sequence[Any], names: Sequence[str], kind: str) -> list[int]:
-    """The place of each of `wanted` among `names`."""
-    places = {name: place for place, name in enumerate(names)}
-    asked = list(dict.fromkeys(map(str, [wanted] if isinstance(wanted, str) else wanted)))
-    for name in asked:
-        if name not in places:
-            raise ValueError(f"no {kind} is named {name!r}{suggest(name, names)}")
-    return [places[name] for name in asked]
 
 
 class Tracks:

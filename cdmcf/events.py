@@ -15,7 +15,7 @@ from cdmcf._columns import names_or_numbers
 from cdmcf._join import SAME_TIME
 from cdmcf._steps import Steps, find_steps
 from cdmcf._tables import Data, Matrix, Table
-from cdmcf._timeline import Groups
+from cdmcf._timeline import Groups, ranges
 
 if TYPE_CHECKING:
     from cdmcf._estimator import Estimator
@@ -93,12 +93,16 @@ def _events(values: Matrix, cuts: Matrix, steps: Steps, merge_gap: float) -> tup
     columns, firsts = np.divmod(np.flatnonzero(active & ~linked), active.shape[1])
     lasts = np.flatnonzero(active[:, :-1] & ~linked[:, 1:]) - columns * len(values)
     lengths = lasts - firsts + 1
-    peaks = np.maximum.reduceat(values.T[active[:, :-1]], np.cumsum(lengths) - lengths)
+    offsets = np.cumsum(lengths) - lengths
+    peaks = np.maximum.reduceat(values.T[active[:, :-1]], offsets)
 
     # Where windows overlap, so may two runs of them, and then they are one event too.
     start, end, videos = steps.start[firsts], steps.end[lasts], steps.videos[firsts]
     opens = np.ones(len(firsts), bool)
     opens[1:] = (np.diff(columns) != 0) | (np.diff(videos) != 0)
+    if steps.nest:
+        end = np.maximum.reduceat(steps.end[ranges(firsts, lengths)], offsets)
+        end = pd.Series(end).groupby(opens.cumsum()).cummax().to_numpy()
     opens[1:] |= start[1:] - end[:-1] > merge_gap + _slack(start[1:])
     heads = np.flatnonzero(opens)
     return columns[heads], firsts[heads], *(np.maximum.reduceat(x, heads) for x in (end, peaks))

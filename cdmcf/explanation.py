@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
@@ -11,12 +12,12 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from cdmcf import _frames, _parallel
-from cdmcf._checks import check_number, some_of, suggest
+from cdmcf._checks import check_number, find_names, some_of, suggest
 from cdmcf._columns import names_or_numbers
 from cdmcf._estimator import Estimator
 from cdmcf._model import Model, Section
 from cdmcf._tables import Data, Matched, Matrix
-from cdmcf._timeline import Groups
+from cdmcf._timeline import Groups, is_timed
 from cdmcf.fusion import stored_relations
 from cdmcf.pseudo import probabilities
 from cdmcf.refiner import _parts
@@ -54,13 +55,8 @@ class _Cell:
     def refined(self, first: int, last: int) -> Matrix:
         part = _parallel.part_of(self.scores.timeline.starts, first, last)
         values, refined = self.scores.values, np.empty((last - first, self.model.width))
-        _parallel.run_parts(
-            lambda starts, run: self.model.handle.apply(values, starts, first, refined, None, run),
-            [part.starts],
-            cells=values.size,
-            n_jobs=1,
-            title="refining",
-        )
+        apply = partial(self.model.handle.apply, values, part.starts, first, refined, None)
+        _parallel.run_one(apply, cells=values.size, title="refining")
         return refined
 
     def cues(self, names: tuple[str, ...]) -> dict[str, Matrix]:
@@ -96,9 +92,7 @@ def explain(
         given = matched.table.names or names
         check_number("concept", concept, 0, len(given) - 1, whole=True)
         concept = given[concept]
-    if concept not in names:
-        raise ValueError(f"the model has no concept {concept!r}{suggest(concept, names)}")
-    cell = _Cell(fitted, matched, row, names.index(concept), names)
+    cell = _Cell(fitted, matched, row, find_names(concept, names, "concept of the model")[0], names)
 
     after = float(cell.refined(row, row + 1)[0, cell.column])
     if fitted.method in ("stack", "smoother"):
@@ -131,7 +125,7 @@ def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
         known = videos.unique().tolist()
         hint = suggest(str(video), known) or f"; there are {some_of(known, shown=2)}"
         raise ValueError(f"no video is named {video!r}{hint}")
-    if {"start", "end"} <= set(index.names):
+    if is_timed(index):
         start, end = (_frames.times(index, name)[rows] for name in ("start", "end"))
         seconds = (
             float(moment) if isinstance(moment, Real) else pd.to_numeric(str(moment), "coerce")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from cdmcf._estimator import Estimator, Training
 from cdmcf._model import DAMAGED, Model, Section
 from cdmcf._tables import Data, Matched, Matrix, Scale, Table
 from cdmcf._timeline import Groups, Timeline
+from cdmcf.metrics._precision import column_precisions
 from cdmcf.relations import KINDS, NODE, REACH, TAU, Kind, Mining, Pruning, Relations
 
 DETECTOR_WEIGHT = 0.4  # the paper's stand-in for a detector's AP
@@ -98,13 +100,10 @@ class MCF(Estimator):
             raise ValueError("combine='average' has no single energy; use combine='energy'")
         at = self._match_point(point, matched)
         gradient = np.empty(at.shape)
-        (value,) = _parallel.run_parts(
-            lambda starts, run: model.handle.energy(matched.values, starts, at, gradient, run),
-            [matched.timeline.starts],
-            cells=at.size,
-            n_jobs=1,
-            title="evaluating",
+        evaluate = partial(
+            model.handle.energy, matched.values, matched.timeline.starts, at, gradient
         )
+        value = _parallel.run_one(evaluate, cells=at.size, title="evaluating")
         return value, matched.restore(gradient)
 
     @staticmethod
@@ -135,10 +134,15 @@ class MCF(Estimator):
             check_choice("a cue", cue, KINDS)
         return [kind for kind in KINDS if kind in cues]
 
+    @property
+    def _mining(self) -> Mining:
+        return Mining(self.tau, self.pruning, self.reach, self.n_jobs)
+
     def _check_options(self) -> None:
         super()._check_options()
         check_choice("weights", self.weights, ("cv", "equal"))
         check_choice("combine", self.combine, ("energy", "average"))
+        _ = self._kinds, self._mining  # each checks its own, which a fit with no labels never uses
         check_number("tol", self.tol, 0, 1)
         check_number("max_iter", self.max_iter, 1, 1e6, whole=True)
 
@@ -157,7 +161,7 @@ class MCF(Estimator):
         return model.with_notes(thresholds=found)
 
     def _mine(self, labels: Matrix, timeline: Timeline) -> list[Term]:
-        mining = Mining(self.tau, self.pruning, self.reach, self.n_jobs)
+        mining = self._mining
         # A concept that was never labelled has an empty tree, which must not pull it to zero.
         known = np.where(labels.max(axis=0, initial=-1) >= 0, 1.0, 0.0)
         return [
@@ -202,8 +206,9 @@ class MCF(Estimator):
 
     def _apply(self, model: Model, scores: Matched, executor: Executor | None = None) -> Matrix:
         refined, ends = self._minimise(model, scores, executor)
-        if unfinished := np.count_nonzero(ends["stop"] >= STOPS.index("iterations")):
-            warn(f"{unfinished} of {len(ends)} videos did not converge; raise max_iter or tol")
+        for stop, cure in [("iterations", "raise max_iter or tol"), ("not finite", "fit again")]:
+            if count := np.count_nonzero(ends["stop"] == STOPS.index(stop)):
+                warn(f"{count} of {len(ends)} videos or stretches did not converge; {cure}")
         return refined
 
 
@@ -258,7 +263,7 @@ def _reliability(mining: Mining, kind: Kind, labels: Matrix, timeline: Timeline)
         relations = mining.mine(kind, labels[kept], timeline.select(kept).starts)
         truth = labels[held_out]
         inferred = relations.infer_sorted(truth, timeline.select(held_out).starts, mining.n_jobs)
-        precisions.append(metrics.column_precisions(truth, inferred, mining.n_jobs))
+        precisions.append(column_precisions(truth, inferred, mining.n_jobs))
     return np.nansum(precisions, axis=0) / np.isfinite(precisions).sum(axis=0).clip(1)
 
 

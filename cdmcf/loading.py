@@ -7,7 +7,7 @@ from typing import Any
 from cdmcf._checks import check_number
 from cdmcf._estimator import Estimator
 from cdmcf._model import DAMAGED, Model
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf.fusion import CDMCF, MCF
 from cdmcf.refiner import Refiner
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from cdmcf._checks import check_number
+from cdmcf._checks import check_number, find_names, require
 from cdmcf._strongest import strongest_cues
 from cdmcf._tables import Data
 from cdmcf._text import printable
 from cdmcf._timeline import Groups
-from cdmcf._tracks import Track, Tracks, find_names
+from cdmcf._tracks import Track, Tracks
 from cdmcf.metrics import Comparison
 from cdmcf.relations import Relations
 
@@ -127,12 +127,7 @@ def relations(relations: Relations, count: int = 15, *, ax: Canvas = None) -> Ax
 
 def require_matplotlib() -> None:
     """Raise an ImportError that gives the cure, if the extra is not installed."""
-    try:
-        import matplotlib  # noqa: F401
-    except ImportError as error:
-        raise ImportError(
-            'plots and reports need Matplotlib; in a clone of cdmcf, run pip install ".[plot]"'
-        ) from error
+    require("matplotlib", "plot", "a plot or a report")
 
 
 def _axes(ax: Canvas, height: float) -> Axes:

@@ -1,5 +1,6 @@
 """Labels guessed from the scores themselves (Eq. 2 to 8)."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -47,13 +48,8 @@ def probabilities(values: Matrix, scale: str) -> Matrix:
 
 def discriminant_labels(values: Matrix) -> NDArray[np.int8]:
     thresholds = np.empty(values.shape[1])
-    _parallel.run_parts(
-        lambda table, run: _core.pseudo_thresholds(table, thresholds, run),
-        [values],
-        cells=values.size,
-        n_jobs=1,
-        title="making pseudo-labels",
-    )
+    find = partial(_core.pseudo_thresholds, values, thresholds)
+    _parallel.run_one(find, cells=values.size, title="making pseudo-labels")
     return _above(values, thresholds)
 
 

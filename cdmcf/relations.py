@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdmcf import _core, _parallel, _tables
-from cdmcf._checks import check_choice, check_number, suggest
+from cdmcf._checks import check_choice, check_number, find_names
 from cdmcf._columns import names_or_numbers
 from cdmcf._tables import Data, Matrix
 from cdmcf._timeline import Groups, Indices
@@ -68,7 +68,8 @@ class Relations:
         return f"<{self.kind} relations: {len(self.n_leaves)} trees, {self.n_leaves.sum()} leaves>"
 
     @property
-    def _bounds(self) -> Indices:
+    def bounds(self) -> Indices:
+        """Each tree's first node, then the number of nodes."""
         # A tree has one more leaf than splits, so the running excess first peaks at its end.
         excess = np.maximum.accumulate(np.cumsum(np.where(self.nodes["cue"] < 0, 1, -1)))
         return np.concatenate(([0], np.searchsorted(excess, np.arange(excess[-1]) + 1) + 1))
@@ -76,16 +77,14 @@ class Relations:
     @property
     def n_leaves(self) -> Indices:
         """The number of leaves in each concept's tree."""
-        return (np.diff(self._bounds) + 1) // 2
+        return (np.diff(self.bounds) + 1) // 2
 
     def rules(self, concept: str | int) -> list[Rule]:
         """The leaves of one concept's tree, by its name or its column."""
-        bounds = self._bounds
+        bounds = self.bounds
         names = names_or_numbers(self.concepts, len(bounds) - 1)
         if isinstance(concept, str):
-            if concept not in names:
-                raise ValueError(f"no concept is named {concept!r}{suggest(concept, names)}")
-            concept = names.index(concept)
+            (concept,) = find_names(concept, names, "concept")
         check_number("concept", concept, 0, len(names) - 1, whole=True)
         return list(_leaves(self.nodes[bounds[concept] : bounds[concept + 1]], concept, names))
 

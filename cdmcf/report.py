@@ -12,7 +12,7 @@ from typing import Any
 
 from cdmcf import _html, metrics, plot
 from cdmcf._html import Markup, tag
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf._strongest import strongest_cues
 from cdmcf._tables import Data, Matrix
 from cdmcf._text import counted, figure, interval, printable, signed

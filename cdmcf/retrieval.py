@@ -97,10 +97,7 @@ def _check_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 def _relevance(table: Table, relevant: Any) -> Matrix:
-    if np.ndim(relevant) == 1:
-        is_series = hasattr(relevant, "to_frame")
-        relevant = relevant.to_frame("relevant") if is_series else np.reshape(relevant, (-1, 1))
-    labels = _tables.labels_for(table, relevant).values
+    labels = _tables.labels_for(table, _tables.as_column(relevant)).values
     if labels.shape[1] != 1:
         raise ValueError(f"relevant has {labels.shape[1]} columns; give one query at a time")
     if not (labels > 0).any():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit, ndtri
 
 from cdmcf import _tables
-from cdmcf._checks import check_number, some_of, warn
+from cdmcf._checks import check_number, find_names, some_of, warn
 from cdmcf._tables import Data, Matrix, Table
 
 RandomState = int | np.random.Generator | None
@@ -80,7 +80,11 @@ def break_even(labels: Data, precision: ArrayLike = 0.2, random_state: RandomSta
     return table.like(noisy)
 
 
-def _per_concept(name: str, shares: ArrayLike, table: Table) -> Matrix:
+def _per_concept(name: str, shares: Any, table: Table) -> Matrix:
+    if hasattr(shares, "reindex") and table.names:  # a Series, which goes by name
+        shares = np.asarray(shares)[
+            find_names(table.names, list(map(str, shares.index)), f"{name} entry")
+        ]
     given, n_concepts = np.asarray(shares, float), table.values.shape[1]
     if given.shape not in ((), (1,), (n_concepts,)):
         raise ValueError(f"{name} must be one number, or one for each of {n_concepts} concepts")

@@ -1,16 +1,22 @@
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import cdmcf
+from cdmcf import _parallel
 
 # If the package under test was built in place, child processes must find it too.
 if (ROOT := Path(__file__).resolve().parents[1]) == Path(cdmcf.__file__).resolve().parents[1]:
     os.environ["PYTHONPATH"] = str(ROOT)
+
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 
 
 class World(NamedTuple):
@@ -29,6 +35,23 @@ class World(NamedTuple):
 def make_world(n_videos=30, n_steps=60, n_concepts=6, seed=0, average_precision=0.5):
     labels, groups = cdmcf.simulate.concept_labels(n_videos, n_steps, n_concepts, seed)
     return World(cdmcf.simulate.detector_scores(labels, average_precision, seed), labels, groups)
+
+
+def noisy_world(seed, separation=1.5, n_videos=40, n_concepts=20):
+    """A badly calibrated detector with Gaussian noise on its logit."""
+    labels, groups = cdmcf.simulate.concept_labels(n_videos, 60, n_concepts, seed)
+    margins = np.random.default_rng(seed).normal(separation * (labels - 0.5))
+    return World(expit(2 * margins - 1), labels, groups)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def threads_for_any_job(monkeypatch):
+    monkeypatch.setattr(_parallel, "SMALL_JOB_CELLS", 0)
 
 
 @pytest.fixture(scope="session")

@@ -22,8 +22,7 @@ SMALL = {"batch_cells": 1500}
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder():
     os.mkdir("in")
 
 
@@ -116,14 +115,6 @@ def test_batches_give_what_the_whole_table_gives(scores, layout):
     found = cdmcf.read_scores("many.parquet")
     assert_frame_equal(found.sort_index(), expected.sort_index(), check_exact=True)
     assert sorted(os.listdir()) == ["in", "many.parquet", "one.parquet"]
-
-
-def test_a_partition_names_the_video_of_all_its_files(scores):
-    rows = scores.rename(index={"v1": "site a/1"}).reset_index()
-    for half in (rows[::2], rows[1::2]):
-        half.to_parquet("in", partition_cols=["video"], index=False)
-    expected = rows.set_index(scores.index.names).sort_index()
-    assert_frame_equal(cdmcf.read_scores("in").sort_index(), expected)
 
 
 @pytest.mark.parametrize("output", ["o.csv", "o.tsv", "o.npz", "o.run", "o/", "o.parquet/"])

@@ -13,8 +13,7 @@ from cdmcf.cli import main, methods
 
 
 @pytest.fixture
-def tables(world, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def tables(world):
     scores, labels = world.frame(world.scores, 3), world.frame(world.labels, 3)
     scores.to_csv("s.csv")
     labels.to_csv("l.csv")

@@ -14,8 +14,7 @@ from cdmcf.cli import main
 
 
 @pytest.fixture(autouse=True)
-def tables(world, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def tables(world):
     scores, labels = world.frame(world.scores, 3), world.frame(world.labels, 3)
     model = cdmcf.MCF().fit(scores, labels)
     model.save("m.cdmcf")

@@ -63,9 +63,8 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture
-def command(cluster, large_world, tmp_path, monkeypatch):
+def command(cluster, large_world, monkeypatch):
     """Refines 35 batches, from files that cut videos in two, on the cluster or else here."""
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(archive, "BATCH_CELLS", 20_000)
     os.mkdir("in")
     scores = large_world.frame(large_world.scores)

@@ -25,9 +25,8 @@ def examples(page):
 
 
 @pytest.fixture
-def files(world, other_world, tmp_path, monkeypatch):
+def files(world, other_world):
     """The files that the examples name."""
-    monkeypatch.chdir(tmp_path)
     world.frame(world.scores, 3).to_csv("train.csv")
     world.frame(world.labels, 3).to_csv("train-labels.csv")
     raw, labels = (other_world.frame(table, 3) for table in other_world[:2])

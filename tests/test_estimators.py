@@ -134,6 +134,14 @@ def test_pipelines_take_videos_from_the_index(method, world):
     assert pipeline.fit(scores, labels).transform(scores).equals(expected)
 
 
+def test_a_pipeline_can_ask_for_dataframes(method, world):
+    pipeline = clone(make_pipeline(method()).set_output(transform="pandas"))
+    pipeline.fit(world.frame(world.scores), world.frame(world.labels))
+    found = pipeline[0].transform(world.scores, groups=world.groups)
+    assert list(found) == pipeline.get_feature_names_out().tolist() == pipeline[0].concepts_
+    assert_array_equal(found, pipeline.transform(world.frame(world.scores)))
+
+
 def test_grid_search_routes_groups(method, world):
     search = GridSearchCV(method(), {"scale": ["logit", "probability"]}, cv=GroupKFold(2))
     with sklearn.config_context(enable_metadata_routing=True):

@@ -149,3 +149,9 @@ def test_no_concept_is_dropped_silently(world):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         find_events(timed([0], [1]), **options)
+
+
+def test_a_window_inside_another_cuts_no_event_short():
+    assert spans(find_events(timed([0, 1], [10, 2]))) == [(0, 10)]
+    nested = timed([0, 1, 3, 5, 6, 11], [10, 2, 4, 6, 7, 12], [1, 0, 1, 0, 1, 0])
+    assert spans(find_events(nested)) == [(0, 10)]

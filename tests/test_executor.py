@@ -38,7 +38,7 @@ def test_an_executor_changes_no_result(world, processes, method):
 
 def test_workers_report_what_did_not_converge(world, processes):
     model = cdmcf.MCF(max_iter=1).fit(None, world.labels, groups=world.groups)
-    with pytest.warns(UserWarning, match="30 of 30 videos did not converge"):
+    with pytest.warns(UserWarning, match="30 of 30 videos or stretches did not converge"):
         model.transform(world.scores, groups=world.groups, executor=processes)
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import twins
-from test_refiner import noisy_world
+from conftest import noisy_world
 
 import cdmcf
 from cdmcf.cli import main

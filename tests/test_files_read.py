@@ -403,3 +403,38 @@ def test_runs_and_qrels(save):
 def test_bad_runs_and_qrels(save, read, text, message):
     with pytest.raises(ValueError, match=message):
         read(save(text))
+
+
+def test_a_partition_names_the_video_of_all_its_files(world):
+    scores = world.frame(world.scores, 3.0)
+    rows = scores.rename(index={"v1": "site a/1"}).reset_index()
+    for half in (rows[::2], rows[1::2]):
+        half.to_parquet("in", partition_cols=["video"], index=False)
+    expected = rows.set_index(scores.index.names).sort_index()
+    pd.testing.assert_frame_equal(cdmcf.read_scores("in").sort_index(), expected)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npz"])
+def test_ignoring_a_column_keeps_those_that_are_spelled_alike(suffix):
+    table = pd.DataFrame({"video": "v", "step": [0], "C": 0.5, "C++": 0.25, "Hour": 7})
+    cdmcf.write_scores(table.set_index(["video", "step"]), f"a.{suffix}")
+    assert list(read_scores(f"a.{suffix}", ignore=["C++", "hour"])) == ["C"]
+
+
+def test_a_tag_of_whole_clips_may_be_named_like_a_step(save):
+    labels = read_labels(save("filename,window,door\na,1,0\nb,0,1\n"))
+    check(labels, [("a", 0), ("b", 0)], window=[1, 0], door=[0, 1])
+    check(
+        read_labels(save("filename,window,door\na,1,0\na,0,1\n")), [("a", 1), ("a", 0)], door=[0, 1]
+    )
+
+
+def test_a_list_may_have_any_separator(save):
+    labels = read_labels(save("video,step,labels\nv,0,a;b+c\n"), list_separator="+")
+    assert list(labels) == ["a;b", "c"]
+
+
+def test_refined_scores_join_labels_as_the_raw_ones_do(save):
+    raw = read_scores(save(f"{BIRDNET}\n0,3,{OWL},0.9\n6,9,{TIT},0.5\n", "a.csv"))
+    labels = save(f"{DESED}a\t0\t3\tStrix varia\na\t6\t9\tGreat Tit\n", "labels.tsv")
+    assert list(read_labels(labels, like=cdmcf.refine(raw))) == ["Barred Owl", "Great Tit"]

@@ -109,7 +109,7 @@ def test_with_no_relation_a_missing_score_is_the_mean():
 def test_stops_are_reported(world):
     hurried = fitted(world, max_iter=1)
     assert set(hurried.fuse(world.scores, groups=world.groups).stop) == {"iterations"}
-    with pytest.warns(UserWarning, match="30 of 30 videos did not converge"):
+    with pytest.warns(UserWarning, match="30 of 30 videos or stretches did not converge"):
         hurried.transform(world.scores, groups=world.groups)
     exact = fitted(world, tol=0).fuse(world.scores, groups=world.groups)
     assert set(exact.stop) == {"precision"}
@@ -142,3 +142,9 @@ def test_bad_options_are_named(world, options, message):
 def test_mcf_says_that_it_needs_labels(world):
     with pytest.raises(ValueError, match=r"fit\(None, labels\)"):
         cdmcf.MCF().fit(world.labels, groups=world.groups)
+
+
+@pytest.mark.parametrize("option", [{"tau": -1}, {"cues": "time"}, {"cues": {"context"}}])
+def test_options_are_checked_without_labels_too(option):
+    with pytest.raises(ValueError, match=r"tau|cue"):
+        cdmcf.CDMCF(**option).fit()

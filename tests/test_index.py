@@ -19,11 +19,6 @@ from cdmcf.search._subtitles import Cue, read_cues, shot_texts
 FORMAT_1 = Path(__file__).parent / "index-format-1.sql"
 
 
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def scores(world):
     return world.frame(world.scores.astype(float), 2.0).sort_index().sort_index(axis=1)
@@ -285,3 +280,23 @@ def test_concept_lists():
     Path("c.txt").write_text("\n")
     with pytest.raises(ValueError, match=r"c\.txt: got 0 concepts"):
         read_concepts("c.txt")
+
+
+def test_a_model_takes_what_a_sparse_export_never_lists_for_zero(world, scores):
+    model = cdmcf.MCF().fit(None, world.frame(world.labels, 2.0))
+    listed = scores[["car"]]
+    listed.attrs["sparse"] = True
+    with cdmcf.Index("i.db", create=True) as index:
+        index.add_scores(listed)
+        index.refine(model)
+        assert_frame_equal(index.scores(), model.transform(listed))
+
+
+@pytest.mark.parametrize("name", ["v1.txt", "v1.csv.gz"])
+def test_any_table_beside_subtitles_is_indexed(scores, name):
+    Path("in").mkdir()
+    some(scores, "v1").to_csv(f"in/{name}")
+    Path("in/v1.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nhello\n")
+    assert main(["index", "in", "-o", "i.db"]) == 0
+    assert main(["search", "i.db", "--concepts", "-o", "c.txt"]) == 0
+    assert sorted(Path("c.txt").read_text().split()) == list(scores)

@@ -22,11 +22,6 @@ ImageDraw = pytest.importorskip("PIL.ImageDraw")
 COLOURS = {"red": (220, 20, 20), "green": (20, 200, 20), "blue": (20, 20, 220)}
 
 
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def plain(colour):
     return Image.new("RGB", (96, 64), COLOURS[colour])
 

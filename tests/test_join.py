@@ -52,7 +52,7 @@ def test_plain_indexes_match_by_value():
 @pytest.mark.parametrize(
     ("keys", "values", "message"),
     [
-        ([("b", 0, 3)], [1], "no row of the labels.*video b.*video a"),
+        ([("b", 0, 3)], [1], "no row of the labels.*video 'b'.*video 'a'"),
         ([("a", 0, 5)], [1], "no row of the labels"),
         ([("a", 0)], [1], "--step"),
         ([("a", 0, 3), ("a", 0, 3)], [1, 0], "more than once"),

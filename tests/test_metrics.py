@@ -107,3 +107,8 @@ def test_thresholds_are_the_best_of_all_cuts(kind):
         hits, flagged = counts_at(truth, column, cuts[1])
         assert hits == max(reached, default=0)
         assert hits / flagged >= 0.6 if reached else cuts[1] == np.inf
+
+
+def test_two_series_are_joined_by_their_index():
+    scores, labels = pd.Series([0.9, 0.1, 0.2], list("xyz")), pd.Series([0, 0, 1], list("zyx"))
+    assert metrics.average_precision(labels, scores) == 1

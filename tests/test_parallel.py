@@ -7,11 +7,10 @@ import sys
 import time
 
 import pytest
+from conftest import posix_only
 
 import cdmcf
 from cdmcf import _parallel
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGINT")
 
 SET_UP = """
 import os, numpy as np, cdmcf

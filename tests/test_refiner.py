@@ -3,9 +3,9 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 import twins
-from conftest import World
+from conftest import World, noisy_world
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 
@@ -14,13 +14,6 @@ from cdmcf.metrics import mean_average_precision
 from cdmcf.refiner import _cells, _logistic, _stacking, _statistics
 
 GIVEN = ["nothing", "labels", "both"]
-
-
-def noisy_world(seed, separation=1.5, n_videos=40, n_concepts=20):
-    """A badly calibrated detector with Gaussian noise on its logit."""
-    labels, groups = cdmcf.simulate.concept_labels(n_videos, 60, n_concepts, seed)
-    margins = np.random.default_rng(seed).normal(separation * (labels - 0.5))
-    return World(expit(2 * margins - 1), labels, groups)
 
 
 @pytest.fixture(scope="module")
@@ -70,11 +63,6 @@ def test_every_form_of_score_gains(train, test, given, form):
     assert gain(model, test) > (1.6 if given == "both" else 1.1)
     refined = model.transform(test.scores, groups=test.groups)
     assert 0 < refined.min() < refined.max() < 1
-
-
-def test_refine_is_a_refiner_with_no_training(test):
-    expected = cdmcf.Refiner().fit().transform(test.scores, groups=test.groups)
-    assert_array_equal(cdmcf.refine(test.scores, groups=test.groups), expected)
 
 
 @pytest.mark.parametrize("given", GIVEN)

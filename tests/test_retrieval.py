@@ -4,7 +4,7 @@ import pytest
 from scipy.optimize import differential_evolution, direct
 from sklearn.metrics import average_precision_score
 
-from cdmcf import _core, metrics, simulate
+from cdmcf import _core, metrics
 from cdmcf.retrieval import oracle_combination, realistic_precision
 
 
@@ -149,7 +149,7 @@ def test_unknown_steps_count_nowhere_and_missing_scores_are_means():
     assert found.average_precision == pytest.approx(expected)
 
 
-def test_threads_do_not_change_the_result():
+def test_threads_do_not_change_the_result(threads_for_any_job):
     scores, relevant = problem(n_steps=3000, n_concepts=20)
     one, three = (oracle_combination(scores, relevant, n_jobs=n) for n in (1, 3))
     assert one.weights.tolist() == three.weights.tolist()
@@ -234,26 +234,3 @@ def test_a_cancelled_search_stops():
 def test_a_realistic_combination_loses_half():
     assert realistic_precision(0.26) == 0.13
     assert realistic_precision([0.2, 0.4], loss=0.3) == pytest.approx([0.14, 0.28])
-
-
-@pytest.mark.parametrize("precision", [0, 0.1, 0.2, 0.5, 1])
-def test_break_even_has_equal_precision_and_recall(precision):
-    labels, _ = simulate.concept_labels(random_state=0)
-    labels[::11, 2] = -1
-    before = labels.copy()
-    noisy = simulate.break_even(labels, precision, random_state=0)
-    assert (labels == before).all()
-    assert ((noisy < 0) == (labels < 0)).all()
-    positives = (labels > 0).sum(axis=0)
-    assert ((noisy > 0).sum(axis=0) == positives).all()
-    assert (abs(((noisy > 0) & (labels > 0)).sum(axis=0) - precision * positives) <= 0.5).all()
-    assert (noisy == simulate.break_even(labels, precision, random_state=0)).all()
-
-
-def test_break_even_names_a_concept_that_is_too_common():
-    labels = pd.DataFrame({"person": [1] * 9 + [0], "car": [1, 1] + [0] * 8, "boat": 0})
-    with pytest.warns(UserWarning, match="precision of 'person' that low"):
-        noisy = simulate.break_even(labels, [0.2, 0.5, 0.5], random_state=0)
-    assert (noisy & labels).sum().to_dict() == {"person": 8, "car": 1, "boat": 0}
-    with pytest.raises(ValueError, match="one for each of 3"):
-        simulate.break_even(labels, [0.2, 0.5])

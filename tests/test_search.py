@@ -31,8 +31,7 @@ a car, or not
 
 
 @pytest.fixture
-def index(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def index():
     Path("s.csv").write_text(SCORES)
     Path("b.srt").write_text(SUBTITLES, "utf-8")
     assert main(["index", "-o", "i.db", "s.csv", "--refine", "none"]) == 0
@@ -201,7 +200,7 @@ def test_pairs_of_concepts_are_found_better_after_refining(world, tmp_path):
             for a, b in [("car", "road"), ("road", "sky"), ("car", "sky")]:
                 shots = index.search(f"{a} {b}", top=len(index), raw=raw).shots
                 truth = (labels[a] & labels[b]).loc[list(zip(shots.video, shots.step, strict=True))]
-                precisions.append(cdmcf.metrics.average_precision(truth, shots["score"]))
+                precisions.append(cdmcf.metrics.average_precision(truth.to_numpy(), shots["score"]))
             means.append(np.nanmean(precisions))
     assert means[1] > means[0]
 

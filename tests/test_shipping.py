@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import posix_only
 from numpy.testing import assert_array_equal
 
 import cdmcf
@@ -15,7 +16,6 @@ import cdmcf
 ROOT = Path(__file__).parent.parent
 MODELS = ROOT / "tests" / "models"
 EXAMPLES = sorted((ROOT / "csrc" / "examples").glob("*.c"))
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 
 
 def run(*command, **options):
@@ -84,7 +84,7 @@ def test_the_manual_shows_the_examples_as_they_are(source):
 
 @pytest.mark.parametrize("shape", [(1, 100_001), (2_000_000_001, 1)])
 def test_a_table_past_the_limits_is_refused_before_it_is_copied(shape):
-    with pytest.raises(ValueError, match="the limits are 2,000,000,000 and 100,000"):
+    with pytest.raises(ValueError, match=r"the limits are 2,000,000,000 and 100,000.*transposed"):
         cdmcf.pseudo_labels(np.broadcast_to(0.5, shape))
 
 

@@ -146,9 +146,9 @@ def test_the_worst_detectors_are_no_better_than_chance(labels):
     assert found.mean_aps.loc[("held-out", 0), 12] == pytest.approx(found.chance, abs=0.05)
 
 
-def test_arrays_and_threads_give_the_same_study(result, labels, queries):
+def test_arrays_and_threads_give_the_same_study(result, labels, queries, threads_for_any_job):
     groups = np.arange(1200) // 60
-    plain = study.measure(labels.to_numpy(), queries.to_numpy(), groups=groups, n_jobs=1, **QUICK)
+    plain = study.measure(labels.to_numpy(), queries.to_numpy(), groups=groups, n_jobs=3, **QUICK)
     assert plain.per_query.to_numpy().tolist() == result.per_query.to_numpy().tolist()
 
 
@@ -172,8 +172,7 @@ def test_the_figures_show_the_study(result):
 
 
 @pytest.fixture
-def files(labels, queries, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(labels, queries):
     labels.to_csv("l.csv")
     queries.to_csv("q.csv")
     hits = [(name, *key) for name, column in queries.items() for key in column.index[column > 0]]
@@ -220,7 +219,7 @@ def test_judged_shots_without_labels_are_reported(files, capsys):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("--hold-out C11", "l.csv: the labels have no concept 'C11' (did you mean 'c11'?)"),
+        ("--hold-out C11", "l.csv: no labelled concept is named 'C11' (did you mean 'c11'?)"),
         ("--n-queries 0", "number of queries must be a whole number from 1 to 11"),
         ("--n-queries 11", "hold out fewer"),
         ("--concept-counts 3 300", "from 1 to 9, not 300"),

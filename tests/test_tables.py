@@ -136,7 +136,6 @@ def test_errors_name_the_place_and_the_cure(model, world, scores):
     assert "two columns are named 'car'" in refusal(scores.iloc[:, [0, 0]])
     assert "column 'day' is not numeric" in refusal(scores.assign(day=pd.Timestamp(0)))
     assert "two columns are named '1'" in refusal(scores.iloc[:, :2].set_axis([1, "1"], axis=1))
-    assert "transposed" in refusal(np.zeros((1, 100_001)), groups="single")
 
 
 @pytest.mark.parametrize("wrong", [2, 0.5, np.uint8(255)])

@@ -15,15 +15,15 @@ import pandas as pd
 from cdmcf import _core, _frames
 from cdmcf._checks import blaming, check_number, held_warnings, warn
 from cdmcf._estimator import Estimator
-from cdmcf._output import PathLike
 from cdmcf._parallel import run_tasks
+from cdmcf._paths import PathLike, Paths
 from cdmcf._timeline import Indices, Timeline, ranges
 from cdmcf.archive._batch import Batch
 from cdmcf.archive._catalogue import Catalogue
 from cdmcf.archive._destination import Destination, save_part
 from cdmcf.archive._staging import bundles, stage
 from cdmcf.files._layout import Options
-from cdmcf.files._sources import Paths, Source, as_list, find_sources
+from cdmcf.files._sources import Source, as_list, find_sources
 from cdmcf.files._write import write_scores
 from cdmcf.loading import load
 from cdmcf.refiner import Refiner

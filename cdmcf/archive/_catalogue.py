@@ -111,7 +111,9 @@ class Catalogue:
             (np.sort(blocks)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
         ):
             table = batch.read()
-            pieces.append(table.iloc[in_order(table.index.to_frame(index=False))[steps]])
+            chosen = table.iloc[in_order(table.index.to_frame(index=False))[steps]]
+            # Or else the keys of the whole batch would stay in memory.
+            pieces.append(chosen.set_axis(pd.MultiIndex.from_frame(chosen.index.to_frame())))
         return pd.concat(pieces)
 
     def _holding(self, steps: Indices) -> Iterator[tuple[Batch, Indices]]:

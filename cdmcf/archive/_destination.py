@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcf._checks import warn
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf.archive import _store
 from cdmcf.files._assemble import table_of
 from cdmcf.files._sinks import opened

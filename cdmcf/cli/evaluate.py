@@ -8,8 +8,9 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
+from cdmcf._checks import blaming
 from cdmcf._text import counted, figure, interval, printable, signed
-from cdmcf.cli import methods, options
+from cdmcf.cli import options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,7 @@ def _judge_scores(args: argparse.Namespace) -> pd.Series[float] | Comparison:
     scores, labels = options.read_pair(args, args.scores, args.labels)
     # Read with the labels too, so that a sparse export is charged for the steps that it missed.
     before = options.read_pair(args, args.before, args.labels)[0] if args.before else None
-    with methods.blaming(args.scores, args.before, args.labels):
+    with blaming(args.scores, args.before, args.labels):
         if before is None:
             return cdmcf.metrics.average_precision(labels, scores).rename("AP")
         return cdmcf.metrics.compare(labels, before, scores)
@@ -77,7 +78,7 @@ def _judge_run(args: argparse.Namespace) -> pd.Series[float] | Comparison:
     qrels, ranked = files.read_qrels(args.qrels), files.read_run(args.scores[0])
     before = files.read_run(args.before[0]) if args.before else None
     settings = {"measure": args.measure, "depth": args.depth}
-    with methods.blaming(args.scores, args.before, [args.qrels]):
+    with blaming(args.scores, args.before, [args.qrels]):
         if before is None:
             return cdmcf.metrics.evaluate_run(ranked, qrels, **settings)
         return cdmcf.metrics.compare_runs(qrels, before, ranked, **settings)

@@ -3,8 +3,9 @@
 import argparse
 
 import cdmcf
-from cdmcf._checks import warn
-from cdmcf.cli import methods, options
+from cdmcf._checks import blaming, warn
+from cdmcf._paths import protect_inputs
+from cdmcf.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from cdmcf import files
 
-    options.protect_inputs(args.output, args.scores, args.model, args.durations)
+    protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
     scores = options.read_scores(args, args.scores)
     if (
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         and (scores.min().min() < -1 or scores.max().max() > 2)
     ):
         warn("these scores are no probabilities, so 0.5 may not suit them; give --threshold")
-    with methods.blaming(args.scores):
+    with blaming(args.scores):
         events = cdmcf.find_events(
             scores,
             args.threshold,

@@ -5,9 +5,9 @@ import json
 import math
 
 import cdmcf
-from cdmcf._checks import check_number
+from cdmcf._checks import blaming, check_number
 from cdmcf._text import counted, figure, printable, signed
-from cdmcf.cli import methods, options, refine
+from cdmcf.cli import methods, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--concept", required=True)
     parser.add_argument("--top", type=int, default=10, metavar="N", help="parts to list (10)")
     parser.add_argument("--json", action="store_true", help="print every part as JSON")
-    refine.add_model_options(parser)
+    methods.add_model_options(parser)
     options.add_reading_options(parser)
 
 
@@ -30,8 +30,8 @@ def run(args: argparse.Namespace) -> None:
     if args.video is None and len(videos) != 1:
         raise ValueError(f"there are {counted(len(videos), 'video')}; choose one with --video")
     video = videos[0] if args.video is None else args.video
-    estimator = refine.fitted_estimator(args, scores)
-    with methods.blaming(args.scores):
+    estimator = methods.fitted_estimator(args, scores)
+    with blaming(args.scores):
         found = cdmcf.explain(estimator, scores, (video, args.at), args.concept)
     if args.json:
         before = None if math.isnan(found.before) else found.before

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import cdmcf
+from cdmcf._checks import blaming
+from cdmcf._paths import protect_inputs
 from cdmcf.cli import methods, options
 
 
@@ -29,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output == "-":
         raise ValueError("a model cannot go to standard output; give -o a file name")
     for output in (args.output, args.summary):
-        options.protect_inputs(output, args.labels, args.scores, args.durations)
+        protect_inputs(output, args.labels, args.scores, args.durations)
     estimator = methods.new_estimator(args).set_params(precision=args.precision)
     estimator._check_options()  # before reading, which may be slow, and so that no file is blamed
     if args.summary and not isinstance(estimator, cdmcf.Refiner):
@@ -42,12 +44,15 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--precision needs --scores, on which the thresholds are learned")
     else:
         scores, labels = None, options.read_labels(args, args.labels)
-    with methods.blaming(args.scores, args.labels):
+    with blaming(args.scores, args.labels):
         estimator.fit(scores, labels)
     estimator.save(args.output)
+    if not isinstance(estimator, cdmcf.Refiner):
+        return
+    summary = estimator.summary()
     if args.summary:
-        cdmcf.write_table(estimator.summary(), args.summary)
-    if args.scores and isinstance(estimator, cdmcf.Refiner):
-        before, after = estimator.summary()[["ap_before", "ap_after"]].mean()
+        cdmcf.write_table(summary, args.summary)
+    if args.scores:
+        before, after = summary[["ap_before", "ap_after"]].mean()
         figures = f"; held-out mean AP {before:.3f} before, {after:.3f} after" if after >= 0 else ""
         print(f"cdmcf: {estimator.status_}{figures}", file=sys.stderr)

@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import cdmcf
+from cdmcf._paths import files_in, protect_inputs
 from cdmcf._text import counted
-from cdmcf.cli import options
+from cdmcf.cli import methods, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="name or folder of an image-text model (default: google/siglip-base-patch16-224)",
     )
     tables = parser.add_argument_group("score tables")
-    tables.add_argument(
-        "--scale",
-        choices=["probability", "logit"],
-        help="logit takes any real margin or similarity (default: probability)",
-    )
+    methods.add_scale_option(tables)
     tables.add_argument(
         "--replace", action="store_true", help="take new scores for a video that the index has"
     )
@@ -54,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     if videos and args.scale == "probability":
         raise ValueError("videos are scored in logits; drop --scale")
     # The index of some videos is at home among them, but not among tables that are read as one.
-    options.protect_inputs(args.output, tables, subtitles, args.concepts, args.model)
+    protect_inputs(args.output, tables, subtitles, args.concepts, args.model)
     concepts = search.read_concepts(args.concepts) if args.concepts else None
     model = cdmcf.load(args.model) if args.model else None
     scores = options.read_scores(args, tables) if tables else None
@@ -78,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _by_kind(inputs: list[str]) -> tuple[list[Path], list[Path], list[Path]]:
     """Videos, tables and subtitles. A folder is of videos if it holds any."""
+    from cdmcf.files._sources import TABLE_ENDINGS
     from cdmcf.search import _footage, _subtitles
 
     videos: list[Path] = []
@@ -88,11 +86,9 @@ def _by_kind(inputs: list[str]) -> tuple[list[Path], list[Path], list[Path]]:
             subtitles.append(path)
         elif not path.is_dir():
             (videos if path.suffix.lower() in _footage.SUFFIXES else tables).append(path)
-        elif found := _footage.files_in(path, _footage.SUFFIXES):
+        elif found := files_in(path, _footage.SUFFIXES):
             videos += found
-        elif (found := _footage.files_in(path, _subtitles.SUFFIXES)) and not _footage.files_in(
-            path, (".csv", ".tsv", ".parquet", ".npz")
-        ):
+        elif (found := files_in(path, _subtitles.SUFFIXES)) and not files_in(path, TABLE_ENDINGS):
             subtitles += found
         else:
             tables.append(path)

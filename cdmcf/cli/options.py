@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from cdmcf._output import PathLike
+from cdmcf._paths import Paths, protect_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from cdmcf.files._sources import Paths
 
 SCORE_FORMATS = ("csv", "tsv", "parquet", "npz", "sed_scores_eval", "trec")
 EVENT_FORMATS = ("csv", "desed", "raven", "audacity", "webvtt")
@@ -98,31 +94,6 @@ def read_pair(
     return files.read_pair(score_paths, label_paths, **reading(args))
 
 
-def protect_inputs(output: PathLike | None, *inputs: Paths | None) -> None:
-    """Refuse an output that would replace an input, or land among the inputs.
-
-    Each input is a path, a list of paths, or None.
-    """
-    if output is None or os.fspath(output) == "-":
-        return
-    target = Path(output).resolve()
-    at_risk = _identities(target.iterdir() if target.is_dir() else [target])
-    for source in _flatten(inputs):
-        if source.is_dir():
-            if any(
-                place.exists() and place.samefile(source) for place in (target, *target.parents)
-            ):
-                raise ValueError(
-                    f"{output} would land among the inputs in {source}; write somewhere else"
-                )
-            clash = at_risk and at_risk & _identities(source.rglob("*"))
-        else:
-            clash = at_risk & _identities([source])
-        if clash:
-            verb = "holds" if target.is_dir() else "would replace"
-            raise ValueError(f"{output} {verb} the input {source}; write somewhere else")
-
-
 def reading(args: argparse.Namespace) -> dict[str, Any]:
     """The options of `read_scores`."""
     protect_inputs(getattr(args, "output", None), args.durations)
@@ -135,16 +106,3 @@ def reading(args: argparse.Namespace) -> dict[str, Any]:
         "durations": args.durations,
         "sparse": args.sparse,
     }
-
-
-def _flatten(inputs: Iterable[Paths | None]) -> Iterator[Path]:
-    for given in inputs:
-        if isinstance(given, str | os.PathLike):
-            yield Path(given)
-        elif given is not None:
-            yield from map(Path, given)
-
-
-def _identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
-    """Identify regular files, whatever path or link leads to them."""
-    return {(stat.st_dev, stat.st_ino) for stat in (p.stat() for p in paths if p.is_file())}

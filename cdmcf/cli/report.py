@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 import cdmcf
+from cdmcf._checks import blaming
+from cdmcf._paths import protect_inputs
 from cdmcf.cli import methods, options
-from cdmcf.cli.refine import fitted_estimator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     cdmcf.plot.require_matplotlib()
     inputs = args.scores, args.truth, args.refined
-    options.protect_inputs(args.output, *inputs, args.model, args.durations)
+    protect_inputs(args.output, *inputs, args.model)
     if args.refined and args.method:
         raise ValueError("--refined scores are not refined again; drop --method")
     if args.method == "mcf" and not args.model:
@@ -47,10 +48,10 @@ def run(args: argparse.Namespace) -> None:
     if args.refined:
         refined = options.read_scores(args, args.refined)
     else:
-        estimator = fitted_estimator(args, raw)
-        with methods.blaming(args.scores):
+        estimator = methods.fitted_estimator(args, raw)
+        with blaming(args.scores):
             refined = estimator.transform(raw)
-    with methods.blaming(*inputs):
+    with blaming(*inputs):
         cdmcf.write_report(
             raw,
             refined,

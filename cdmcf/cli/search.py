@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from cdmcf._paths import choose_format, protect_inputs
 from cdmcf._text import printable
 from cdmcf.cli import options
 
@@ -30,13 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from cdmcf.files._sinks import opened
     from cdmcf.search import Index, _results
 
-    options.protect_inputs(args.output, args.index)
-    form = _results.choose_format(args.output, args.format)
+    protect_inputs(args.output, args.index)
+    form = choose_format(_results.FORMATS, args.output, args.format)
     with Index(args.index) as index:
         if args.concepts:
-            print(*map(printable, index.concepts), sep="\n")
+            with opened(args.output) as sink:
+                sink.write("".join(f"{printable(name)}\n" for name in index.concepts).encode())
             return
         results = index.search(
             " ".join(args.query or []),

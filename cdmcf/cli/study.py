@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
-from cdmcf._checks import check_choice, check_number, some_of, warn
+from cdmcf._checks import blaming, check_choice, check_number, some_of, warn
 from cdmcf._output import replacing
+from cdmcf._paths import protect_inputs
 from cdmcf._text import figure
-from cdmcf.cli import methods, options
+from cdmcf.cli import options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
         suffix = Path(args.output).suffix.lower()
         check_choice(f"the suffix of {args.output}", suffix, FIGURE_SUFFIXES)
         cdmcf.plot.require_matplotlib()
-        options.protect_inputs(args.output, args.labels, args.queries, args.qrels, args.durations)
+        protect_inputs(args.output, args.labels, args.queries, args.qrels)
     study = _measure(args)
     print(_json(study, args.goal) if args.json else _text(study, args.goal))
     if args.output:
@@ -84,7 +85,7 @@ def _measure(args: argparse.Namespace) -> Study:
         queries = options.read_labels(args, args.queries, like=labels[[]])
     elif args.qrels:
         queries = _relevance(args.qrels, labels.index)
-    with methods.blaming(args.labels, args.queries, args.qrels and [args.qrels]):
+    with blaming(args.labels, args.queries, args.qrels and [args.qrels]):
         return cdmcf.study.measure(
             labels,
             queries,
@@ -99,7 +100,7 @@ def _relevance(path: str, index: pd.Index[Any]) -> pd.DataFrame:
     import numpy as np
     import pandas as pd
 
-    from cdmcf.files._write import shot_ids
+    from cdmcf._frames import shot_ids
 
     qrels, shots = cdmcf.read_qrels(path), pd.Index(shot_ids(index))
     rows, (columns, topics) = shots.get_indexer(pd.Index(qrels["shot"])), qrels["topic"].factorize()

@@ -2,7 +2,8 @@
 
 from cdmcf.files._read import read_labels, read_pair, read_scores
 from cdmcf.files._trec import read_qrels, read_run
-from cdmcf.files._write import write_events, write_scores, write_table
+from cdmcf.files._write import write_scores, write_table
+from cdmcf.files._write_events import write_events
 
 __all__ = [
     "read_labels",

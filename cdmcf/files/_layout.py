@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Literal
 
 from cdmcf._checks import some_of, warn
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf.files._escape import unescape_heading
 from cdmcf.files._formats import (
     FORMATS,
@@ -46,6 +46,15 @@ class Options:
         if isinstance(self.ignore, str):
             object.__setattr__(self, "ignore", [self.ignore])
 
+    def kept(self, headings: Sequence[str]) -> list[int]:
+        """The columns that are not ignored. `C++` means `c` too only where there is no `C++`."""
+        loose = {plain(name) for name in self.ignore if name not in headings}
+        return [
+            column
+            for column, heading in enumerate(headings)
+            if heading not in self.ignore and not (loose and plain(heading) in loose)
+        ]
+
 
 @dataclass
 class Layout:
@@ -58,8 +67,7 @@ class Layout:
 
 def recognise(sheet: Sheet, content: Content, options: Options) -> Layout:
     """Find the layout of a sheet that is read for its scores or for its labels."""
-    ignored = {plain(name) for name in options.ignore}
-    free = {i: plain(name) for i, name in enumerate(sheet.headings) if plain(name) not in ignored}
+    free = {i: plain(sheet.headings[i]) for i in options.kept(sheet.headings)}
     # A heading that was escaped is a concept, whatever it says.
     free.update({i: "'" for i in free if unescape_heading(sheet.headings[i]) != sheet.headings[i]})
     present = set(free.values())
@@ -87,7 +95,13 @@ def recognise(sheet: Sheet, content: Content, options: Options) -> Layout:
 
     take("video", [c for c in candidates("video") if c in (0, roles.get("video")) or holds_ids(c)])
     named_time = "start" in roles or "end" in roles
-    steps = [c for c in candidates("step") if free.get(c, "step") == "step" or holds_ids(c)]
+    may_tag_clips = content == "label" and "video" in roles and not candidates("concept")
+    steps = [
+        c
+        for c in candidates("step")
+        if free.get(c, "step") == "step"
+        or (holds_ids(c) and not (may_tag_clips and _tags_clips(sheet, c, roles["video"])))
+    ]
     has_span = candidates("start") and (candidates("end") or candidates("duration"))
     if "step" in roles or (steps and not has_span and not named_time):
         take("step", steps)
@@ -139,6 +153,15 @@ def _position(sheet: Sheet, free: Mapping[int, str], heading: str) -> int | None
     if len({sheet.headings[column] for column in found}) < len(found):
         raise ValueError(f"{sheet.path} has two columns {sheet.headings[found[0]]!r}; remove one")
     return found[0] if found else None
+
+
+def _tags_clips(sheet: Sheet, column: int, videos: int) -> bool:
+    """Say whether a column such as `window` holds 0 and 1, and each video has one row."""
+    return (
+        sheet.all_match(column, "0|1")
+        and sheet.share_matching(column, "1") == 0.5
+        and sheet.texts(videos).is_unique
+    )
 
 
 def _holds_names(sheet: Sheet, column: int) -> bool:

@@ -44,8 +44,8 @@ def read_npz(path: Path, name: str, content: Content, options: Options) -> Part:
     rows = pd.DataFrame({"video": videos.astype(str).astype(object)[codes]})
     if {"start", "end"} <= set(arrays):
         rows["start"], rows["end"] = arrays["start"].astype(float), arrays["end"].astype(float)
-        if not np.isfinite(rows["end"] - rows["start"]).all():
-            raise ValueError(f"{path}: 'start' and 'end' must be finite seconds")
+        if not (rows["end"] - rows["start"]).between(0, np.inf, inclusive="left").all():
+            raise ValueError(f"{path}: 'start' and 'end' must be finite seconds, in that order")
     else:
         rows["step"] = arrays["step"] if "step" in arrays else rows.groupby(codes).cumcount()
     values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
@@ -53,12 +53,12 @@ def read_npz(path: Path, name: str, content: Content, options: Options) -> Part:
         if not (np.isin(values, (-1, 0, 1)) | np.isnan(values)).all():
             raise ValueError(f"{path}: 'labels' may hold only 1, 0, or -1 for unknown")
         values[values < 0] = np.nan
-    keep = ~np.isin(concepts, options.ignore)
+    keep = options.kept(concepts.tolist())
     return Part(
         path,
         "detections" if options.sparse and content == "score" else "steps",
         in_seconds(rows, options.step),
         concepts[keep].tolist(),
-        values if keep.all() else values[:, keep],
+        values if len(keep) == len(concepts) else values[:, keep],
         None if "groups" in arrays else name,
     )

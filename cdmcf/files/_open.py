@@ -1,10 +1,10 @@
-"""The one table reader: delimited text or Parquet, found under any title, as a Sheet."""
+"""The one table reader: delimited text or Parquet as a Sheet."""
 
 import csv
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,34 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cdmcf.files._escape import unescape_cell
 from cdmcf.files._formats import (
     HEADINGS,
     HEADLESS,
-    KEY_HEADINGS,
     NUMBER_HEADINGS,
     TOTALS,
     Headless,
     plain,
 )
+from cdmcf.files._header import BLANK, Header, UnknownTable, find_header, first_lines
 from cdmcf.files._sheet import MISSING, Sheet
 
 _BLOCK = 1 << 23  # bytes; also the longest line
-_TITLE_LINES = 30
-_BLANK = ' \t\r\n,;"'
 _NOT_UTF8 = "is not UTF-8 text; save it as UTF-8"
-
-
-class UnknownTable(ValueError):
-    """The file is no table that we recognise."""
-
-
-@dataclass
-class _Header:
-    headings: list[str]
-    separator: str
-    first_row: int  # the number of lines before it
-    headless: bool = False
 
 
 def read_sheets(
@@ -68,10 +53,10 @@ def read_sheets(
             source = pa.py_buffer(head)
         if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise UnknownTable(f"{path} is a workbook or an archive; save the table as CSV")
-        raw = _first_lines(head)
+        raw = first_lines(head, len(head) >= _BLOCK)
         lines = [line.decode("utf-8-sig") for line in raw]
         known = HEADINGS | {plain(name) for name in named}
-        header = _find_header(path, lines, known, headless)
+        header = find_header(path, lines, known, headless)
         skip = sum(map(len, raw[: header.first_row]))
         # Between semicolons, 1.200 may be thousands; as text, it is checked against the rest.
         numbers = NUMBER_HEADINGS if header.separator != ";" else ()
@@ -92,17 +77,6 @@ def read_sheets(
             raise
         reason = _NOT_UTF8 if "UTF8" in str(error) else f"cannot be read: {error}"
         raise ValueError(f"{path} {reason}".splitlines()[0]) from None
-
-
-def _first_lines(head: bytes) -> list[bytes]:
-    lines = re.finditer(rb"[^\r\n]*(\r\n?|\n)|[^\r\n]+", head)
-    first, filled = [], 0
-    for line in lines:
-        if filled > _TITLE_LINES or (line.end() == len(head) and len(head) >= _BLOCK):
-            break  # enough, or cut short
-        first.append(line[0])
-        filled += bool(line[0].strip(_BLANK.encode()))
-    return first
 
 
 def _slices(source: Any, skip: int, size: int | None) -> Iterator[tuple[Any, int, int]]:
@@ -136,51 +110,10 @@ def _read_parquet(path: Path, source: Any, most_cells: int | None) -> Iterator[S
             first += len(rows)
 
 
-def _find_header(
-    path: Path, lines: list[str], known: Collection[str], headless: Sequence[Headless]
-) -> _Header:
-    """Take the line with the most known headings, unless a table with no header starts first."""
-    keys = KEY_HEADINGS | (set(known) - HEADINGS)
-    filled = [number for number, line in enumerate(lines) if line.strip(_BLANK)]
-    best, most, widest = None, 0, 0
-    for number in filled[:_TITLE_LINES]:
-        line = lines[number].strip(" \r\n")
-        for form in headless if best is None else ():
-            text = line.strip() if form.spaced else line
-            # Runs have no title, and a line as wide as the rows is a header that we do not know.
-            may_start = number == filled[0] or (not form.spaced and widest < 3)
-            if may_start and len(line) < 1000 and (match := re.fullmatch(form.pattern, text)):
-                separator = " " if form.spaced else match["separator"]
-                return _Header(list(form.headings), separator, number, headless=True)
-        for separator in [mark for mark in "\t,;|" if mark in line]:
-            reader = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
-            cells = [cell.strip() for cell in next(reader)]
-            if best is not None and any(re.fullmatch(r"-?\d+([.,]\d+)?", c) for c in cells[:4]):
-                if len(cells) == len(best.headings) and separator == best.separator:
-                    return best  # the rows have begun
-                continue
-            widest = max(widest, sum(map(bool, cells)))
-            found = {plain(cell) for cell in cells}.intersection(known)
-            if len(found) > most and found & keys and sum(map(bool, cells)) > 1:
-                headings = [unescape_cell(cell) for cell in cells]
-                best, most = _Header(headings, separator, number + reader.line_num), len(found)
-    if best is not None:
-        return best
-    if not filled:
-        if path.suffix.lower() == ".txt" and headless is HEADLESS:  # nothing was found there
-            return _Header(list(HEADLESS[-2].headings), "\t", len(lines), headless=True)
-        raise UnknownTable(f"{path} is empty")
-    raise UnknownTable(
-        f"{path} has no header that names a video, step or time (it starts "
-        f"{lines[filled[0]].strip()[:60]!r}); name its columns with --video-column and "
-        "--step-column or --start-column"
-    )
-
-
 def _read_delimited(
-    path: Path, source: Any, skip: int, header: _Header, sample: list[str], as_text: Collection[str]
+    path: Path, source: Any, skip: int, header: Header, sample: list[str], as_text: Collection[str]
 ) -> Sheet:
-    sample = [line for line in sample if line.strip(_BLANK)]
+    sample = [line for line in sample if line.strip(BLANK)]
     if not sample:
         empty = [pa.chunked_array([], pa.string())] * len(header.headings)
         return Sheet(path, header.headings, empty, np.arange(0), header.separator, header.headless)
@@ -197,7 +130,7 @@ def _read_delimited(
     uneven = []
 
     def on_uneven(row: Any) -> str:
-        if not row.text.strip(_BLANK) or (header.headless and row.text.startswith("\\")):
+        if not row.text.strip(BLANK) or (header.headless and row.text.startswith("\\")):
             return "skip"
         uneven.append(row)
         return "error"
@@ -238,7 +171,7 @@ def _read_delimited(
     return sheet
 
 
-def _read_spaced(path: Path, source: Any, skip: int, header: _Header) -> Sheet:
+def _read_spaced(path: Path, source: Any, skip: int, header: Header) -> Sheet:
     parse = pa.csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False)
     text = pc.utf8_trim_whitespace(_parse(source, skip, parse, [False], threads=True)[0])
     keep = pc.binary_length(text).to_numpy() > 0

@@ -8,13 +8,15 @@ import pandas as pd
 
 from cdmcf._checks import report_unmatched, some_of, warn
 from cdmcf._join import match_labels
+from cdmcf._paths import Paths
 from cdmcf.files._assemble import all_rows, join_steps, table_of
 from cdmcf.files._formats import plain
-from cdmcf.files._grid import last_ends, lay_detections, lay_intervals, make_grid
+from cdmcf.files._grid import last_ends, lay_detections, make_grid
+from cdmcf.files._intervals import lay_intervals
 from cdmcf.files._layout import Options
 from cdmcf.files._names import rename_concepts, rename_videos, report_near_names
 from cdmcf.files._part import Part, all_videos
-from cdmcf.files._sources import Paths, read_parts
+from cdmcf.files._sources import read_parts
 
 
 def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:

@@ -3,11 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdmcf._checks import some_of, warn
-from cdmcf._output import PathLike, replacing
+from cdmcf._output import replacing
+from cdmcf._paths import PathLike, choose_format
 from cdmcf.files._escape import escape_cell, file_stems
 
 Writer = Callable[[pd.DataFrame, BinaryIO], None]
@@ -24,6 +26,26 @@ Writer = Callable[[pd.DataFrame, BinaryIO], None]
 _CELLS_A_PIECE = 1 << 18
 # Spreadsheets in many countries split a CSV file at semicolons.
 _NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]'), "\t": re.compile(r'["\t\r\n]')}
+
+
+@dataclass(frozen=True)
+class Output:
+    """A format that can be written."""
+
+    write: Writer
+    endings: tuple[str, ...]  # of the paths that choose this format
+    each: str | None = None  # for a format with one recording a file, the ending of each
+
+    def save(self, frame: pd.DataFrame, videos: Any, path: PathLike) -> None:
+        if self.each:
+            _write_each(self.write, frame, pd.Categorical(videos), path, self.each)
+        else:
+            with opened(path) as sink:
+                self.write(frame, sink)
+
+
+def choose_output(formats: Mapping[str, Output], path: PathLike, name: str | None) -> str:
+    return choose_format({key: form.endings for key, form in formats.items()}, path, name)
 
 
 @contextmanager
@@ -38,7 +60,7 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
             yield sink
 
 
-def write_each(
+def _write_each(
     write: Writer, frame: pd.DataFrame, videos: pd.Categorical, path: PathLike, suffix: str
 ) -> None:
     """Write a format that holds one recording a file: to `path`, or into it as a folder."""

@@ -9,16 +9,17 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from cdmcf._checks import some_of, warn
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike, Paths, files_in, listed
 from cdmcf.files._formats import ROLES, TOOL_SUFFIX, plain
+from cdmcf.files._header import UnknownTable
 from cdmcf.files._layout import Content, Options
 from cdmcf.files._npz import read_npz
-from cdmcf.files._open import UnknownTable, read_sheets
+from cdmcf.files._open import read_sheets
 from cdmcf.files._part import Part, read_part
 
-Paths = PathLike | Sequence[PathLike]
-
-_TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt|parquet|pq|npz|run|trec|qrels)(\.gz)?$", re.I)
+_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npz", ".run", ".trec", ".qrels")
+TABLE_ENDINGS = tuple(suffix + packed for suffix in _SUFFIXES for packed in ("", ".gz"))
+_TABLE_SUFFIX = re.compile(f"({'|'.join(map(re.escape, TABLE_ENDINGS))})$", re.I)
 
 
 class Source(NamedTuple):
@@ -31,18 +32,17 @@ class Source(NamedTuple):
 
 def read_parts(paths: Paths, content: Content, options: Options) -> tuple[list[Part], list[Part]]:
     """Read files and folders. Return the parts with scores or labels, and those with durations."""
-    listed = as_list(paths, content)
+    names = as_list(paths, content)
     unknown: dict[str, str] = {}
-    parts = list(each_part(find_sources(listed, options), content, options, unknown))
-    return sort_out(parts, unknown, listed[0], content, options)
+    parts = list(each_part(find_sources(names, options), content, options, unknown))
+    return sort_out(parts, unknown, names[0], content, options)
 
 
 def as_list(paths: Paths, content: Content) -> list[str]:
     """Return one path or several as a list, which must not be empty."""
-    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not listed:
+    if not (names := [os.fspath(path) for path in listed(paths)]):
         raise ValueError(f"name at least one file of {content}s")
-    return [os.fspath(path) for path in listed]
+    return names
 
 
 def find_sources(paths: Sequence[PathLike], options: Options) -> list[Source]:
@@ -109,13 +109,7 @@ def _list_files(paths: Sequence[PathLike]) -> dict[Path, bool]:
         if not path.is_dir():
             files[path.resolve()] = path, True
             continue
-        found = [
-            file
-            for file in sorted(path.rglob("*"))
-            if _TABLE_SUFFIX.search(file.name)
-            and not any(name.startswith(".") for name in file.relative_to(path).parts)
-            and file.is_file()
-        ]
+        found = [file for file in files_in(path, TABLE_ENDINGS) if file.is_file()]
         if not found:
             raise ValueError(f"{path} holds no CSV, TSV, TXT, Parquet or NPZ files")
         for file in found:

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import QRELS, RUN, Headless
-from cdmcf.files._open import UnknownTable, read_sheets
+from cdmcf.files._header import UnknownTable
+from cdmcf.files._open import read_sheets
 from cdmcf.files._sheet import Sheet
 
 

@@ -4,7 +4,6 @@ from cdmcf.metrics._comparison import Change, Comparison, compare, compare_runs
 from cdmcf.metrics._precision import (
     average_precision,
     best_thresholds,
-    column_precisions,
     mean_average_precision,
 )
 from cdmcf.metrics._runs import evaluate_run
@@ -14,7 +13,6 @@ __all__ = [
     "Comparison",
     "average_precision",
     "best_thresholds",
-    "column_precisions",
     "compare",
     "compare_runs",
     "evaluate_run",

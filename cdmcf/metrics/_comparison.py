@@ -62,12 +62,12 @@ def compare(
     A concept whose positives all lie in one video has none (NaN).
     """
     check_number("confidence", confidence, 0.5, 0.999)
-    from cdmcf._common import common_part
+    from cdmcf._overlap import common_part
 
     first, second, groups = common_part(before, after, groups)
     truth, _ = paired(labels, second.like(second.values))
     timeline = second.timeline(groups)
-    videos = timeline.unsort(np.repeat(timeline.videos, timeline.lengths))
+    videos = timeline.unsort(timeline.row_videos)
     old, new = (column_precisions(truth, table.values, n_jobs) for table in (first, second))
     if np.isnan(new).all():
         raise ValueError("no scored concept has a positive label, so there is no AP")

@@ -27,7 +27,7 @@ def average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) 
     Two vectors give the AP of that one concept.
     """
     if np.ndim(labels) == np.ndim(scores) == 1:
-        return average_precision(np.asarray(labels)[:, None], np.asarray(scores)[:, None])[0]
+        return np.asarray(average_precision(*map(_tables.as_column, (labels, scores))))[0]
     truth, table = paired(labels, scores)
     return table.per_concept(column_precisions(truth, table.values, n_jobs))
 

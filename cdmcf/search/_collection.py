@@ -10,9 +10,9 @@ import pandas as pd
 import cdmcf
 from cdmcf import loading
 from cdmcf._checks import some_of, warn
+from cdmcf._frames import shot_ids
 from cdmcf._model import Model
 from cdmcf._tables import Matrix
-from cdmcf.files._write import shot_ids
 from cdmcf.search._database import DERIVED, Database, narrowest
 
 _IN_ORDER = "FROM videos CROSS JOIN shots ON video = videos.id ORDER BY videos.name, number"
@@ -48,7 +48,9 @@ def raw_scores(database: Database) -> pd.DataFrame:
     if partial := [names[i] for i in order[(scorers > 0) & (scorers < len(videos))]]:
         warn(f"some videos have no scores for {some_of(partial)}; index them with these concepts")
     kept = values if scorers.all() else values[:, scorers > 0]
-    return pd.DataFrame(kept, index, [names[i] for i in order[scorers > 0]], copy=False)
+    table = pd.DataFrame(kept, index, [names[i] for i in order[scorers > 0]], copy=False)
+    table.attrs["sparse"] = all(absent == 0 for _, _, absent in videos)
+    return table
 
 
 def refined_column(database: Database, concept: str, n_shots: int) -> Matrix:

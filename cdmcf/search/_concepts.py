@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cdmcf import _core
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf.search._subtitles import read_text
 
 _BY_THEME = (

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike, files_in
 from cdmcf.search._scorer import Scorer
 from cdmcf.search._shots import UnreadableVideo, read_shots
 from cdmcf.search._videos import Video
@@ -21,17 +21,6 @@ SUFFIXES = (
     *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 )
 _IMAGES_A_BATCH = 8
-
-
-def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """The files at any depth that have one of these suffixes and are not hidden."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
 
 
 def video_files(paths: Iterable[PathLike]) -> list[Path]:

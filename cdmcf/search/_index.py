@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
@@ -14,7 +13,7 @@ import pandas as pd
 
 from cdmcf._checks import check_choice, check_number, suggest, warn
 from cdmcf._estimator import Estimator
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike, Paths, listed
 from cdmcf._tables import SCALES, Scale
 from cdmcf.search import _collection, _concepts, _feedback, _footage, _ranking, _subtitles, _videos
 from cdmcf.search._database import Database
@@ -24,8 +23,6 @@ from cdmcf.search._results import Results
 from cdmcf.search._score_tables import ScoreTable
 from cdmcf.search._scorer import DEFAULT_MODEL, Scorer, ZeroShotScorer, scorer_name
 from cdmcf.search._shots import UnreadableVideo
-
-Paths = PathLike | Iterable[PathLike]
 
 
 class Index:
@@ -85,17 +82,17 @@ class Index:
         """
         database = self._database
         with database.transaction():
-            before, listed = database.setting("scorer") or "", database.setting("concepts")
+            before, stored = database.setting("scorer") or "", database.setting("concepts")
             if scorer is None:
                 scorer = before[len("model ") :] if before.startswith("model ") else DEFAULT_MODEL
             scorer = scorer if callable(scorer) else ZeroShotScorer(scorer)
             self._check_source(scorer_name(scorer), scale)
         if concepts is None:
-            concepts = json.loads(listed) if listed else _concepts.DEFAULT_CONCEPTS
+            concepts = json.loads(stored) if stored else _concepts.DEFAULT_CONCEPTS
         concepts = _concepts.checked(concepts)
 
         skipped, found = {}, {}
-        for path in _footage.video_files(_listed(paths)):
+        for path in _footage.video_files(listed(paths)):
             name = _footage.name_of(path, self._home)
             with database.transaction():
                 known = _videos.fingerprint(database, name)
@@ -164,7 +161,7 @@ class Index:
         """
         skipped, owners, database = {}, _subtitles.Owners(self.videos), self._database
         with self._writing():
-            for path in map(Path, _listed(paths)):
+            for path in map(Path, listed(paths)):
                 if database.setting("scorer") == "tables with steps":
                     raise ValueError(
                         f"subtitles need times, and {self.path} has steps; "
@@ -298,7 +295,3 @@ class Index:
                     warn(f"{self.path} is unfinished, which slows a search; run cdmcf index on it")
                     _collection.derive(database, temporary=True)
             self._seen_version = version
-
-
-def _listed(paths: Paths) -> Iterable[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else paths

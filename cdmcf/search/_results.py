@@ -10,14 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from cdmcf import files
-from cdmcf._checks import check_choice
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike, choose_format
 from cdmcf._text import printable
 from cdmcf.files._sinks import opened
 from cdmcf.search import _sheet
 
 FORMATS = {
-    "table": (".txt", ""),
+    "table": (".txt",),
     "csv": (".csv", ".tsv"),
     "json": (".json",),
     "trec": (".run", ".trec"),
@@ -73,7 +72,7 @@ class Results:
 
         By default the suffix gives the format. `topic` is the query's id in a TREC run.
         """
-        format = choose_format(path, format)
+        format = choose_format(FORMATS, path, format)
         if format == "csv":
             files.write_table(self.shots.join(self.shares.add_prefix("share of ")), path)
         elif format == "trec":
@@ -108,14 +107,3 @@ class Results:
             name: getattr(self, name) for name in ("query", "matches", "suggestions", "weights")
         }
         return json.dumps(parts | {"shots": shots}, indent=2, ensure_ascii=False) + "\n"
-
-
-def choose_format(path: PathLike, format: str | None) -> str:
-    suffix = Path(path).suffix.lower()
-    format = format or next((name for name in FORMATS if suffix in FORMATS[name]), None)
-    if format is None:
-        raise ValueError(
-            f"{path}: the suffix names no format; give --format ({', '.join(FORMATS)})"
-        )
-    check_choice("format", format, FORMATS)
-    return format

@@ -10,6 +10,7 @@ import pandas as pd
 
 from cdmcf import _tables
 from cdmcf._tables import Matrix
+from cdmcf._timeline import is_timed
 from cdmcf.search._videos import Video
 
 
@@ -19,7 +20,7 @@ class ScoreTable:
     def __init__(self, scores: pd.DataFrame) -> None:
         table = _tables.as_scores(scores, "logit")
         levels = set() if table.index is None else set(table.index.names)
-        self.is_timed = levels >= {"start", "end"}
+        self.is_timed = is_timed(table.index)
         if table.index is None or "video" not in levels or not (self.is_timed or "step" in levels):
             raise ValueError("give a DataFrame indexed by video and step, or video, start and end")
         if np.isnan(np.fmax.reduce(table.values, axis=None, initial=np.nan)):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cdmcf._output import PathLike
+from cdmcf._paths import PathLike
 from cdmcf._tables import Matrix
 from cdmcf.search._extra import require
 

@@ -11,7 +11,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from cdmcf import _core, _parallel, _tables, simulate
-from cdmcf._checks import check_number, some_of, warn
+from cdmcf._checks import check_number, find_names, some_of, warn
 from cdmcf._columns import names_or_numbers
 from cdmcf._oracle import Collection, Found, Search, best_of, videos_of
 from cdmcf._tables import Data, Matrix, Table
@@ -151,10 +151,7 @@ def _held_out(
     if isinstance(queries, Integral):
         check_number("the number of queries", queries, 1, len(occurring) - 1, whole=True)
         return np.sort(rng.choice(occurring, int(queries), replace=False))
-    wanted = [str(name) for name in np.atleast_1d(queries)]
-    if strangers := [name for name in wanted if name not in names]:
-        raise ValueError(f"the labels have no concept {some_of(strangers, names)}")
-    return np.array([names.index(name) for name in wanted], int)
+    return np.array(find_names(np.atleast_1d(queries), names, "labelled concept"), int)
 
 
 def _choose_counts(given: Sequence[int] | None, available: int) -> list[int]:
