@@ -4,7 +4,7 @@
 
 #include <float.h>
 
-#include "refiner.h"
+#include "page.h"
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 #define CDMCF_X86 1
@@ -86,10 +86,12 @@ typedef struct {
     double (*turn)(float *direction, const float *gradient, const float *scale, float keep,
                    int64_t size);
 
-    /* Turns a page's scores into margins and marks the missing ones. False if one is not allowed.
-     */
-    bool (*take_margins)(const cdmcf_refiner *model, cdmcf_page *page);
-    /* These turn its margins into refined probabilities, or write its cues. */
+    /* Turns scores into margins, and marks the missing ones. False if one is not allowed. */
+    bool (*take_margins)(const cdmcf_refiner *model, double *cells, int64_t count, uint8_t *missing,
+                         bool *any_missing);
+    /* False if a result is not finite. It changes `logits`. */
+    bool (*to_probabilities)(double *logits, int64_t count, double *results);
+    /* These turn a page's margins into refined logits, or write its cues. */
     void (*stack)(const cdmcf_refiner *model, const cdmcf_page *page);
     void (*smooth)(const cdmcf_refiner *model, const cdmcf_page *page);
 } cdmcf_kernels;

@@ -5,6 +5,8 @@
 #define FILL_DECAY 0.6 /* of an observed neighbour's weight, with each step */
 #define FILL_PRIOR 1e-3
 
+enum { CACHED_CELLS = 1024 };
+
 typedef struct {
     const cdmcf_refiner *model;
     const cdmcf_kernels *kernels;
@@ -13,90 +15,89 @@ typedef struct {
     int64_t capacity; /* in steps */
     uint8_t *missing;
     double *behind; /* two numbers a step */
-} book;
+} desk;
 
-static void book_free(const book *b) {
-    cdmcf_release(b->page.logits);
-    cdmcf_release(b->page.scratch);
-    cdmcf_release(b->missing);
+static void desk_free(const desk *d) {
+    cdmcf_release(d->page.cells);
+    cdmcf_release(d->page.scratch);
+    cdmcf_release(d->page.exact);
+    cdmcf_release(d->missing);
 }
 
-static bool make_room(book *b) {
-    const cdmcf_refiner *model = b->model;
-    const int64_t n_steps = b->page.n_steps;
-    if (n_steps <= b->capacity)
+static bool make_room(desk *d) {
+    const cdmcf_refiner *model = d->model;
+    const int64_t n_steps = d->page.n_steps;
+    if (n_steps <= d->capacity)
         return true;
-    book_free(b);
-    b->capacity = b->capacity ? n_steps + n_steps / 2 : n_steps;
-    const int64_t n_floats = model->method == CDMCF_METHOD_STACK
-                                 ? cdmcf_stack_lay_out(model, b->capacity).size
-                                 : cdmcf_smoother_lay_out(model, b->capacity).size;
-    b->page.logits = cdmcf_allocate(b->capacity * (model->stride + 2), sizeof(double));
-    b->page.scratch = cdmcf_allocate(n_floats, sizeof(float));
-    b->missing = cdmcf_allocate(b->capacity, (size_t)model->stride);
-    if (!b->page.logits || !b->page.scratch || !b->missing)
+    desk_free(d);
+    d->capacity = d->capacity ? n_steps + n_steps / 2 : n_steps;
+    const bool stacks = model->method == CDMCF_METHOD_STACK;
+    const cdmcf_smoother_layout smoother = cdmcf_smoother_lay_out(model, d->capacity);
+    const int64_t n_floats = stacks ? cdmcf_stack_lay_out(model, d->capacity).size : smoother.size;
+    const int64_t n_cells = d->capacity * model->n_concepts + CDMCF_LINE_FLOATS;
+    d->page.cells = cdmcf_allocate(n_cells + 2 * d->capacity, sizeof(double));
+    d->page.scratch = cdmcf_allocate(n_floats, sizeof(float));
+    d->page.exact =
+        cdmcf_allocate(stacks ? 1 : smoother.length * model->n_concepts, sizeof(double));
+    d->missing = cdmcf_allocate(n_cells, 1);
+    if (!d->page.cells || !d->page.scratch || !d->page.exact || !d->missing)
         return false;
-    b->behind = b->page.logits + b->capacity * model->stride;
+    d->behind = d->page.cells + n_cells;
     return true;
 }
 
 /* A missing margin is the mean of the observed ones near it, or failing that its concept's. */
-static void fill_concept(const book *b, int64_t first, int64_t n_steps, int64_t c) {
-    const int64_t stride = b->model->stride;
-    double *margins = b->page.logits + first * stride + c, sum = 0, mass = 0;
-    const uint8_t *missing = b->missing + first * stride + c;
+static void fill_concept(const desk *d, int64_t first, int64_t n_steps, int64_t c) {
+    const int64_t stride = d->model->n_concepts;
+    double *margins = d->page.cells + first * stride + c, sum = 0, mass = 0;
+    const uint8_t *missing = d->missing + first * stride + c;
     for (int64_t t = 0; t < n_steps; t++) {
-        b->behind[2 * t] = sum = FILL_DECAY * sum + (missing[t * stride] ? 0 : margins[t * stride]);
-        b->behind[2 * t + 1] = mass = FILL_DECAY * mass + !missing[t * stride];
+        d->behind[2 * t] = sum = FILL_DECAY * sum + (missing[t * stride] ? 0 : margins[t * stride]);
+        d->behind[2 * t + 1] = mass = FILL_DECAY * mass + !missing[t * stride];
     }
     sum = mass = 0;
     for (int64_t t = n_steps - 1; t >= 0; t--) {
         sum = FILL_DECAY * sum + (missing[t * stride] ? 0 : margins[t * stride]);
         mass = FILL_DECAY * mass + !missing[t * stride];
         if (missing[t * stride])
-            margins[t * stride] = (b->behind[2 * t] + sum + FILL_PRIOR * b->model->fill[c]) /
-                                  (b->behind[2 * t + 1] + mass + FILL_PRIOR);
+            margins[t * stride] = (d->behind[2 * t] + sum + FILL_PRIOR * d->model->fill[c]) /
+                                  (d->behind[2 * t + 1] + mass + FILL_PRIOR);
     }
 }
 
-static void fill_missing(const book *b) {
-    const int64_t *starts = b->page.starts;
-    for (int64_t v = 0; v < b->page.n_videos; v++)
-        for (int64_t c = 0; c < b->model->n_concepts; c++)
-            fill_concept(b, starts[v] - starts[0], starts[v + 1] - starts[v], c);
+static void fill_missing(const desk *d) {
+    const int64_t *starts = d->page.starts;
+    for (int64_t v = 0; v < d->page.n_videos; v++)
+        for (int64_t c = 0; c < d->model->n_concepts; c++)
+            fill_concept(d, starts[v] - starts[0], starts[v + 1] - starts[v], c);
 }
 
-static cdmcf_status work_on_page(book *b, double *refined) {
-    const cdmcf_refiner *model = b->model;
-    cdmcf_page *page = &b->page;
-    const int64_t width = model->n_concepts, stride = model->stride;
-    for (int64_t t = 0; t < page->n_steps; t++) {
-        double *row = page->logits + t * stride;
-        memset(row + stride - CDMCF_LINE_FLOATS, 0, CDMCF_LINE_FLOATS * sizeof *row);
-        cdmcf_table_read(b->scores, (page->starts[0] + t) * width, width, row);
+static cdmcf_status work_on_page(desk *d, double *refined) {
+    const cdmcf_refiner *model = d->model;
+    cdmcf_page *page = &d->page;
+    const int64_t width = model->n_concepts, n_cells = page->n_steps * width;
+    bool any_missing = false;
+    for (int64_t at = 0; at < n_cells; at += CACHED_CELLS) {
+        const int64_t count = CDMCF_MIN(CACHED_CELLS, n_cells - at);
+        cdmcf_table_read(d->scores, page->starts[0] * width + at, count, page->cells + at);
+        if (!d->kernels->take_margins(model, page->cells + at, count, d->missing + at,
+                                      &any_missing))
+            return CDMCF_ERROR_SCORE;
     }
-    page->missing = b->missing;
-    if (!b->kernels->take_margins(model, page))
-        return CDMCF_ERROR_SCORE;
-    if (page->missing)
-        fill_missing(b);
+    page->missing = any_missing ? d->missing : NULL;
+    if (any_missing)
+        fill_missing(d);
     for (int64_t t = 0; page->cues && t < page->n_steps; t++)
         for (int64_t c = 0; c < width; c++)
-            page->cues[t * page->n_cues * width + c] = (float)page->logits[t * stride + c];
+            page->cues[t * page->n_cues * width + c] = (float)page->cells[t * width + c];
     if (page->n_cues != 1)
-        (model->method == CDMCF_METHOD_STACK ? b->kernels->stack : b->kernels->smooth)(model, page);
-    /* A file can hold numbers that no fit gives, and that overflow only in use. The check is on
-     * bits so that it vectorises: the sum carries into the sign from an exponent of all ones. */
-    uint64_t not_finite = 0;
-    for (int64_t t = 0; refined && t < page->n_steps; t++) {
-        for (int64_t c = 0; c < width; c++) {
-            uint64_t bits;
-            memcpy(&bits, page->logits + t * stride + c, sizeof bits);
-            memcpy(refined + t * width + c, &bits, sizeof bits);
-            not_finite |= (bits & INT64_MAX) + (UINT64_C(1) << 52);
-        }
-    }
-    return not_finite >> 63 ? CDMCF_ERROR_DAMAGED_MODEL : CDMCF_OK;
+        (model->method == CDMCF_METHOD_STACK ? d->kernels->stack : d->kernels->smooth)(model, page);
+    /* A file can hold numbers that no fit gives, and that overflow only in use. */
+    for (int64_t at = 0; refined && at < n_cells; at += CACHED_CELLS)
+        if (!d->kernels->to_probabilities(page->cells + at, CDMCF_MIN(CACHED_CELLS, n_cells - at),
+                                          refined + at))
+            return CDMCF_ERROR_DAMAGED_MODEL;
+    return CDMCF_OK;
 }
 
 cdmcf_status cdmcf_refiner_work(const void *untyped_job, const cdmcf_table *scores,
@@ -104,30 +105,30 @@ cdmcf_status cdmcf_refiner_work(const void *untyped_job, const cdmcf_table *scor
                                 cdmcf_outcome *outcomes) {
     (void)outcomes;
     const cdmcf_refiner_job *job = untyped_job;
-    book b = {.model = job->model, .kernels = cdmcf_kernels_choose(run), .scores = scores};
-    cdmcf_status status = b.kernels ? CDMCF_OK : CDMCF_ERROR_ISA;
+    desk d = {.model = job->model, .kernels = cdmcf_kernels_choose(run), .scores = scores};
+    cdmcf_status status = d.kernels ? CDMCF_OK : CDMCF_ERROR_ISA;
     const int64_t *first = videos->starts, *last = first + videos->count;
     for (const int64_t *starts = first; starts < last && status == CDMCF_OK;
-         starts += b.page.n_videos) {
+         starts += d.page.n_videos) {
         int64_t count = 1;
         while (starts + count < last && starts[count + 1] - starts[0] <= CDMCF_PAGE_STEPS)
             count++;
         const int64_t cells_before = (*starts - *first) * job->model->n_concepts;
-        b.page.starts = starts;
-        b.page.n_videos = count;
-        b.page.n_steps = starts[count] - starts[0];
-        b.page.n_cues = job->n_cues;
-        b.page.cues = job->n_cues ? (float *)output + cells_before * job->n_cues : NULL;
+        d.page.starts = starts;
+        d.page.n_videos = count;
+        d.page.n_steps = starts[count] - starts[0];
+        d.page.n_cues = job->n_cues;
+        d.page.cues = job->n_cues ? (float *)output + cells_before * job->n_cues : NULL;
         if (cdmcf_cancelled(run, (double)(*starts - *first) / (double)(*last - *first))) {
             status = CDMCF_ERROR_CANCELLED;
-        } else if (!make_room(&b)) {
+        } else if (!make_room(&d)) {
             status = CDMCF_ERROR_MEMORY;
         } else {
             const uint32_t mode = cdmcf_denormals_flush();
-            status = work_on_page(&b, job->n_cues ? NULL : (double *)output + cells_before);
+            status = work_on_page(&d, job->n_cues ? NULL : (double *)output + cells_before);
             cdmcf_denormals_restore(mode);
         }
     }
-    book_free(&b);
+    desk_free(&d);
     return status;
 }

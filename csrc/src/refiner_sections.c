@@ -23,12 +23,6 @@ static const int32_t *read_sources(const cdmcf_refiner *model, const cdmcf_model
     return sources;
 }
 
-static float *narrow(float *to, const double *from, int64_t count) {
-    for (int64_t k = 0; k < count; k++)
-        to[k] = (float)from[k];
-    return to;
-}
-
 /* Returns the end of the packed matrix. */
 static float *pack(float *packed, const float *matrix, int64_t rows, int64_t columns,
                    int64_t row_step, int64_t column_step) {
@@ -44,8 +38,11 @@ static cdmcf_status read_stack(cdmcf_refiner *model, const cdmcf_model_file *fil
     const int64_t n = model->n_concepts, stride = model->stride;
     stack->sources = read_sources(model, file, &stack->n_sources);
     const int64_t m = stack->n_sources;
-    if (!stack->sources || m > n)
+    if (!stack->sources)
         return CDMCF_ERROR_DAMAGED_MODEL;
+    for (int64_t k = 1; k < m; k++)
+        if (stack->sources[k] <= stack->sources[k - 1])
+            return CDMCF_ERROR_DAMAGED_MODEL;
     const double *settings = numbers(file, CDMCF_SECTION_STACK,
                                      STACK_SETTINGS + (1 + CDMCF_STACK_CUES) * n + SOURCE_ROWS * m);
     const cdmcf_section *links = cdmcf_model_file_find(file, CDMCF_SECTION_LINKS);
@@ -69,11 +66,13 @@ static cdmcf_status read_stack(cdmcf_refiner *model, const cdmcf_model_file *fil
     stack->score_weight = memcpy(stack->intercept + stride, row, (size_t)n * sizeof *row);
     float *next = stack->weights;
     for (int32_t cue = 0; cue < CDMCF_STACK_CUES; cue++, row += n, next += stride)
-        narrow(next, row, n);
-    float **by_source[SOURCE_ROWS] = {&stack->root_mean, &stack->root_gain, &stack->key_mean,
-                                      &stack->key_gain};
-    for (int32_t k = 0; k < SOURCE_ROWS; k++, row += m, next += stride)
-        *by_source[k] = narrow(next, row, m);
+        for (int64_t c = 0; c < n; c++)
+            next[c] = (float)row[c];
+    stack->root_scales = next;
+    stack->key_scales = next + 2 * stride;
+    for (int32_t r = 0; r < SOURCE_ROWS; r++, row += m, next += stride)
+        for (int64_t k = 0; k < m; k++)
+            next[stack->sources[k]] = (float)row[k];
     for (int32_t k = 0; k < CDMCF_LINK_SCALES; k++)
         next = pack(stack->links[k] = next, (const float *)links->bytes + k * m * n, m, n, n, 1);
     stack->values = pack(stack->keys = next, examples->bytes, m, e, 1, m);

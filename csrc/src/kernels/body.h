@@ -27,6 +27,7 @@ const cdmcf_kernels KERNELS = {
     .measure = measure,
     .turn = turn,
     .take_margins = take_margins,
+    .to_probabilities = to_probabilities,
     .stack = stack_page,
     .smooth = smooth_page,
 };

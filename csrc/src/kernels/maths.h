@@ -28,26 +28,28 @@ static inline float float_of(uint32_t bits) {
     return value;
 }
 
-/* For x within 700 of zero. Adding `rounder` leaves the nearest integer in the low bits. */
-static inline double exp_double(double x) {
-    const double rounder = 0x1.8p52, shifted = x * (1 / LN2) + rounder;
-    const double r = x - (shifted - rounder) * LN2, r2 = r * r;
-    /* The Pade approximant of order 5. */
-    const double odd_part = r * (15120 + r2 * (420 + r2)),
-                 even_part = 30240 + r2 * (3360 + r2 * 30);
-    return (even_part + odd_part) / (even_part - odd_part) *
-           double_of(((uint64_t)bits_of(shifted) + 1023) << 52);
+/* For a logit within 700 of zero. Adding `rounder` leaves the nearest integer in the low bits. */
+static inline double expit_double(double logit) {
+    const double rounder = 0x1.8p52, shifted = logit * (1 / LN2) + rounder;
+    const double r = logit - (shifted - rounder) * LN2, r2 = r * r;
+    /* exp(r) is the Pade approximant of order 5: the sum of these parts over their difference. */
+    const double odd = r * (15120 + r2 * (420 + r2)), even = 30240 + r2 * (3360 + r2 * 30);
+    const double rising = (even + odd) * double_of(((uint64_t)bits_of(shifted) + 1023) << 52);
+    return rising / (rising + (even - odd));
 }
 
-/* For positive, normal x: 2 atanh((m - 1) / (m + 1)), where m is within a root of two of 1. */
-static inline double log_double(double x) {
-    const uint64_t root_half = UINT64_C(0x3fe6a09e667f3bcd), one = UINT64_C(0x3ff) << 52;
-    const uint64_t bits = (uint64_t)bits_of(x) + (one - root_half);
-    const double power = double_of(bits >> 52 | UINT64_C(0x433) << 52) - (0x1p52 + 1023);
-    const double m = double_of((bits & ((UINT64_C(1) << 52) - 1)) + root_half);
-    const double s = (m - 1) / (m + 1), s2 = s * s, s4 = s2 * s2;
+/* log(a / b) of positive, normal numbers, with one division. The difference of their bits gives the
+ * power of two that brings b within a factor of 1.5 of a; the rest is 2 atanh((a - b) / (a + b)).
+ */
+static inline double log_ratio(double a, double b) {
+    const uint64_t bias = UINT64_C(2048) << 52, half = UINT64_C(1) << 51;
+    const uint64_t biased = ((uint64_t)bits_of(a) - (uint64_t)bits_of(b) + bias + half) >> 52;
+    const double power = double_of(biased | UINT64_C(0x433) << 52) - (0x1p52 + 2048);
+    b = double_of((uint64_t)bits_of(b) + (biased << 52) - bias);
+    const double s = (a - b) / (a + b), s2 = s * s, s4 = s2 * s2;
     const double low = 2 + s4 * (2.0 / 5 + s4 * (2.0 / 9 + s4 * (2.0 / 13 + s4 * (2.0 / 17))));
-    const double high = 2.0 / 3 + s4 * (2.0 / 7 + s4 * (2.0 / 11 + s4 * (2.0 / 15)));
+    const double high =
+        2.0 / 3 + s4 * (2.0 / 7 + s4 * (2.0 / 11 + s4 * (2.0 / 15 + s4 * (2.0 / 19))));
     return power * LN2 + s * (low + s2 * high);
 }
 
@@ -59,34 +61,28 @@ static inline float exp_float(float x) {
     return (1 + r * (1 + r * (0.5f + r * tail))) * float_of((bits_of_float(shifted) + 127) << 23);
 }
 
-static inline float log_float(float x) {
-    const uint32_t root_half = 0x3f3504f3, bits = bits_of_float(x) + (0x3f800000 - root_half);
-    const float power = (float)((int32_t)(bits >> 23) - 127);
-    const float m = float_of((bits & 0x7fffff) + root_half), s = (m - 1) / (m + 1), s2 = s * s;
-    return power * (float)LN2 + s * (2 + s2 * (2.0f / 3 + s2 * (2.0f / 5 + s2 * (2.0f / 7))));
+static inline float log_ratio_float(float a, float b) {
+    const uint32_t bias = UINT32_C(256) << 23, half = UINT32_C(1) << 22;
+    const uint32_t biased = (bits_of_float(a) - bits_of_float(b) + bias + half) >> 23;
+    b = float_of(bits_of_float(b) + (biased << 23) - bias);
+    const float s = (a - b) / (a + b), s2 = s * s;
+    return (float)((int32_t)biased - 256) * (float)LN2 +
+           s * (2 + s2 * (2.0f / 3 + s2 * (2.0f / 5 + s2 * (2.0f / 7))));
 }
-
-static inline double expit_double(double logit) { return 1 / (1 + exp_double(-logit)); }
 
 static inline float expit_float(float logit) { return 1 / (1 + exp_float(-logit)); }
 
 static inline float logit_float(float p) {
-    return log_float((p + 1e-7f) / (CDMCF_MAX(1 - p, 0.0f) + 1e-7f));
+    return log_ratio_float(p + 1e-7f, CDMCF_MAX(1 - p, 0.0f) + 1e-7f);
 }
 
 /* Logits beyond the knee grow only logarithmically, so that their probabilities stay distinct. */
 static inline void squash(double *logits, int64_t count) {
-    for (int64_t first = 0; first < count; first += CDMCF_LINE_FLOATS) {
-        double *line = logits + first;
-        int64_t far = 0;
-        for (int k = 0; k < CDMCF_LINE_FLOATS; k++)
-            far |= fabs(line[k]) > LOGIT_KNEE;
-        if (!far)
-            continue;
-        for (int k = 0; k < CDMCF_LINE_FLOATS; k++) {
-            const double size = CDMCF_MIN(fabs(line[k]), 1e250),
-                         within = CDMCF_MIN(size, LOGIT_KNEE);
-            line[k] = copysign(within + log_double(1 + (size - within)), line[k]);
-        }
+    int64_t far = 0;
+    for (int64_t i = 0; i < count; i++)
+        far |= fabs(logits[i]) > LOGIT_KNEE;
+    for (int64_t i = 0; far && i < count; i++) {
+        const double size = CDMCF_MIN(fabs(logits[i]), 1e250), within = CDMCF_MIN(size, LOGIT_KNEE);
+        logits[i] = copysign(within + log_ratio(1 + (size - within), 1), logits[i]);
     }
 }

@@ -3,6 +3,8 @@
 
 enum { CUE_ALONE = 1, CUE_OWN_ROOT, CUE_NEIGHBOURS, CUE_CROWDING };
 
+_Static_assert(CDMCF_PAGE_STEPS % BLOCK == 0, "a row must hold whole blocks");
+
 #define NEIGHBOUR_DECAY 12.0f /* steps over which a neighbour's weight falls by e */
 #define SOFTNESS 0.02
 
@@ -20,21 +22,27 @@ static void lay_out_steps(const smoothing *s) {
     for (int64_t v = 0, t = 0; v < page->n_videos; v++)
         for (int64_t left = page->starts[v + 1] - page->starts[v]; left > 0; left--)
             s->remain[t++] = (float)(left - 1);
-    for (int64_t first = 0; first < page->n_steps; first += BLOCK) {
-        const int64_t count = CDMCF_MIN(BLOCK, page->n_steps - first), stride = s->model->stride;
-        float *restrict crowd = s->crowd + first;
-        for (int64_t c = 0; c < s->model->n_concepts; c++) {
-            float *restrict roots = s->roots + c * s->length + first, *restrict squares =
-                                                                          s->squares +
-                                                                          c * s->length + first;
-            for (int64_t t = 0; t < count; t++)
-                roots[t] = (float)page->logits[(first + t) * stride + c];
-            for (int64_t t = 0; t < count; t++) {
-                crowd[t] += roots[t];
-                squares[t] = roots[t] * roots[t];
-                roots[t] = sqrtf(roots[t]);
-            }
-        }
+}
+
+/* Turns a concept's margins in a block into probabilities, in its rows. */
+static void take_probabilities(const smoothing *s, int64_t first, int64_t c) {
+    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first), width = s->model->n_concepts;
+    const double *restrict margins = s->page->cells + first * width + c;
+    const double slope = s->model->slope[c], bias = s->model->bias[c];
+    double *restrict p = s->page->exact + c * s->length + first;
+    float *restrict roots = s->roots + c * s->length + first;
+    float *restrict squares = s->squares + c * s->length + first;
+    float *restrict crowd = s->crowd + first;
+    for (int64_t t = 0; t < count; t++)
+        p[t] = slope * margins[t * width] + bias;
+    squash(p, count);
+    for (int64_t t = 0; t < count; t++)
+        p[t] = expit_double(p[t]);
+    for (int64_t t = 0; t < count; t++) {
+        const float rounded = (float)p[t];
+        crowd[t] += rounded;
+        squares[t] = rounded * rounded;
+        roots[t] = sqrtf(rounded);
     }
 }
 
@@ -91,10 +99,11 @@ static void give_cue(const smoothing *s, int64_t first, int64_t c, int32_t cue,
         cue_row(s->model, s->page, first + t, cue)[c] = (float)values[t];
 }
 
-/* A smooth, rising max(x, 0), in a form that does not cancel. */
-static inline double soft_positive(double x, double softness) {
+/* A smooth, rising max(x, 0), as a fraction that does not cancel. */
+static inline double soft_positive(double x, double softness, double *divisor) {
     const double larger = (fabs(x) + sqrt(x * x + softness * softness)) / 2;
-    return x > 0 ? larger : softness * softness / (4 * larger);
+    *divisor = x > 0 ? 1 : 4 * larger;
+    return x > 0 ? larger : softness * softness;
 }
 
 /* Bends roots into (0, 1), and turns their squares into logits on the scale of the input. */
@@ -104,38 +113,38 @@ static void to_input_scale(const smoothing *s, int64_t c, const double *pull, in
                  gain = 1 / s->model->slope[c];
     for (int64_t t = 0; t < count; t++) {
         const double softness = SOFTNESS * (pull[t] + crowding) + 1e-30;
-        const double low = soft_positive(roots[t], softness),
-                     high = soft_positive(1 - roots[t], softness);
-        roots[t] = (log_double(low * low / (high * (2 * low + high))) - bias) * gain;
+        double under_low, under_high; /* only the ratio of the two counts */
+        const double over_low = soft_positive(roots[t], softness, &under_low);
+        const double high = soft_positive(1 - roots[t], softness, &under_high) * under_low;
+        const double low = over_low * under_high;
+        roots[t] = (log_ratio(low * low, high * (2 * low + high)) - bias) * gain;
     }
 }
 
 /* The weight of the other concepts. For a score that is missing, they are all there is. */
-static void context_pull(const smoothing *s, int64_t first, int64_t c, int64_t count,
-                         double *pull) {
+static void pull_of_links(const smoothing *s, int64_t first, int64_t c, int64_t count,
+                          double *pull) {
     const double context = s->model->smoother.context;
     for (int64_t t = 0; t < count; t++)
         pull[t] = context;
     for (int64_t t = 0; s->page->missing && t < count; t++)
-        if (s->page->missing[(first + t) * s->model->stride + c])
+        if (s->page->missing[(first + t) * s->model->n_concepts + c])
             pull[t] = CDMCF_MAX(context, 1);
 }
 
 /* The root mean square with similar steps, discounted where many other concepts score high. */
 static void blend(const smoothing *s, int64_t first, int64_t c, double usual_crowd) {
     const cdmcf_smoother *m = &s->model->smoother;
-    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first), stride = s->model->stride;
-    double *column = s->page->logits + first * stride + c, own[BLOCK], root[BLOCK];
+    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first);
+    double *own = s->page->exact + c * s->length + first, root[BLOCK];
     float sums[BLOCK];
     sum_neighbours(s, first, c, sums);
-    for (int64_t t = 0; t < count; t++)
-        own[t] = column[t * stride];
     if (s->page->cues) {
         double pull[BLOCK] = {0};
         for (int64_t t = 0; t < count; t++)
             root[t] = sqrt(own[t]);
         give_cue(s, first, c, CUE_OWN_ROOT, root);
-        context_pull(s, first, c, count, pull);
+        pull_of_links(s, first, c, count, pull);
         to_input_scale(s, c, pull, count, root);
         give_cue(s, first, c, CUE_ALONE, root);
     }
@@ -153,13 +162,12 @@ static void blend(const smoothing *s, int64_t first, int64_t c, double usual_cro
         centred[t] = (float)(root[t] - centre);
     }
     give_cue(s, first, c, CUE_CROWDING, root);
-    for (int64_t t = 0; t < count; t++)
-        column[t * stride] = root[t];
+    memcpy(own, root, (size_t)count * sizeof *root);
 }
 
-static void add_context(const smoothing *s, int64_t first, int64_t c) {
+static void add_links(const smoothing *s, int64_t first, int64_t c) {
     const cdmcf_smoother *m = &s->model->smoother;
-    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first), stride = s->model->stride;
+    const int64_t count = CDMCF_MIN(BLOCK, s->page->n_steps - first), width = s->model->n_concepts;
     vec sum[UNROLL];
     EACH_VECTOR (u, at)
         sum[u] = v_set(0.0f);
@@ -172,13 +180,14 @@ static void add_context(const smoothing *s, int64_t first, int64_t c) {
     float sums[BLOCK];
     EACH_VECTOR (u, at)
         v_store(sums + at, sum[u]);
-    double *column = s->page->logits + first * stride + c, root[BLOCK], pull[BLOCK] = {0};
-    context_pull(s, first, c, count, pull);
+    double *root = s->page->exact + c * s->length + first, pull[BLOCK] = {0};
+    pull_of_links(s, first, c, count, pull);
     for (int64_t t = 0; t < count; t++)
-        root[t] = column[t * stride] + pull[t] * sums[t];
+        root[t] += pull[t] * sums[t];
     to_input_scale(s, c, pull, count, root);
+    double *column = s->page->cells + first * width + c;
     for (int64_t t = 0; t < count; t++)
-        column[t * stride] = root[t];
+        column[t * width] = root[t];
 }
 
 static void smooth_page(const cdmcf_refiner *model, const cdmcf_page *page) {
@@ -194,13 +203,13 @@ static void smooth_page(const cdmcf_refiner *model, const cdmcf_page *page) {
                          by_step,
                          by_step + at.length,
                          by_step + 2 * at.length};
-    const int64_t n_cells = page->n_steps * model->stride;
     double usual_crowd = 0;
     for (int64_t c = 0; c < model->n_concepts; c++)
         usual_crowd += model->smoother.mean[c];
-    calibrate(model, page);
-    to_probabilities(page->logits, n_cells);
     lay_out_steps(&s);
+    for (int64_t first = 0; first < page->n_steps; first += BLOCK)
+        for (int64_t c = 0; c < model->n_concepts; c++)
+            take_probabilities(&s, first, c);
     /* Blending replaces the roots of a block, which no later block looks back at. */
     for (int64_t first = 0; first < page->n_steps; first += BLOCK) {
         if (model->smoother.smoothing > 0)
@@ -208,10 +217,6 @@ static void smooth_page(const cdmcf_refiner *model, const cdmcf_page *page) {
         for (int64_t c = 0; c < model->n_concepts; c++)
             blend(&s, first, c, usual_crowd);
         for (int64_t c = 0; !page->cues && c < model->n_concepts; c++)
-            add_context(&s, first, c);
-    }
-    if (!page->cues) {
-        squash(page->logits, n_cells);
-        to_probabilities(page->logits, n_cells);
+            add_links(&s, first, c);
     }
 }
