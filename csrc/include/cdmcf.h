@@ -184,7 +184,8 @@ typedef struct {
     int64_t size;
 } cdmcf_section;
 
-/* Makes a model from its sections, with the same checks as reading a file. */
+/* Makes a model from its sections, with the same checks as reading a file. Neither checks that the
+ * names are distinct UTF-8, or reads the notes; Python refuses a model that is wrong there. */
 CDMCF_API cdmcf_status cdmcf_model_build(const cdmcf_section *sections, int32_t count,
                                          cdmcf_model **model);
 
@@ -194,7 +195,7 @@ CDMCF_API void cdmcf_model_free(cdmcf_model *model);
 
 /* NULL is the same as all zeros, which gives Python's defaults. */
 typedef struct {
-    const char *const *names; /* NULL, or a distinct UTF-8 name for each concept */
+    const char *const *names; /* NULL, or a name for each concept */
     int32_t scale;            /* of the scores that the model will refine */
     int32_t method;           /* CDMCF_METHOD_ENERGY or CDMCF_METHOD_AVERAGE */
     double tau;               /* this and the next two are as in cdmcf_miner_create */
@@ -203,7 +204,9 @@ typedef struct {
 } cdmcf_fit_options;
 
 /* Mines contextual and temporal relations from the rows of `videos` in `labels`, and makes the
- * model that fuses them with equal weights: Python's MCF(weights="equal"). */
+ * model that fuses them with equal weights: Python's MCF(weights="equal"). A name that repeats
+ * gives CDMCF_ERROR_ARGUMENT. The caller must see that names are UTF-8, or Python will not load it.
+ */
 CDMCF_API cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_videos *videos,
                                        const cdmcf_fit_options *options, const cdmcf_run *run,
                                        cdmcf_model **model);
@@ -213,7 +216,8 @@ CDMCF_API cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_vi
 CDMCF_API cdmcf_status cdmcf_model_load(const char *path, cdmcf_model **model);
 CDMCF_API cdmcf_status cdmcf_model_save(const cdmcf_model *model, const char *path);
 
-/* What these three return lives as long as the model. A name is UTF-8, or NULL if there is none. */
+/* What these three return lives as long as the model. A name is NULL if there is none, and is not
+ * checked to be UTF-8. */
 CDMCF_API const void *cdmcf_model_bytes(const cdmcf_model *model, int64_t *size);
 CDMCF_API const cdmcf_section *cdmcf_model_sections(const cdmcf_model *model, int32_t *count);
 CDMCF_API const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index);

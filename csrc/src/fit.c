@@ -43,12 +43,30 @@ static void weigh(const cdmcf_node *node, int64_t width, double *priors, double 
     }
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static cdmcf_status check_names(const char *const *names, int32_t count) {
+    for (int32_t c = 0; c < count; c++)
+        if (!names[c])
+            return CDMCF_ERROR_ARGUMENT;
+    const char **sorted = cdmcf_allocate(count, sizeof *sorted);
+    if (!sorted)
+        return CDMCF_ERROR_MEMORY;
+    memcpy((void *)sorted, names, (size_t)count * sizeof *sorted);
+    qsort((void *)sorted, (size_t)count, sizeof *sorted, compare_names);
+    bool repeats = false;
+    for (int32_t c = 1; c < count; c++)
+        repeats |= strcmp(sorted[c - 1], sorted[c]) == 0;
+    cdmcf_release((void *)sorted);
+    return repeats ? CDMCF_ERROR_ARGUMENT : CDMCF_OK;
+}
+
 static cdmcf_status join_names(const char *const *names, int32_t count, char **joined,
                                int64_t *size) {
     int64_t capacity = 0;
     for (int32_t c = 0; c < count; c++) {
-        if (!names[c])
-            return CDMCF_ERROR_ARGUMENT;
         const size_t length = strlen(names[c]) + 1;
         char *grown = cdmcf_reserve(*joined, &capacity, *size + (int64_t)length, 1);
         if (!grown)
@@ -109,7 +127,7 @@ cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_videos *vide
         (options.method != CDMCF_METHOD_ENERGY && options.method != CDMCF_METHOD_AVERAGE))
         return CDMCF_ERROR_ARGUMENT;
     cdmcf_forest *forests[N_KINDS] = {NULL};
-    cdmcf_status status = CDMCF_OK;
+    cdmcf_status status = options.names ? check_names(options.names, labels->n_concepts) : CDMCF_OK;
     for (int32_t kind = 0; kind < N_KINDS && status == CDMCF_OK; kind++)
         status = mine(labels, videos, kind, &options, run, &forests[kind]);
     if (status == CDMCF_OK)

@@ -43,6 +43,7 @@ static void check_options(const sample *good) {
         {.weak_splits = -1},
         {.reach = CDMCF_MAX_REACH + 1},
         {.names = (const char *[]){"a", NULL, "c"}},
+        {.names = (const char *[]){"a", "b", "a"}},
     };
     cdmcf_model *model;
     for (int32_t k = 0; k < COUNT(options); k++) {
@@ -54,6 +55,17 @@ static void check_options(const sample *good) {
     REFUSED(cdmcf_model_parse(NULL, 100, &model));
     REFUSED(cdmcf_model_load(NULL, &model));
     REFUSED(cdmcf_model_save(NULL, "unused"));
+}
+
+/* Names keep their order and their bytes, even those that are not UTF-8. */
+static void check_names(const sample *good) {
+    const char *names[] = {"ab", "\xff", "a"};
+    const cdmcf_fit_options options = {.names = names};
+    cdmcf_model *model;
+    CHECK(cdmcf_model_fit(&good->labels, &good->videos, &options, NULL, &model) == CDMCF_OK);
+    for (int32_t c = 0; c < COUNT(names); c++)
+        CHECK(strcmp(cdmcf_model_concept_name(model, c), names[c]) == 0);
+    cdmcf_model_free(model);
 }
 
 /* Three trees, of which the first has one split. */
@@ -112,6 +124,7 @@ int main(void) {
     CHECK(cdmcf_model_fit(&good.labels, &good.videos, NULL, NULL, &model) == CDMCF_OK);
     check_tables_and_videos(&good, model, output);
     check_options(&good);
+    check_names(&good);
     check_splits();
     check_deep_tree(&good, output);
     cdmcf_model_free(model);

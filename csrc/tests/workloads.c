@@ -93,8 +93,9 @@ cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined) 
     int8_t *guesses = zeros(s->n_cells, sizeof *guesses);
     double *precisions = zeros(width, sizeof *precisions);
     const char **names = zeros(width, sizeof *names);
+    char *letters = memset(zeros(width + 1, 1), 'a', (size_t)width);
     for (int32_t c = 0; c < width; c++)
-        names[c] = &"abcdefghijklmnopqrstuvwxyz"[c % 26];
+        names[c] = letters + c;
     cdmcf_model *model = NULL;
     cdmcf_status status = cdmcf_pseudo_labels(&s->scores, run, guesses);
     TRY(cdmcf_average_precision(&s->labels, &s->scores, 0, width, run, precisions));
@@ -105,6 +106,7 @@ cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined) 
     TRY(use_model(model, s, run, refined));
     cdmcf_model_free(model);
     free((void *)names);
+    free(letters);
     free(precisions);
     free(guesses);
     return status;
