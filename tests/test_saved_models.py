@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import struct
 import warnings
 import zlib
@@ -62,6 +63,13 @@ def load_bytes(tmp_path):
 def test_a_saved_model_gives_its_expected_output(saved, isa):
     videos, scores, expected = read_sample(saved)
     assert_allclose(cdmcf.load(saved).transform(scores, groups=videos), expected, 0, TOLERANCE)
+
+
+@pytest.mark.parametrize("option", ["tau", "reach", "tol", "max_iter"])
+def test_c_fits_with_pythons_defaults(option):
+    header = Path(cdmcf.get_include(), "cdmcf.h").read_text("utf-8")
+    (value,) = re.findall(rf"#define CDMCF_DEFAULT_{option.upper()} (.+)", header)
+    assert float(value) == cdmcf.MCF().get_params()[option]
 
 
 def test_files_are_written_as_documented(saved, tmp_path):

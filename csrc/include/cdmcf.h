@@ -35,6 +35,12 @@ extern "C" {
 #define CDMCF_CHAPTER_MARGIN 256
 #define CDMCF_FORMAT_VERSION 1
 
+/* What cdmcf_model_fit uses: the defaults of tau, reach, tol and max_iter in Python's MCF. */
+#define CDMCF_DEFAULT_TAU 10.827
+#define CDMCF_DEFAULT_REACH 40
+#define CDMCF_DEFAULT_TOL 1e-4
+#define CDMCF_DEFAULT_MAX_ITER 500
+
 /* CDMCF_VERSION of the library that is running. */
 CDMCF_API const char *cdmcf_version(void);
 

@@ -1,9 +1,8 @@
 /* A model from labels in one call, for programs without Python. */
 #include "table.h"
 
-#define DEFAULT_TAU 10.827
-enum { DEFAULT_REACH = 40, N_KINDS = 2 };
-static const double STOPPING[] = {1e-4, 500};
+enum { N_KINDS = 2 };
+static const double STOPPING[] = {CDMCF_DEFAULT_TOL, CDMCF_DEFAULT_MAX_ITER};
 
 /* Reports the mining of one kind as its part of the whole call. */
 typedef struct {
@@ -21,10 +20,11 @@ static cdmcf_status mine(const cdmcf_table *labels, const cdmcf_videos *videos, 
                          cdmcf_forest **forest) {
     stage now = {run, kind};
     const cdmcf_run staged = {run ? run->isa : CDMCF_ISA_BEST, report_stage, &now};
+    const double tau = options->tau != 0 ? options->tau : CDMCF_DEFAULT_TAU;
+    const int32_t reach = options->reach != 0 ? options->reach : CDMCF_DEFAULT_REACH;
     cdmcf_miner *miner;
-    cdmcf_status status = cdmcf_miner_create(
-        labels, videos, kind, options->tau != 0 ? options->tau : DEFAULT_TAU, options->weak_splits,
-        options->reach != 0 ? options->reach : DEFAULT_REACH, &miner);
+    cdmcf_status status =
+        cdmcf_miner_create(labels, videos, kind, tau, options->weak_splits, reach, &miner);
     if (status == CDMCF_OK)
         status = cdmcf_miner_grow(miner, 0, labels->n_concepts, &staged, forest);
     cdmcf_miner_free(miner);
