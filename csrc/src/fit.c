@@ -1,4 +1,5 @@
 /* A model from labels in one call, for programs without Python. */
+#include "model.h"
 #include "table.h"
 
 enum { N_KINDS = 2 };
@@ -86,7 +87,8 @@ static cdmcf_section trees_section(int32_t tag, const cdmcf_forest *forest) {
 
 static cdmcf_status assemble(cdmcf_forest *const *forests, int32_t width,
                              const cdmcf_fit_options *options, cdmcf_model **model) {
-    const int32_t head[] = {width, options->method, options->scale, false};
+    const cdmcf_head head = {
+        .n_concepts = width, .method = options->method, .scale = options->scale};
     const int64_t row_size = width * (int64_t)sizeof(double);
     const cdmcf_section context =
         trees_section(CDMCF_SECTION_CONTEXT_TREES, forests[CDMCF_CONTEXT]);
@@ -99,7 +101,7 @@ static cdmcf_status assemble(cdmcf_forest *const *forests, int32_t width,
     if (status == CDMCF_OK) {
         weigh(context.bytes, width, priors, priors + width);
         const cdmcf_section sections[] = {
-            {CDMCF_SECTION_HEAD, head, sizeof head},
+            {CDMCF_SECTION_HEAD, &head, sizeof head},
             {CDMCF_SECTION_PRIORS, priors, row_size},
             {CDMCF_SECTION_TERM_WEIGHTS, priors + width, (1 + N_KINDS) * row_size},
             {CDMCF_SECTION_STOPPING, STOPPING, sizeof STOPPING},

@@ -1,33 +1,14 @@
 /* What the sections of a model mean. */
-#include "chapters.h"
-#include "energy.h"
-#include "model_file.h"
-#include "table.h"
+#include "model.h"
 
 #define LARGEST_WEIGHT 1e30
 #define MOST_ITERATIONS 1e6
 
-typedef struct {
-    int32_t n_concepts, method, scale;
-    int32_t adapts; /* it only holds what Python needs to make the model that is applied */
-} head;
-
-struct cdmcf_model {
-    cdmcf_model_file file;
-    head head;
-    const char **names;
-    cdmcf_relations *relations[CDMCF_MAX_TERMS];
-    int32_t n_relations;
-    cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
-    int32_t n_energies;
-    cdmcf_refiner refiner;
-};
-
 static cdmcf_status read_head(cdmcf_model *model) {
     const cdmcf_section *section = cdmcf_model_file_find(&model->file, CDMCF_SECTION_HEAD);
-    if (!section || section->size != sizeof(head))
+    if (!section || section->size != sizeof(cdmcf_head))
         return CDMCF_ERROR_DAMAGED_MODEL;
-    const head *h = memcpy(&model->head, section->bytes, sizeof(head));
+    const cdmcf_head *h = memcpy(&model->head, section->bytes, sizeof(cdmcf_head));
     const bool valid = (h->adapts == 0 || h->adapts == 1) && h->n_concepts >= !h->adapts &&
                        h->n_concepts <= CDMCF_MAX_CONCEPTS && h->method >= CDMCF_METHOD_ENERGY &&
                        h->method <= CDMCF_METHOD_SMOOTHER &&
@@ -102,12 +83,8 @@ static cdmcf_status read_energies(cdmcf_model *model) {
     return status;
 }
 
-static bool is_refiner(const cdmcf_model *model) {
-    return model->head.method >= CDMCF_METHOD_STACK;
-}
-
 static cdmcf_status read_refiner(cdmcf_model *model) {
-    const head h = model->head;
+    const cdmcf_head h = model->head;
     model->refiner =
         (cdmcf_refiner){.method = h.method, .scale = h.scale, .n_concepts = h.n_concepts};
     return cdmcf_refiner_read(&model->refiner, &model->file);
@@ -124,7 +101,7 @@ static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model 
     if (status == CDMCF_OK)
         status = read_relations(model);
     if (status == CDMCF_OK && !model->head.adapts)
-        status = is_refiner(model) ? read_refiner(model) : read_energies(model);
+        status = cdmcf_model_is_refiner(model) ? read_refiner(model) : read_energies(model);
     if (status != CDMCF_OK)
         cdmcf_model_free(model);
     *result = status == CDMCF_OK ? model : NULL;
@@ -180,77 +157,3 @@ const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index) {
 int32_t cdmcf_model_concept_count(const cdmcf_model *model) { return model->head.n_concepts; }
 
 int32_t cdmcf_model_scale(const cdmcf_model *model) { return model->head.scale; }
-
-static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *scores,
-                                const cdmcf_videos *videos) {
-    if (model && model->head.adapts)
-        return CDMCF_ERROR_NOT_ADAPTED;
-    const bool fits = model && cdmcf_videos_are_valid(videos, scores) &&
-                      scores->n_concepts == model->head.n_concepts;
-    return fits ? CDMCF_OK : CDMCF_ERROR_ARGUMENT;
-}
-
-static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores,
-                                      const cdmcf_videos *videos, const cdmcf_run *run,
-                                      void *refined, cdmcf_outcome *outcomes) {
-    const cdmcf_model *model = job;
-    return cdmcf_energy_minimise(model->energies, model->n_energies, scores, videos, run, refined,
-                                 outcomes);
-}
-
-/* Refined scores if `n_cues` is zero. */
-static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores,
-                             const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
-                             const cdmcf_run *run, void *output, cdmcf_outcome *outcomes) {
-    const cdmcf_status status = output ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
-    if (status != CDMCF_OK)
-        return status;
-    if (span.first < videos->starts[0] || span.first > span.last ||
-        span.last > videos->starts[videos->count])
-        return CDMCF_ERROR_ARGUMENT;
-    const cdmcf_refiner_job job = {&model->refiner, n_cues};
-    const int64_t cell_size = n_cues ? n_cues * (int64_t)sizeof(float) : (int64_t)sizeof(double);
-    cdmcf_worker worker = {cdmcf_refiner_work, &job, cell_size * scores->n_concepts};
-    if (!is_refiner(model))
-        worker = (cdmcf_worker){minimise_energies, model, worker.row_size};
-    return cdmcf_chapters_run(&worker, scores, videos, span, run, output, outcomes);
-}
-
-cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,
-                                    const cdmcf_videos *videos, cdmcf_span span,
-                                    const cdmcf_run *run, double *refined,
-                                    cdmcf_outcome *outcomes) {
-    return run_span(model, scores, videos, span, 0, run, refined, outcomes);
-}
-
-cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
-                               const cdmcf_videos *videos, const cdmcf_run *run, double *refined,
-                               cdmcf_outcome *outcomes) {
-    const cdmcf_status status = refined ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
-    if (status != CDMCF_OK)
-        return status;
-    const cdmcf_span span = {videos->starts[0], videos->starts[videos->count]};
-    return run_span(model, scores, videos, span, 0, run, refined + span.first * scores->n_concepts,
-                    outcomes);
-}
-
-cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
-                              const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
-                              const cdmcf_run *run, float *cues) {
-    if (!model || !is_refiner(model) || n_cues < 1 ||
-        n_cues >
-            1 + (model->head.method == CDMCF_METHOD_STACK ? CDMCF_STACK_CUES : CDMCF_SMOOTHER_CUES))
-        return CDMCF_ERROR_ARGUMENT;
-    return run_span(model, scores, videos, span, n_cues, run, cues, NULL);
-}
-
-cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,
-                                const cdmcf_videos *videos, const double *point,
-                                const cdmcf_run *run, double *energy, double *gradient) {
-    const cdmcf_status status = check_input(model, scores, videos);
-    if (status != CDMCF_OK)
-        return status;
-    if (model->head.method != CDMCF_METHOD_ENERGY || !point || !energy || !gradient)
-        return CDMCF_ERROR_ARGUMENT;
-    return cdmcf_energy_evaluate(model->energies, scores, videos, point, run, energy, gradient);
-}

@@ -1,0 +1,78 @@
+/* A model over a table: checks the input and passes it to the model's method. */
+#include "chapters.h"
+#include "model.h"
+#include "table.h"
+
+static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *scores,
+                                const cdmcf_videos *videos) {
+    if (model && model->head.adapts)
+        return CDMCF_ERROR_NOT_ADAPTED;
+    const bool fits = model && cdmcf_videos_are_valid(videos, scores) &&
+                      scores->n_concepts == model->head.n_concepts;
+    return fits ? CDMCF_OK : CDMCF_ERROR_ARGUMENT;
+}
+
+static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores,
+                                      const cdmcf_videos *videos, const cdmcf_run *run,
+                                      void *refined, cdmcf_outcome *outcomes) {
+    const cdmcf_model *model = job;
+    return cdmcf_energy_minimise(model->energies, model->n_energies, scores, videos, run, refined,
+                                 outcomes);
+}
+
+/* Refined scores if `n_cues` is zero. */
+static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores,
+                             const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
+                             const cdmcf_run *run, void *output, cdmcf_outcome *outcomes) {
+    const cdmcf_status status = output ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    if (status != CDMCF_OK)
+        return status;
+    if (span.first < videos->starts[0] || span.first > span.last ||
+        span.last > videos->starts[videos->count])
+        return CDMCF_ERROR_ARGUMENT;
+    const cdmcf_refiner_job job = {&model->refiner, n_cues};
+    const int64_t cell_size = n_cues ? n_cues * (int64_t)sizeof(float) : (int64_t)sizeof(double);
+    cdmcf_worker worker = {cdmcf_refiner_work, &job, cell_size * scores->n_concepts};
+    if (!cdmcf_model_is_refiner(model))
+        worker = (cdmcf_worker){minimise_energies, model, worker.row_size};
+    return cdmcf_chapters_run(&worker, scores, videos, span, run, output, outcomes);
+}
+
+cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,
+                                    const cdmcf_videos *videos, cdmcf_span span,
+                                    const cdmcf_run *run, double *refined,
+                                    cdmcf_outcome *outcomes) {
+    return run_span(model, scores, videos, span, 0, run, refined, outcomes);
+}
+
+cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
+                               const cdmcf_videos *videos, const cdmcf_run *run, double *refined,
+                               cdmcf_outcome *outcomes) {
+    const cdmcf_status status = refined ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    if (status != CDMCF_OK)
+        return status;
+    const cdmcf_span span = {videos->starts[0], videos->starts[videos->count]};
+    return run_span(model, scores, videos, span, 0, run, refined + span.first * scores->n_concepts,
+                    outcomes);
+}
+
+cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
+                              const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
+                              const cdmcf_run *run, float *cues) {
+    if (!model || !cdmcf_model_is_refiner(model) || n_cues < 1 ||
+        n_cues >
+            1 + (model->head.method == CDMCF_METHOD_STACK ? CDMCF_STACK_CUES : CDMCF_SMOOTHER_CUES))
+        return CDMCF_ERROR_ARGUMENT;
+    return run_span(model, scores, videos, span, n_cues, run, cues, NULL);
+}
+
+cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, const double *point,
+                                const cdmcf_run *run, double *energy, double *gradient) {
+    const cdmcf_status status = check_input(model, scores, videos);
+    if (status != CDMCF_OK)
+        return status;
+    if (model->head.method != CDMCF_METHOD_ENERGY || !point || !energy || !gradient)
+        return CDMCF_ERROR_ARGUMENT;
+    return cdmcf_energy_evaluate(model->energies, scores, videos, point, run, energy, gradient);
+}

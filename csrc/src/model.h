@@ -1,0 +1,29 @@
+/* A model whose sections have been checked and made ready to apply. */
+#ifndef CDMCF_MODEL_H
+#define CDMCF_MODEL_H
+
+#include "energy.h"
+#include "model_file.h"
+
+/* The bytes of CDMCF_SECTION_HEAD. */
+typedef struct {
+    int32_t n_concepts, method, scale;
+    int32_t adapts; /* it only holds what Python needs to make the model that is applied */
+} cdmcf_head;
+
+struct cdmcf_model {
+    cdmcf_model_file file;
+    cdmcf_head head;
+    const char **names;
+    cdmcf_relations *relations[CDMCF_MAX_TERMS];
+    int32_t n_relations;
+    cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
+    int32_t n_energies;
+    cdmcf_refiner refiner;
+};
+
+static inline bool cdmcf_model_is_refiner(const cdmcf_model *model) {
+    return model->head.method >= CDMCF_METHOD_STACK;
+}
+
+#endif
