@@ -12,6 +12,16 @@ static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *sco
     return fits ? CDMCF_OK : CDMCF_ERROR_ARGUMENT;
 }
 
+static cdmcf_status check_span(const cdmcf_model *model, const cdmcf_table *scores,
+                               const cdmcf_videos *videos, cdmcf_span span, const void *output) {
+    const cdmcf_status status = output ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    if (status != CDMCF_OK)
+        return status;
+    const bool inside = videos->starts[0] <= span.first && span.first <= span.last &&
+                        span.last <= videos->starts[videos->count];
+    return inside ? CDMCF_OK : CDMCF_ERROR_ARGUMENT;
+}
+
 static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores,
                                       const cdmcf_videos *videos, const cdmcf_run *run,
                                       void *refined, cdmcf_outcome *outcomes) {
@@ -24,12 +34,6 @@ static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores
 static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores,
                              const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
                              const cdmcf_run *run, void *output, cdmcf_outcome *outcomes) {
-    const cdmcf_status status = output ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
-    if (status != CDMCF_OK)
-        return status;
-    if (span.first < videos->starts[0] || span.first > span.last ||
-        span.last > videos->starts[videos->count])
-        return CDMCF_ERROR_ARGUMENT;
     const cdmcf_refiner_job job = {&model->refiner, n_cues};
     const int64_t cell_size = n_cues ? n_cues * (int64_t)sizeof(float) : (int64_t)sizeof(double);
     cdmcf_worker worker = {cdmcf_refiner_work, &job, cell_size * scores->n_concepts};
@@ -42,6 +46,9 @@ cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table 
                                     const cdmcf_videos *videos, cdmcf_span span,
                                     const cdmcf_run *run, double *refined,
                                     cdmcf_outcome *outcomes) {
+    const cdmcf_status status = check_span(model, scores, videos, span, refined);
+    if (status != CDMCF_OK)
+        return status;
     return run_span(model, scores, videos, span, 0, run, refined, outcomes);
 }
 
@@ -63,6 +70,9 @@ cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *score
         n_cues >
             1 + (model->head.method == CDMCF_METHOD_STACK ? CDMCF_STACK_CUES : CDMCF_SMOOTHER_CUES))
         return CDMCF_ERROR_ARGUMENT;
+    const cdmcf_status status = check_span(model, scores, videos, span, cues);
+    if (status != CDMCF_OK)
+        return status;
     return run_span(model, scores, videos, span, n_cues, run, cues, NULL);
 }
 
