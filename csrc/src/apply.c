@@ -1,5 +1,6 @@
 /* A model over a table: checks the input and passes it to the model's method. */
 #include "chapters.h"
+#include "fusion.h"
 #include "model.h"
 #include "table.h"
 
@@ -26,7 +27,7 @@ static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores
                                       const cdmcf_videos *videos, const cdmcf_run *run,
                                       void *refined, cdmcf_outcome *outcomes) {
     const cdmcf_model *model = job;
-    return cdmcf_energy_minimise(model->energies, model->n_energies, scores, videos, run, refined,
+    return cdmcf_fusion_minimise(model->energies, model->n_energies, scores, videos, run, refined,
                                  outcomes);
 }
 
@@ -84,5 +85,5 @@ cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *sco
         return status;
     if (model->head.method != CDMCF_METHOD_ENERGY || !point || !energy || !gradient)
         return CDMCF_ERROR_ARGUMENT;
-    return cdmcf_energy_evaluate(model->energies, scores, videos, point, run, energy, gradient);
+    return cdmcf_fusion_evaluate(model->energies, scores, videos, point, run, energy, gradient);
 }

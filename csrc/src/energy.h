@@ -1,4 +1,4 @@
-/* The energy of Eq. 12: its weights and its minimisation. */
+/* The energy of Eq. 12: its terms and weights, worked out once when a model is made. */
 #ifndef CDMCF_ENERGY_H
 #define CDMCF_ENERGY_H
 
@@ -22,14 +22,5 @@ typedef struct {
 cdmcf_status cdmcf_energy_init(cdmcf_energy *energy, cdmcf_relations *const *relations,
                                int32_t n_relations, int32_t kind, const double *weights,
                                const double *priors);
-
-/* Writes the mean of the minimisers of `energies`; `refined` begins at the first video. */
-cdmcf_status cdmcf_energy_minimise(const cdmcf_energy *energies, int32_t count,
-                                   const cdmcf_table *scores, const cdmcf_videos *videos,
-                                   const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes);
-
-cdmcf_status cdmcf_energy_evaluate(const cdmcf_energy *energy, const cdmcf_table *scores,
-                                   const cdmcf_videos *videos, const double *point,
-                                   const cdmcf_run *run, double *value, double *gradient);
 
 #endif

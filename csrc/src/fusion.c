@@ -1,0 +1,160 @@
+#include "fusion.h"
+
+#include "batch.h"
+#include "chapters.h"
+#include "minimise.h"
+
+enum { X, OBSERVED, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, DIRECTION, N_VECTORS };
+
+/* Keeps the preconditioner finite for an unobserved cell that no tree cares about. */
+#define LEAST_CURVATURE 1e-2f
+
+/* What one call needs to work through its videos, a batch at a time. */
+typedef struct {
+    const cdmcf_energy *energy;
+    cdmcf_batch batch;
+    cdmcf_sweep sweep;
+    cdmcf_problem *problems;
+    cdmcf_problem **active;
+    cdmcf_clip *clips;
+} fusion;
+
+static cdmcf_status fusion_init(fusion *f, const cdmcf_energy *energy, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, const cdmcf_run *run) {
+    const int64_t most = CDMCF_MIN(videos->count, CDMCF_BATCH_STEPS);
+    *f = (fusion){
+        .energy = energy,
+        .batch = {.table = scores, .videos = videos, .n_vectors = N_VECTORS},
+        .problems = cdmcf_allocate(most, sizeof *f->problems),
+        .active = cdmcf_allocate(most, sizeof *f->active),
+        .clips = cdmcf_allocate(most, sizeof *f->clips),
+    };
+    if (!f->problems || !f->active || !f->clips)
+        return CDMCF_ERROR_MEMORY;
+    return cdmcf_sweep_init(&f->sweep, energy->terms, energy->n_terms, energy->n_concepts, run);
+}
+
+static void fusion_free(fusion *f) {
+    cdmcf_batch_free(&f->batch);
+    cdmcf_sweep_free(&f->sweep);
+    cdmcf_release(f->problems);
+    cdmcf_release(f->active);
+    cdmcf_release(f->clips);
+}
+
+/* Starts at the scores. An unobserved cell starts at its prior and has no detector term. */
+static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_video *video) {
+    float *restrict x = cdmcf_video_vector(video, X);
+    float *restrict observed = cdmcf_video_vector(video, OBSERVED);
+    float *restrict weight = cdmcf_video_vector(video, WEIGHT);
+    float *restrict scale = cdmcf_video_vector(video, SCALE);
+    for (int64_t c = 0; c < energy->n_concepts; c++) {
+        const float prior = energy->priors[c], detector = energy->detector_weights[c];
+        const float curvature = CDMCF_MAX(energy->curvature[c], LEAST_CURVATURE);
+        const float free_scale = 1 / curvature, held_scale = 1 / (curvature + 2 * detector);
+        for (int64_t i = c * video->n_steps; i < (c + 1) * video->n_steps; i++) {
+            const bool missing = isnan(observed[i]);
+            x[i] = observed[i] = missing ? prior : observed[i];
+            weight[i] = missing ? 0 : detector;
+            scale[i] = missing ? free_scale : held_scale;
+        }
+    }
+    for (int64_t i = energy->n_concepts * video->n_steps; i < video->size; i++)
+        scale[i] = 1;
+    return (cdmcf_problem){
+        .size = video->size,
+        .x = x,
+        .scale = scale,
+        .gradient = cdmcf_video_vector(video, GRADIENT),
+        .previous_gradient = cdmcf_video_vector(video, PREVIOUS_GRADIENT),
+        .direction = cdmcf_video_vector(video, DIRECTION),
+        .owner = video,
+    };
+}
+
+/* Loads the next batch. False at the end or on an error. */
+static bool fusion_next(fusion *f, cdmcf_status *status) {
+    if (*status != CDMCF_OK || (*status = cdmcf_batch_next(&f->batch)) != CDMCF_OK)
+        return false;
+    for (int64_t k = 0; k < f->batch.count; k++) {
+        cdmcf_video *video = &f->batch.members[k];
+        if (!cdmcf_batch_read(&f->batch, video, f->energy->scale, f->energy->priors,
+                              cdmcf_video_vector(video, OBSERVED))) {
+            *status = CDMCF_ERROR_SCORE;
+            return false;
+        }
+        f->problems[k] = pose(f->energy, video);
+        f->active[k] = &f->problems[k];
+    }
+    return f->batch.count > 0;
+}
+
+static cdmcf_status objective(void *user, cdmcf_problem *const *problems, int64_t count) {
+    fusion *f = user;
+    const uint32_t mode = cdmcf_denormals_flush();
+    for (int64_t k = 0; k < count; k++) {
+        const cdmcf_problem *p = problems[k];
+        const cdmcf_video *video = p->owner;
+        const double detector_term = f->sweep.kernels->squared_error(
+            p->x, cdmcf_video_vector(video, OBSERVED), cdmcf_video_vector(video, WEIGHT), p->size,
+            p->gradient);
+        f->clips[k] = (cdmcf_clip){video->n_steps, p->x, video->edges, p->gradient, detector_term};
+    }
+    cdmcf_denormals_restore(mode);
+    const cdmcf_status status = cdmcf_sweep_energy(&f->sweep, f->clips, count);
+    for (int64_t k = 0; k < count; k++)
+        problems[k]->value = f->clips[k].energy;
+    return status;
+}
+
+cdmcf_status cdmcf_fusion_minimise(const cdmcf_energy *energies, int32_t count,
+                                   const cdmcf_table *scores, const cdmcf_videos *videos,
+                                   const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes) {
+    cdmcf_status status = CDMCF_OK;
+    for (int32_t part = 0; part < count && status == CDMCF_OK; part++) {
+        const cdmcf_energy *energy = &energies[part];
+        fusion f;
+        status = fusion_init(&f, energy, scores, videos, run);
+        while (fusion_next(&f, &status)) {
+            f.sweep.done = (part + cdmcf_batch_done(&f.batch)) / count;
+            status = cdmcf_minimise(f.sweep.kernels, f.active, f.batch.count, energy->tolerance,
+                                    energy->max_iterations, objective, &f);
+            for (int64_t k = 0, v = f.batch.first; k < f.batch.count; k++, v++) {
+                const cdmcf_problem *p = &f.problems[k];
+                cdmcf_batch_write(&f.batch, p->owner, p->x, 1.0 / count, part > 0, refined);
+                if (outcomes)
+                    outcomes[v] =
+                        part > 0 ? cdmcf_outcomes_combine(outcomes[v], p->outcome) : p->outcome;
+            }
+        }
+        fusion_free(&f);
+    }
+    return status;
+}
+
+cdmcf_status cdmcf_fusion_evaluate(const cdmcf_energy *energy, const cdmcf_table *scores,
+                                   const cdmcf_videos *videos, const double *point,
+                                   const cdmcf_run *run, double *value, double *gradient) {
+    const int64_t width = energy->n_concepts;
+    fusion f;
+    cdmcf_status status = fusion_init(&f, energy, scores, videos, run);
+    *value = 0;
+    while (fusion_next(&f, &status)) {
+        for (int64_t k = 0; k < f.batch.count; k++) {
+            const cdmcf_video *video = &f.batch.members[k];
+            for (int64_t t = 0; t < video->n_steps; t++)
+                for (int64_t c = 0; c < width; c++)
+                    f.problems[k].x[c * video->n_steps + t] =
+                        (float)point[(video->first_row + t) * width + c];
+        }
+        f.sweep.done = cdmcf_batch_done(&f.batch);
+        status = objective(&f, f.active, f.batch.count);
+        for (const cdmcf_problem *p = f.problems; p < f.problems + f.batch.count; p++) {
+            *value += p->value;
+            cdmcf_batch_write(&f.batch, p->owner, p->gradient, 1, false,
+                              gradient + videos->starts[0] * width);
+        }
+    }
+    fusion_free(&f);
+    return status;
+}
