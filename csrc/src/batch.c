@@ -3,7 +3,8 @@
 /* Rows that are transposed together: a cache line of each concept. */
 enum { STRIP = CDMCF_LINE_FLOATS };
 
-cdmcf_status cdmcf_batch_next(cdmcf_batch *batch) {
+/* Moves on to the next videos and gives them room; `count` is zero after the last. */
+static cdmcf_status lay_out_next(cdmcf_batch *batch) {
     const int64_t width = batch->table->n_concepts;
     if (!batch->members) {
         batch->members = cdmcf_allocate(CDMCF_BATCH_STEPS, sizeof *batch->members);
@@ -42,6 +43,42 @@ cdmcf_status cdmcf_batch_next(cdmcf_batch *batch) {
     return CDMCF_OK;
 }
 
+static float first_observed(const float *values, int64_t count, int64_t stride, float otherwise) {
+    for (int64_t k = 0; k < count; k++)
+        if (!isnan(values[k * stride]))
+            return values[k * stride];
+    return otherwise;
+}
+
+static cdmcf_status read_video(const cdmcf_batch *batch, const cdmcf_video *video) {
+    float *values = cdmcf_video_vector(video, 0);
+    const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
+    for (int64_t first = 0; first < n_steps; first += STRIP) {
+        const int64_t height = CDMCF_MIN(STRIP, n_steps - first);
+        if (!cdmcf_table_read_probabilities(batch->table, batch->scale,
+                                            (video->first_row + first) * width, height * width,
+                                            batch->rows))
+            return CDMCF_ERROR_SCORE;
+        for (int64_t c = 0; c < width; c++)
+            for (int64_t t = 0; t < height; t++)
+                values[c * n_steps + first + t] = (float)batch->rows[t * width + c];
+    }
+    for (int64_t c = 0; c < width; c++) {
+        const float *column = values + c * n_steps, prior = batch->priors[c];
+        video->edges[2 * c] = first_observed(column, n_steps, 1, prior);
+        video->edges[2 * c + 1] = first_observed(column + n_steps - 1, n_steps, -1, prior);
+    }
+    return CDMCF_OK;
+}
+
+bool cdmcf_batch_next(cdmcf_batch *batch, cdmcf_status *status) {
+    if (*status == CDMCF_OK)
+        *status = lay_out_next(batch);
+    for (int64_t k = 0; k < batch->count && *status == CDMCF_OK; k++)
+        *status = read_video(batch, &batch->members[k]);
+    return *status == CDMCF_OK && batch->count > 0;
+}
+
 void cdmcf_batch_free(cdmcf_batch *batch) {
     cdmcf_release(batch->members);
     cdmcf_release(batch->floats);
@@ -52,33 +89,6 @@ double cdmcf_batch_done(const cdmcf_batch *batch) {
     const int64_t *starts = batch->videos->starts;
     return (double)(starts[batch->first] - starts[0]) /
            (double)(starts[batch->videos->count] - starts[0]);
-}
-
-static float first_observed(const float *values, int64_t count, int64_t stride, float otherwise) {
-    for (int64_t k = 0; k < count; k++)
-        if (!isnan(values[k * stride]))
-            return values[k * stride];
-    return otherwise;
-}
-
-bool cdmcf_batch_read(const cdmcf_batch *batch, const cdmcf_video *video, int32_t scale,
-                      const float *priors, float *values) {
-    const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
-    for (int64_t first = 0; first < n_steps; first += STRIP) {
-        const int64_t height = CDMCF_MIN(STRIP, n_steps - first);
-        if (!cdmcf_table_read_probabilities(batch->table, scale, (video->first_row + first) * width,
-                                            height * width, batch->rows))
-            return false;
-        for (int64_t c = 0; c < width; c++)
-            for (int64_t t = 0; t < height; t++)
-                values[c * n_steps + first + t] = (float)batch->rows[t * width + c];
-    }
-    for (int64_t c = 0; c < width; c++) {
-        const float *column = values + c * n_steps;
-        video->edges[2 * c] = first_observed(column, n_steps, 1, priors[c]);
-        video->edges[2 * c + 1] = first_observed(column + n_steps - 1, n_steps, -1, priors[c]);
-    }
-    return true;
 }
 
 void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,

@@ -9,14 +9,16 @@ enum { CDMCF_BATCH_STEPS = 512 };
 typedef struct {
     int64_t first_row, n_steps;
     int64_t size; /* of each vector: the video's cells, padded to whole cache lines */
-    float *edges; /* two a concept */
+    float *edges; /* two a concept: the observed score nearest each end, or else the prior */
     float *vectors;
 } cdmcf_video;
 
 typedef struct {
     const cdmcf_table *table;
     const cdmcf_videos *videos;
-    int32_t n_vectors; /* zeroed vectors to give each video */
+    int32_t scale;
+    const float *priors;
+    int32_t n_vectors; /* to give each video: its probabilities, then zeroed ones */
 
     int64_t first, count; /* of the videos that the batch holds now */
     cdmcf_video *members; /* at most CDMCF_BATCH_STEPS */
@@ -29,17 +31,12 @@ static inline float *cdmcf_video_vector(const cdmcf_video *video, int32_t index)
     return video->vectors + index * video->size;
 }
 
-/* Moves on to the next videos; `count` is zero after the last. */
-cdmcf_status cdmcf_batch_next(cdmcf_batch *batch);
+/* Reads the next videos. False after the last, or if `status` is or becomes an error. */
+bool cdmcf_batch_next(cdmcf_batch *batch, cdmcf_status *status);
 void cdmcf_batch_free(cdmcf_batch *batch);
 
 /* The share of all steps that came before this batch. */
 double cdmcf_batch_done(const cdmcf_batch *batch);
-
-/* Reads the video's probabilities into `values` and sets its edges: the nearest observed score,
- * or else the prior. False if a score is not allowed on `scale`. */
-bool cdmcf_batch_read(const cdmcf_batch *batch, const cdmcf_video *video, int32_t scale,
-                      const float *priors, float *values);
 
 /* Writes `share` of `values` to the video's rows of `table`, or with `add` adds it to them. The
  * table begins at the first of all the videos. */

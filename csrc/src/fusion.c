@@ -4,7 +4,7 @@
 #include "chapters.h"
 #include "minimise.h"
 
-enum { X, OBSERVED, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, DIRECTION, N_VECTORS };
+enum { OBSERVED, X, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, DIRECTION, N_VECTORS };
 
 /* Keeps the preconditioner finite for an unobserved cell that no tree cares about. */
 #define LEAST_CURVATURE 1e-2f
@@ -24,7 +24,7 @@ static cdmcf_status fusion_init(fusion *f, const cdmcf_energy *energy, const cdm
     const int64_t most = CDMCF_MIN(videos->count, CDMCF_BATCH_STEPS);
     *f = (fusion){
         .energy = energy,
-        .batch = {.table = scores, .videos = videos, .n_vectors = N_VECTORS},
+        .batch = {scores, videos, energy->scale, energy->priors, .n_vectors = N_VECTORS},
         .problems = cdmcf_allocate(most, sizeof *f->problems),
         .active = cdmcf_allocate(most, sizeof *f->active),
         .clips = cdmcf_allocate(most, sizeof *f->clips),
@@ -72,21 +72,15 @@ static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_video *video) {
     };
 }
 
-/* Loads the next batch. False at the end or on an error. */
+/* cdmcf_batch_next, with a problem for each video. */
 static bool fusion_next(fusion *f, cdmcf_status *status) {
-    if (*status != CDMCF_OK || (*status = cdmcf_batch_next(&f->batch)) != CDMCF_OK)
+    if (!cdmcf_batch_next(&f->batch, status))
         return false;
     for (int64_t k = 0; k < f->batch.count; k++) {
-        cdmcf_video *video = &f->batch.members[k];
-        if (!cdmcf_batch_read(&f->batch, video, f->energy->scale, f->energy->priors,
-                              cdmcf_video_vector(video, OBSERVED))) {
-            *status = CDMCF_ERROR_SCORE;
-            return false;
-        }
-        f->problems[k] = pose(f->energy, video);
+        f->problems[k] = pose(f->energy, &f->batch.members[k]);
         f->active[k] = &f->problems[k];
     }
-    return f->batch.count > 0;
+    return true;
 }
 
 static cdmcf_status objective(void *user, cdmcf_problem *const *problems, int64_t count) {

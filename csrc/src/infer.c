@@ -4,16 +4,14 @@
 
 enum { VALUES, INFERRED, N_VECTORS };
 
-static cdmcf_status infer_batch(const cdmcf_batch *batch, cdmcf_sweep *sweep, const float *priors,
-                                cdmcf_clip *clips, double *inferred) {
+static cdmcf_status infer_batch(const cdmcf_batch *batch, cdmcf_sweep *sweep, cdmcf_clip *clips,
+                                double *inferred) {
     for (int64_t k = 0; k < batch->count; k++) {
         const cdmcf_video *video = &batch->members[k];
         float *values = cdmcf_video_vector(video, VALUES);
-        if (!cdmcf_batch_read(batch, video, CDMCF_SCALE_PROBABILITY, priors, values))
-            return CDMCF_ERROR_SCORE;
         for (int64_t c = 0; c < sweep->n_concepts; c++)
             for (int64_t i = c * video->n_steps; i < (c + 1) * video->n_steps; i++)
-                values[i] = isnan(values[i]) ? priors[c] : values[i];
+                values[i] = isnan(values[i]) ? batch->priors[c] : values[i];
         clips[k] = (cdmcf_clip){video->n_steps, values, video->edges,
                                 cdmcf_video_vector(video, INFERRED), 0};
     }
@@ -32,17 +30,17 @@ cdmcf_status cdmcf_relations_infer(const cdmcf_relations *relations, const cdmcf
         return CDMCF_ERROR_ARGUMENT;
     inferred += videos->starts[0] * scores->n_concepts;
     const cdmcf_term term = {relations, NULL};
-    cdmcf_batch batch = {.table = scores, .videos = videos, .n_vectors = N_VECTORS};
     cdmcf_clip *clips = cdmcf_allocate(CDMCF_BATCH_STEPS, sizeof *clips);
     float *priors = cdmcf_allocate(relations->n_concepts, sizeof *priors);
+    cdmcf_batch batch = {scores, videos, CDMCF_SCALE_PROBABILITY, priors, .n_vectors = N_VECTORS};
     cdmcf_sweep sweep;
     cdmcf_status status = cdmcf_sweep_init(&sweep, &term, 1, relations->n_concepts, run);
     if (!clips || !priors)
         status = CDMCF_ERROR_MEMORY;
     for (int32_t c = 0; priors && c < relations->n_concepts; c++)
         priors[c] = relations->trees[c].prior;
-    while (status == CDMCF_OK && (status = cdmcf_batch_next(&batch)) == CDMCF_OK && batch.count > 0)
-        status = infer_batch(&batch, &sweep, priors, clips, inferred);
+    while (cdmcf_batch_next(&batch, &status))
+        status = infer_batch(&batch, &sweep, clips, inferred);
     cdmcf_sweep_free(&sweep);
     cdmcf_batch_free(&batch);
     cdmcf_release(clips);
