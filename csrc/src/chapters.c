@@ -1,5 +1,7 @@
 #include "chapters.h"
 
+#include "stage.h"
+
 /* A chapter with its margins is never cut again, so a caller may pass one as a video. */
 enum { LONGEST_WHOLE = CDMCF_CHAPTER_STEPS + 2 * CDMCF_CHAPTER_MARGIN };
 
@@ -14,16 +16,11 @@ typedef struct {
     int64_t spare_rows;
 } reader;
 
-static int32_t report(void *user, double done) {
-    const reader *r = user;
-    const double row =
-        (double)r->current.first + done * (double)(r->current.last - r->current.first);
-    return cdmcf_cancelled(r->run,
-                           (row - (double)r->span.first) / (double)(r->span.last - r->span.first));
-}
-
 static cdmcf_status work(reader *r, cdmcf_videos videos, void *output, cdmcf_outcome *outcomes) {
-    const cdmcf_run run = {r->run ? r->run->isa : CDMCF_ISA_BEST, report, r};
+    cdmcf_stage stage = {r->run, .before = r->current.first - r->span.first,
+                         .size = r->current.last - r->current.first,
+                         .total = r->span.last - r->span.first};
+    const cdmcf_run run = cdmcf_stage_run(&stage);
     return r->worker->work(r->worker->job, r->scores, &videos, &run, output, outcomes);
 }
 

@@ -26,6 +26,8 @@ void cdmcf_release(void *memory);
 /* Room for `needed` items that keeps the old ones. On NULL, `memory` is still the caller's. */
 void *cdmcf_reserve(void *memory, int64_t *capacity, int64_t needed, size_t size);
 
+static inline int32_t cdmcf_isa_of(const cdmcf_run *run) { return run ? run->isa : CDMCF_ISA_BEST; }
+
 static inline bool cdmcf_cancelled(const cdmcf_run *run, double done) {
     return run && run->progress && run->progress(run->user, done);
 }

@@ -45,7 +45,7 @@ int32_t cdmcf_isa_resolve(int32_t isa) {
 }
 
 const cdmcf_kernels *cdmcf_kernels_choose(const cdmcf_run *run) {
-    switch (cdmcf_isa_resolve(run ? run->isa : CDMCF_ISA_BEST)) {
+    switch (cdmcf_isa_resolve(cdmcf_isa_of(run))) {
     case CDMCF_ISA_PORTABLE:
         return &cdmcf_kernels_portable;
 #ifdef CDMCF_X86

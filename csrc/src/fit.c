@@ -1,26 +1,16 @@
 /* A model from labels in one call, for programs without Python. */
 #include "model.h"
+#include "stage.h"
 #include "table.h"
 
 enum { N_KINDS = 2 };
 static const double STOPPING[] = {CDMCF_DEFAULT_TOL, CDMCF_DEFAULT_MAX_ITER};
 
-/* Reports the mining of one kind as its part of the whole call. */
-typedef struct {
-    const cdmcf_run *run;
-    int32_t kind;
-} stage;
-
-static int32_t report_stage(void *user, double done) {
-    const stage *now = user;
-    return cdmcf_cancelled(now->run, (now->kind + done) / N_KINDS);
-}
-
 static cdmcf_status mine(const cdmcf_table *labels, const cdmcf_videos *videos, int32_t kind,
                          const cdmcf_fit_options *options, const cdmcf_run *run,
                          cdmcf_forest **forest) {
-    stage now = {run, kind};
-    const cdmcf_run staged = {run ? run->isa : CDMCF_ISA_BEST, report_stage, &now};
+    cdmcf_stage stage = {run, .before = kind, .size = 1, .total = N_KINDS};
+    const cdmcf_run staged = cdmcf_stage_run(&stage);
     const double tau = options->tau != 0 ? options->tau : CDMCF_DEFAULT_TAU;
     const int32_t reach = options->reach != 0 ? options->reach : CDMCF_DEFAULT_REACH;
     cdmcf_miner *miner;
