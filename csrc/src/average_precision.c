@@ -140,13 +140,13 @@ static void place_scores(const column *col, const double *scores, int32_t count)
 }
 
 static double integrate(const column *col) {
-    double sum = 0, precision = 0, retrieved = 0;
+    double sum = 0, retrieved = 0;
     const int64_t n = col->n_positives;
     for (int64_t k = n, tied = 0; k > 0; k--) {
         retrieved += col->reach[k];
         tied++;
         if (k == 1 || col->positives[k - 2] < col->positives[k - 1]) {
-            precision = (double)(n - k + 1) / retrieved;
+            const double precision = (double)(n - k + 1) / retrieved;
             sum += (double)tied * precision;
             tied = 0;
         }
@@ -205,9 +205,7 @@ static bool collect_positives(strip *s, int64_t first_row, int32_t height) {
         if (!positives)
             return false;
         col->positives = positives;
-        positives[col->n_positives++] = rank_value(
-            s->scores->type == CDMCF_FLOAT32 ? ((const float *)s->scores->cells)[origin + at]
-                                             : ((const double *)s->scores->cells)[origin + at]);
+        positives[col->n_positives++] = rank_value(cdmcf_table_score(s->scores, origin + at));
     }
     return true;
 }

@@ -25,7 +25,7 @@ static cdmcf_status mine(const cdmcf_table *labels, const cdmcf_videos *videos, 
 /* A concept that was never labelled has empty trees, which must not pull it to zero. */
 static void weigh(const cdmcf_node *node, int64_t width, double *priors, double *weights) {
     for (int64_t c = 0; c < width; c++) {
-        priors[c] = (double)node->positives / CDMCF_MAX(1, node->steps);
+        priors[c] = cdmcf_node_rate(node);
         weights[c] = 1;
         for (int32_t kind = 0; kind < N_KINDS; kind++)
             weights[(1 + kind) * width + c] = node->steps > 0;

@@ -141,9 +141,7 @@ static double search_line(search *s, const cdmcf_table *table, int32_t column, d
                           double down) {
     double least = INFINITY, most = -INFINITY, spread = 0;
     for (int32_t i = 0; i < s->n_rows; i++) {
-        const int64_t at = s->query->rows[i] * table->n_concepts + column;
-        s->rates[i] = table->type == CDMCF_FLOAT32 ? ((const float *)table->cells)[at]
-                                                   : ((const double *)table->cells)[at];
+        s->rates[i] = cdmcf_table_score(table, s->query->rows[i] * table->n_concepts + column);
         spread = CDMCF_MAX(spread, fabs(s->rates[i] - s->rates[0]));
     }
     for (threshold *cut = s->thresholds; cut < s->thresholds + s->n_thresholds; cut++) {

@@ -26,19 +26,15 @@ static int64_t measure_tree(const cdmcf_node *nodes, int64_t available, int32_t 
     return 0;
 }
 
-static double rate(const cdmcf_node *node) {
-    return node->steps > 0 ? (double)node->positives / node->steps : 0;
-}
-
 /* Preorder read backwards meets the absent subtree, the present one, then their split. */
 static cdmcf_tree compile_tree(const cdmcf_node *nodes, int64_t size, const cdmcf_node **stack,
                                cdmcf_split *splits, float *influence) {
-    cdmcf_tree tree = {.splits = splits, .prior = (float)rate(nodes)};
+    cdmcf_tree tree = {.splits = splits, .prior = (float)cdmcf_node_rate(nodes)};
     for (int64_t k = size - 1; k >= 0; k--) {
         const cdmcf_node *node = &nodes[k];
         if (node->cue >= 0) {
             const cdmcf_node *present = *--stack, *absent = *--stack;
-            const double rise = rate(present) - rate(absent);
+            const double rise = cdmcf_node_rate(present) - cdmcf_node_rate(absent);
             const double share = (double)node->steps / CDMCF_MAX(1, nodes[0].steps);
             cdmcf_split *split = &splits[tree.n_splits];
             if (present->cue < 0)
@@ -46,7 +42,7 @@ static cdmcf_tree compile_tree(const cdmcf_node *nodes, int64_t size, const cdmc
             else
                 split->shape = absent->cue < 0 ? CDMCF_ABSENT_LEAF : CDMCF_NO_LEAF;
             split->row = node->offset ? node->offset : node->cue;
-            split->leaf = (float)rate(absent->cue < 0 ? absent : present);
+            split->leaf = (float)cdmcf_node_rate(absent->cue < 0 ? absent : present);
             split->rise = (float)rise;
             influence[tree.n_splits++] = (float)(share * share * rise * rise);
             tree.back = CDMCF_MAX(tree.back, -node->offset);

@@ -13,4 +13,8 @@ struct cdmcf_relations {
     int32_t reach;       /* of the farthest neighbour */
 };
 
+static inline double cdmcf_node_rate(const cdmcf_node *node) {
+    return node->steps > 0 ? (double)node->positives / node->steps : 0;
+}
+
 #endif
