@@ -19,7 +19,7 @@ static cdmcf_status lay_out_next(cdmcf_batch *batch) {
     int64_t needed = 0;
     while (batch->first + batch->count < batch->videos->count &&
            starts[batch->count] - starts[0] < CDMCF_BATCH_STEPS) {
-        cdmcf_video *video = &batch->members[batch->count];
+        cdmcf_batch_member *video = &batch->members[batch->count];
         video->first_row = starts[batch->count++];
         video->n_steps = starts[batch->count] - video->first_row;
         video->size = cdmcf_round_up(video->n_steps * width, CDMCF_LINE_FLOATS);
@@ -35,10 +35,11 @@ static cdmcf_status lay_out_next(cdmcf_batch *batch) {
         memset(batch->floats, 0, (size_t)needed * sizeof(float));
     }
     float *next = batch->floats;
-    for (cdmcf_video *video = batch->members; video < batch->members + batch->count; video++) {
+    for (cdmcf_batch_member *video = batch->members; video < batch->members + batch->count;
+         video++) {
         video->edges = next;
         video->vectors = next + n_edges;
-        next = cdmcf_video_vector(video, batch->n_vectors);
+        next = cdmcf_batch_vector(video, batch->n_vectors);
     }
     return CDMCF_OK;
 }
@@ -50,8 +51,8 @@ static float first_observed(const float *values, int64_t count, int64_t stride, 
     return otherwise;
 }
 
-static cdmcf_status read_video(const cdmcf_batch *batch, const cdmcf_video *video) {
-    float *values = cdmcf_video_vector(video, 0);
+static cdmcf_status read_video(const cdmcf_batch *batch, const cdmcf_batch_member *video) {
+    float *values = cdmcf_batch_vector(video, 0);
     const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
     for (int64_t first = 0; first < n_steps; first += STRIP) {
         const int64_t height = CDMCF_MIN(STRIP, n_steps - first);
@@ -91,8 +92,8 @@ double cdmcf_batch_done(const cdmcf_batch *batch) {
            (double)(starts[batch->videos->count] - starts[0]);
 }
 
-void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,
-                       double share, bool add, double *table) {
+void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_batch_member *video,
+                       const float *values, double share, bool add, double *table) {
     const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
     for (int64_t t = 0; t < n_steps; t++) {
         double *row = table + (video->first_row - batch->videos->starts[0] + t) * width;

@@ -11,7 +11,7 @@ typedef struct {
     int64_t size; /* of each vector: the video's cells, padded to whole cache lines */
     float *edges; /* two a concept: the observed score nearest each end, or else the prior */
     float *vectors;
-} cdmcf_video;
+} cdmcf_batch_member;
 
 typedef struct {
     const cdmcf_table *table;
@@ -20,14 +20,14 @@ typedef struct {
     const float *priors;
     int32_t n_vectors; /* to give each video: its probabilities, then zeroed ones */
 
-    int64_t first, count; /* of the videos that the batch holds now */
-    cdmcf_video *members; /* at most CDMCF_BATCH_STEPS */
+    int64_t first, count;        /* of the videos that the batch holds now */
+    cdmcf_batch_member *members; /* at most CDMCF_BATCH_STEPS */
     float *floats;
     int64_t capacity;
     double *rows;
 } cdmcf_batch;
 
-static inline float *cdmcf_video_vector(const cdmcf_video *video, int32_t index) {
+static inline float *cdmcf_batch_vector(const cdmcf_batch_member *video, int32_t index) {
     return video->vectors + index * video->size;
 }
 
@@ -40,7 +40,7 @@ double cdmcf_batch_done(const cdmcf_batch *batch);
 
 /* Writes `share` of `values` to the video's rows of `table`, or with `add` adds it to them. The
  * table begins at the first of all the videos. */
-void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,
-                       double share, bool add, double *table);
+void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_batch_member *video,
+                       const float *values, double share, bool add, double *table);
 
 #endif

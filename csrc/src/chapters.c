@@ -14,43 +14,44 @@ typedef struct {
     cdmcf_span current; /* the rows that the worker is busy with */
     char *spare;
     int64_t spare_rows;
-} reader;
+} cutter;
 
-static cdmcf_status work(reader *r, cdmcf_videos videos, void *output, cdmcf_outcome *outcomes) {
-    cdmcf_stage stage = {r->run, .before = r->current.first - r->span.first,
-                         .size = r->current.last - r->current.first,
-                         .total = r->span.last - r->span.first};
+static cdmcf_status work(cutter *c, cdmcf_videos videos, void *output, cdmcf_outcome *outcomes) {
+    cdmcf_stage stage = {c->run, .before = c->current.first - c->span.first,
+                         .size = c->current.last - c->current.first,
+                         .total = c->span.last - c->span.first};
     const cdmcf_run run = cdmcf_stage_run(&stage);
-    return r->worker->work(r->worker->job, r->scores, &videos, &run, output, outcomes);
+    return c->worker->work(c->worker->job, c->scores, &videos, &run, output, outcomes);
 }
 
-static char *output_at(const reader *r, int64_t row) {
-    return r->output + (row - r->span.first) * r->worker->row_size;
+static char *output_at(const cutter *c, int64_t row) {
+    return c->output + (row - c->span.first) * c->worker->row_size;
 }
 
 /* Each chapter is worked out with some of its neighbours' steps, which are then dropped. */
-static cdmcf_status read_chapters(reader *r, int64_t start, int64_t end, cdmcf_outcome *outcome) {
+static cdmcf_status work_in_chapters(cutter *c, int64_t start, int64_t end,
+                                     cdmcf_outcome *outcome) {
     const int64_t length = end - start;
     const int64_t count = length <= LONGEST_WHOLE ? 1 : (length - 1) / CDMCF_CHAPTER_STEPS + 1;
-    const int64_t row_size = r->worker->row_size;
+    const int64_t row_size = c->worker->row_size;
     for (int64_t k = 0; k < count; k++) {
         const int64_t first = start + length * k / count, last = start + length * (k + 1) / count;
-        r->current = (cdmcf_span){CDMCF_MAX(first, r->span.first), CDMCF_MIN(last, r->span.last)};
-        if (r->current.first >= r->current.last)
+        c->current = (cdmcf_span){CDMCF_MAX(first, c->span.first), CDMCF_MIN(last, c->span.last)};
+        if (c->current.first >= c->current.last)
             continue;
         const int64_t bounds[] = {CDMCF_MAX(start, first - CDMCF_CHAPTER_MARGIN),
                                   CDMCF_MIN(end, last + CDMCF_CHAPTER_MARGIN)};
         char *spare =
-            cdmcf_reserve(r->spare, &r->spare_rows, bounds[1] - bounds[0], (size_t)row_size);
+            cdmcf_reserve(c->spare, &c->spare_rows, bounds[1] - bounds[0], (size_t)row_size);
         if (!spare)
             return CDMCF_ERROR_MEMORY;
-        r->spare = spare;
+        c->spare = spare;
         cdmcf_outcome part = {0};
-        const cdmcf_status status = work(r, (cdmcf_videos){bounds, 1}, spare, &part);
+        const cdmcf_status status = work(c, (cdmcf_videos){bounds, 1}, spare, &part);
         if (status != CDMCF_OK)
             return status;
-        memcpy(output_at(r, r->current.first), spare + (r->current.first - bounds[0]) * row_size,
-               (size_t)((r->current.last - r->current.first) * row_size));
+        memcpy(output_at(c, c->current.first), spare + (c->current.first - bounds[0]) * row_size,
+               (size_t)((c->current.last - c->current.first) * row_size));
         if (outcome)
             *outcome = cdmcf_outcomes_combine(*outcome, part);
     }
@@ -64,7 +65,7 @@ static bool is_one_piece(cdmcf_span span, const int64_t *start) {
 cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *scores,
                                 const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
                                 void *output, cdmcf_outcome *outcomes) {
-    reader r = {.worker = worker, .scores = scores, .span = span, .output = output, .run = run};
+    cutter c = {.worker = worker, .scores = scores, .span = span, .output = output, .run = run};
     const int64_t *starts = videos->starts;
     if (outcomes)
         memset(outcomes, 0, (size_t)videos->count * sizeof *outcomes);
@@ -74,12 +75,12 @@ cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *s
         while (v + count < videos->count && is_one_piece(span, starts + v + count))
             count++;
         cdmcf_outcome *ends = outcomes ? outcomes + v : NULL;
-        r.current = (cdmcf_span){starts[v], starts[v + count]};
+        c.current = (cdmcf_span){starts[v], starts[v + count]};
         status = count > 0
-                     ? work(&r, (cdmcf_videos){starts + v, count}, output_at(&r, starts[v]), ends)
-                     : read_chapters(&r, starts[v], starts[v + 1], ends);
+                     ? work(&c, (cdmcf_videos){starts + v, count}, output_at(&c, starts[v]), ends)
+                     : work_in_chapters(&c, starts[v], starts[v + 1], ends);
         v += CDMCF_MAX(1, count);
     }
-    cdmcf_release(r.spare);
+    cdmcf_release(c.spare);
     return status;
 }

@@ -16,7 +16,7 @@ typedef struct {
     cdmcf_sweep sweep;
     cdmcf_problem *problems;
     cdmcf_problem **active;
-    cdmcf_clip *clips;
+    cdmcf_sweep_item *items;
 } fusion;
 
 static cdmcf_status fusion_init(fusion *f, const cdmcf_energy *energy, const cdmcf_table *scores,
@@ -27,9 +27,9 @@ static cdmcf_status fusion_init(fusion *f, const cdmcf_energy *energy, const cdm
         .batch = {scores, videos, energy->scale, energy->priors, .n_vectors = N_VECTORS},
         .problems = cdmcf_allocate(most, sizeof *f->problems),
         .active = cdmcf_allocate(most, sizeof *f->active),
-        .clips = cdmcf_allocate(most, sizeof *f->clips),
+        .items = cdmcf_allocate(most, sizeof *f->items),
     };
-    if (!f->problems || !f->active || !f->clips)
+    if (!f->problems || !f->active || !f->items)
         return CDMCF_ERROR_MEMORY;
     return cdmcf_sweep_init(&f->sweep, energy->terms, energy->n_terms, energy->n_concepts, run);
 }
@@ -39,15 +39,15 @@ static void fusion_free(fusion *f) {
     cdmcf_sweep_free(&f->sweep);
     cdmcf_release(f->problems);
     cdmcf_release(f->active);
-    cdmcf_release(f->clips);
+    cdmcf_release(f->items);
 }
 
 /* Starts at the scores. An unobserved cell starts at its prior and has no detector term. */
-static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_video *video) {
-    float *restrict x = cdmcf_video_vector(video, X);
-    float *restrict observed = cdmcf_video_vector(video, OBSERVED);
-    float *restrict weight = cdmcf_video_vector(video, WEIGHT);
-    float *restrict scale = cdmcf_video_vector(video, SCALE);
+static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_batch_member *video) {
+    float *restrict x = cdmcf_batch_vector(video, X);
+    float *restrict observed = cdmcf_batch_vector(video, OBSERVED);
+    float *restrict weight = cdmcf_batch_vector(video, WEIGHT);
+    float *restrict scale = cdmcf_batch_vector(video, SCALE);
     for (int64_t c = 0; c < energy->n_concepts; c++) {
         const float prior = energy->priors[c], detector = energy->detector_weights[c];
         const float curvature = CDMCF_MAX(energy->curvature[c], LEAST_CURVATURE);
@@ -65,9 +65,9 @@ static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_video *video) {
         .size = video->size,
         .x = x,
         .scale = scale,
-        .gradient = cdmcf_video_vector(video, GRADIENT),
-        .previous_gradient = cdmcf_video_vector(video, PREVIOUS_GRADIENT),
-        .direction = cdmcf_video_vector(video, DIRECTION),
+        .gradient = cdmcf_batch_vector(video, GRADIENT),
+        .previous_gradient = cdmcf_batch_vector(video, PREVIOUS_GRADIENT),
+        .direction = cdmcf_batch_vector(video, DIRECTION),
         .owner = video,
     };
 }
@@ -88,16 +88,17 @@ static cdmcf_status objective(void *user, cdmcf_problem *const *problems, int64_
     const uint32_t mode = cdmcf_denormals_flush();
     for (int64_t k = 0; k < count; k++) {
         const cdmcf_problem *p = problems[k];
-        const cdmcf_video *video = p->owner;
+        const cdmcf_batch_member *video = p->owner;
         const double detector_term = f->sweep.kernels->squared_error(
-            p->x, cdmcf_video_vector(video, OBSERVED), cdmcf_video_vector(video, WEIGHT), p->size,
+            p->x, cdmcf_batch_vector(video, OBSERVED), cdmcf_batch_vector(video, WEIGHT), p->size,
             p->gradient);
-        f->clips[k] = (cdmcf_clip){video->n_steps, p->x, video->edges, p->gradient, detector_term};
+        f->items[k] =
+            (cdmcf_sweep_item){video->n_steps, p->x, video->edges, p->gradient, detector_term};
     }
     cdmcf_denormals_restore(mode);
-    const cdmcf_status status = cdmcf_sweep_energy(&f->sweep, f->clips, count);
+    const cdmcf_status status = cdmcf_sweep_energy(&f->sweep, f->items, count);
     for (int64_t k = 0; k < count; k++)
-        problems[k]->value = f->clips[k].energy;
+        problems[k]->value = f->items[k].energy;
     return status;
 }
 
@@ -135,7 +136,7 @@ cdmcf_status cdmcf_fusion_evaluate(const cdmcf_energy *energy, const cdmcf_table
     *value = 0;
     while (fusion_next(&f, &status)) {
         for (int64_t k = 0; k < f.batch.count; k++) {
-            const cdmcf_video *video = &f.batch.members[k];
+            const cdmcf_batch_member *video = &f.batch.members[k];
             for (int64_t t = 0; t < video->n_steps; t++)
                 for (int64_t c = 0; c < width; c++)
                     f.problems[k].x[c * video->n_steps + t] =

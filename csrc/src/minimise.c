@@ -14,8 +14,9 @@ static void move_to(const settings *s, cdmcf_problem *p, double step) {
     p->step = step;
 }
 
-/* False once the problem is finished, which takes a true value and gradient. */
-static bool stop(cdmcf_problem *p, int32_t reason) {
+/* An estimate must first be confirmed by a true value and gradient. False if the problem is
+ * finished. */
+static bool confirm_or_stop(cdmcf_problem *p, int32_t reason) {
     if (p->estimated)
         return p->confirming = true;
     p->outcome.stop = reason;
@@ -35,19 +36,19 @@ static bool start_line(const settings *s, cdmcf_problem *p, bool restart) {
     const cdmcf_gradient_norms norms =
         s->kernels->measure(p->gradient, p->previous_gradient, p->scale, p->size);
     if (!isfinite(p->value) || !isfinite(norms.along))
-        return stop(p, CDMCF_STOP_NOT_FINITE);
+        return confirm_or_stop(p, CDMCF_STOP_NOT_FINITE);
     if (sqrt(norms.along / (double)p->size) <= s->tolerance &&
         norms.largest <= LARGEST_OVER_TYPICAL * s->tolerance)
-        return stop(p, CDMCF_STOP_CONVERGED);
+        return confirm_or_stop(p, CDMCF_STOP_CONVERGED);
     if (p->outcome.iterations == s->max_iterations)
-        return stop(p, CDMCF_STOP_ITERATIONS);
+        return confirm_or_stop(p, CDMCF_STOP_ITERATIONS);
 
     const double polak_ribiere = (norms.along - norms.against_previous) / p->gradient_length;
     double slope = turn(s, p, restart ? 0 : fmax(0, polak_ribiere));
     if (!(slope < 0))
         slope = turn(s, p, 0);
     if (!(slope < 0))
-        return stop(p, CDMCF_STOP_PRECISION);
+        return confirm_or_stop(p, CDMCF_STOP_PRECISION);
 
     float *spare = p->previous_gradient;
     p->previous_gradient = p->gradient;
@@ -77,7 +78,7 @@ static bool advance(const settings *s, cdmcf_problem *p) {
     if (p->outcome.evaluations++ == 0)
         return start_line(s, p, true);
     if (p->retreating && p->steepest && !p->estimated)
-        return stop(p, CDMCF_STOP_PRECISION);
+        return confirm_or_stop(p, CDMCF_STOP_PRECISION);
     if (p->retreating || p->confirming) {
         p->estimated = p->confirming = false;
         return start_line(s, p, p->retreating);

@@ -2,7 +2,7 @@
 #include "model.h"
 
 #define LARGEST_WEIGHT 1e30
-#define MOST_ITERATIONS 1e6
+#define LARGEST_STOPPING 1e6 /* bounds both the tolerance and the iterations */
 
 static cdmcf_status read_head(cdmcf_model *model) {
     const cdmcf_section *section = cdmcf_model_file_find(&model->file, CDMCF_SECTION_HEAD);
@@ -61,7 +61,7 @@ static cdmcf_status read_energies(cdmcf_model *model) {
     const double *weights =
         cdmcf_model_file_numbers(file, CDMCF_SECTION_TERM_WEIGHTS, n_weights, 0, LARGEST_WEIGHT);
     const double *stopping =
-        cdmcf_model_file_numbers(file, CDMCF_SECTION_STOPPING, 2, 0, MOST_ITERATIONS);
+        cdmcf_model_file_numbers(file, CDMCF_SECTION_STOPPING, 2, 0, LARGEST_STOPPING);
     if (!priors || !weights || !stopping)
         return CDMCF_ERROR_DAMAGED_MODEL;
     bool both_kinds = false;

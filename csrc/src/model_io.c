@@ -14,7 +14,8 @@
 #include <io.h>
 #include <windows.h>
 
-static char *follow_links(const char *path) { return _fullpath(NULL, path, 0); }
+/* Unlike realpath, this follows no link. */
+static char *resolve_path(const char *path) { return _fullpath(NULL, path, 0); }
 
 static int create(const char *path, const struct stat *earlier) {
     (void)earlier;
@@ -30,7 +31,7 @@ static bool replace(const char *draft, const char *path) {
 #else
 #include <unistd.h>
 
-static char *follow_links(const char *path) { return realpath(path, NULL); }
+static char *resolve_path(const char *path) { return realpath(path, NULL); }
 
 /* A private model stays private. */
 static int create(const char *path, const struct stat *earlier) {
@@ -123,7 +124,7 @@ cdmcf_status cdmcf_model_save(const cdmcf_model *model, const char *path) {
         errno = EINVAL;
         return CDMCF_ERROR_FILE;
     }
-    char *target = follow_links(path);
+    char *target = resolve_path(path);
     const cdmcf_status status = target ? save_by_draft(model, target, &earlier) : CDMCF_ERROR_FILE;
     free(target);
     return status;

@@ -110,7 +110,7 @@ static void sort_digit(const crossing *from, int64_t count, int32_t shift, cross
 }
 
 /* The change of weight to the middle of the best stretch between crossings, or 0. */
-static double sweep(search *s, const double room[2]) {
+static double best_change(search *s, const double room[2]) {
     const double *relevant = s->query->relevant, *judged = s->query->judged;
     const crossing *next = s->crossings, *end = next + s->n_crossings;
     double best = LEAST_GAIN, change = 0;
@@ -159,7 +159,7 @@ static double search_line(search *s, const cdmcf_table *table, int32_t column, d
         s->reach = (halvings > 0 ? window * spread : s->reach) * 1.25;
         sort_digit(s->crossings, s->n_crossings, 0, s->crossings + s->capacity);
         sort_digit(s->crossings + s->capacity, s->n_crossings, DIGIT_BITS, s->crossings);
-        return sweep(s, room);
+        return best_change(s, room);
     }
     return 0;
 }

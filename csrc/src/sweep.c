@@ -8,14 +8,14 @@ enum { CACHED_FLOATS = 200000 };
 
 typedef struct {
     cdmcf_sweep *sweep;
-    cdmcf_clip *clips;
+    cdmcf_sweep_item *items;
     int64_t count, n_lanes;
     bool energy; /* or else Eq. 9 itself */
     float *rows[N_ROWS];
 } pass;
 
 typedef struct {
-    const cdmcf_clip *clip;
+    const cdmcf_sweep_item *item;
     int64_t step;
 } cursor;
 
@@ -86,24 +86,27 @@ static void run_trees(const pass *p, int32_t kind, int32_t concept, int32_t own,
     }
 }
 
-/* Copies a block of steps into a tile, or adds a tile of results to their clips. */
+/* Copies a block of steps into a tile, or adds a tile of results to their items. */
 static cursor exchange_block(const pass *p, cursor at, float *tile, bool fill) {
     const cdmcf_sweep *sweep = p->sweep;
     const int64_t block = sweep->kernels->block;
-    for (int64_t lane = 0; lane < block && at.clip < p->clips + p->count;) {
-        const int64_t n_steps = at.clip->n_steps, run = CDMCF_MIN(block - lane, n_steps - at.step);
-        const float *values = at.clip->values + at.step;
-        float *result = at.clip->result + at.step;
+    for (int64_t lane = 0; lane < block && at.item < p->items + p->count;) {
+        const int64_t n_steps = at.item->n_steps;
+        const int64_t length = CDMCF_MIN(block - lane, n_steps - at.step);
+        const float *values = at.item->values + at.step;
+        float *result = at.item->result + at.step;
         for (int64_t c = 0; c < sweep->n_concepts; c++) {
             if (!fill)
-                add_floats(result + c * n_steps, tile + c * block + lane, run);
-            else if (run == 1)
+                add_floats(result + c * n_steps, tile + c * block + lane, length);
+            else if (length == 1)
                 tile[c * block + lane] = values[c * n_steps];
             else
-                memcpy(tile + c * block + lane, values + c * n_steps, (size_t)run * sizeof(float));
+                memcpy(tile + c * block + lane, values + c * n_steps,
+                       (size_t)length * sizeof(float));
         }
-        lane += run;
-        at = at.step + run < n_steps ? (cursor){at.clip, at.step + run} : (cursor){at.clip + 1, 0};
+        lane += length;
+        at = at.step + length < n_steps ? (cursor){at.item, at.step + length}
+                                        : (cursor){at.item + 1, 0};
     }
     return at;
 }
@@ -126,10 +129,10 @@ static void sweep_context_blocks(const pass *p, int64_t lane, cursor *at) {
 
 static void lay_out_concept(const pass *p, int64_t concept) {
     float *values = p->rows[VALUES], *before = p->rows[BEFORE], *after = p->rows[AFTER];
-    for (const cdmcf_clip *clip = p->clips; clip < p->clips + p->count; clip++) {
-        const float *source = clip->values + concept * clip->n_steps;
-        const float first = clip->edges[2 * concept], last = clip->edges[2 * concept + 1];
-        for (int64_t t = 0; t < clip->n_steps; t++) {
+    for (const cdmcf_sweep_item *item = p->items; item < p->items + p->count; item++) {
+        const float *source = item->values + concept * item->n_steps;
+        const float first = item->edges[2 * concept], last = item->edges[2 * concept + 1];
+        for (int64_t t = 0; t < item->n_steps; t++) {
             *values++ = source[t];
             *before++ = first;
             *after++ = last;
@@ -162,16 +165,16 @@ static void sweep_temporal_concept(const pass *p, int32_t concept) {
                                         results, p->rows[RESULT] + lane);
     }
     const float *sums = p->rows[RESULT];
-    for (const cdmcf_clip *clip = p->clips; clip < p->clips + p->count; clip++) {
-        add_floats(clip->result + concept * clip->n_steps, sums, clip->n_steps);
-        sums += clip->n_steps;
+    for (const cdmcf_sweep_item *item = p->items; item < p->items + p->count; item++) {
+        add_floats(item->result + concept * item->n_steps, sums, item->n_steps);
+        sums += item->n_steps;
     }
 }
 
 static bool prepare_lanes(pass *p) {
     cdmcf_sweep *sweep = p->sweep;
     for (int64_t k = 0; k < p->count; k++)
-        p->n_lanes += p->clips[k].n_steps;
+        p->n_lanes += p->items[k].n_steps;
     const int64_t margin = cdmcf_round_up(sweep->reach, CDMCF_LINE_FLOATS);
     const int64_t stride = cdmcf_round_up(p->n_lanes, sweep->kernels->block) + 2 * margin;
     float *lanes =
@@ -182,22 +185,23 @@ static bool prepare_lanes(pass *p) {
     for (int row = 0; row < N_ROWS; row++)
         p->rows[row] = lanes + row * stride + margin;
     for (int64_t k = 0, lane = 0; k < p->count; k++) {
-        for (int64_t t = 0; t < p->clips[k].n_steps; t++, lane++) {
+        for (int64_t t = 0; t < p->items[k].n_steps; t++, lane++) {
             p->rows[ELAPSED][lane] = (float)t;
-            p->rows[REMAIN][lane] = (float)(p->clips[k].n_steps - 1 - t);
+            p->rows[REMAIN][lane] = (float)(p->items[k].n_steps - 1 - t);
         }
     }
     return true;
 }
 
-static cdmcf_status run_pass(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t count, bool energy) {
-    pass p = {.sweep = sweep, .clips = clips, .count = count, .energy = energy};
+static cdmcf_status run_pass(cdmcf_sweep *sweep, cdmcf_sweep_item *items, int64_t count,
+                             bool energy) {
+    pass p = {.sweep = sweep, .items = items, .count = count, .energy = energy};
     if (!prepare_lanes(&p))
         return CDMCF_ERROR_MEMORY;
     const int64_t span = sweep->n_tiles * sweep->kernels->block;
     const int64_t n_spans = has_kind(sweep, CDMCF_CONTEXT) ? (p.n_lanes + span - 1) / span : 0;
     const int64_t n_timelines = has_kind(sweep, CDMCF_TEMPORAL) ? sweep->n_concepts : 0;
-    cursor at = {clips, 0};
+    cursor at = {items, 0};
     for (int64_t job = 0; job < n_spans + n_timelines; job++) {
         if (cdmcf_cancelled(sweep->run, sweep->done))
             return CDMCF_ERROR_CANCELLED;
@@ -209,15 +213,15 @@ static cdmcf_status run_pass(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t coun
         cdmcf_denormals_restore(mode);
     }
     for (int64_t k = 0, lane = 0; k < count; k++)
-        for (int64_t t = 0; t < clips[k].n_steps; t++)
-            clips[k].energy += p.rows[ENERGY][lane++];
+        for (int64_t t = 0; t < items[k].n_steps; t++)
+            items[k].energy += p.rows[ENERGY][lane++];
     return CDMCF_OK;
 }
 
-cdmcf_status cdmcf_sweep_infer(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t count) {
-    return run_pass(sweep, clips, count, false);
+cdmcf_status cdmcf_sweep_infer(cdmcf_sweep *sweep, cdmcf_sweep_item *items, int64_t count) {
+    return run_pass(sweep, items, count, false);
 }
 
-cdmcf_status cdmcf_sweep_energy(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t count) {
-    return run_pass(sweep, clips, count, true);
+cdmcf_status cdmcf_sweep_energy(cdmcf_sweep *sweep, cdmcf_sweep_item *items, int64_t count) {
+    return run_pass(sweep, items, count, true);
 }

@@ -12,7 +12,7 @@ typedef struct {
     const float *edges; /* for each concept, what the steps before and after the video hold */
     float *result;      /* the same shape as `values` */
     double energy;
-} cdmcf_clip;
+} cdmcf_sweep_item;
 
 typedef struct {
     const cdmcf_relations *relations;
@@ -27,7 +27,7 @@ typedef struct {
     int32_t n_terms, n_concepts, reach;
     float *tile, *gradient_tile, *scratch;
     int64_t n_tiles, tile_size;
-    float *lanes; /* rows as long as all the clips together */
+    float *lanes; /* rows as long as all the items together */
     int64_t lanes_capacity;
 } cdmcf_sweep;
 
@@ -36,10 +36,10 @@ cdmcf_status cdmcf_sweep_init(cdmcf_sweep *sweep, const cdmcf_term *terms, int32
                               int32_t n_concepts, const cdmcf_run *run);
 void cdmcf_sweep_free(cdmcf_sweep *sweep);
 
-/* Adds Eq. 9 of every term to each clip's result. */
-cdmcf_status cdmcf_sweep_infer(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t count);
+/* Adds Eq. 9 of every term to each item's result. */
+cdmcf_status cdmcf_sweep_infer(cdmcf_sweep *sweep, cdmcf_sweep_item *items, int64_t count);
 
-/* Adds the terms of Eq. 11 to each clip's energy, and their gradient to its result. */
-cdmcf_status cdmcf_sweep_energy(cdmcf_sweep *sweep, cdmcf_clip *clips, int64_t count);
+/* Adds the terms of Eq. 11 to each item's energy, and their gradient to its result. */
+cdmcf_status cdmcf_sweep_energy(cdmcf_sweep *sweep, cdmcf_sweep_item *items, int64_t count);
 
 #endif
