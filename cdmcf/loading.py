@@ -24,10 +24,12 @@ def load(path: PathLike) -> Any:
 
 def _restore(model: Model) -> Estimator:
     """C has checked all that it reads. The notes and the names are for Python to check."""
-    # A model that a C program built has no notes.
-    options = model.notes.get("options", {"scale": model.scale, "combine": model.method})
+    # Notes are optional, and a model that a C program built has none.
+    refines = model.method in ("stack", "smoother")
+    implied = {"scale": model.scale} | ({} if refines else {"combine": model.method})
+    options = model.notes.get("options", implied)
     try:
-        estimator = ESTIMATORS[model.notes.get("estimator", "MCF")]()
+        estimator = ESTIMATORS[model.notes.get("estimator", "Refiner" if refines else "MCF")]()
         for name, value in {**options}.items():
             estimator.set_params(**{name: tuple(value) if isinstance(value, list) else value})
         estimator._check_options()
@@ -37,7 +39,7 @@ def _restore(model: Model) -> Estimator:
     except (KeyError, TypeError, ValueError):
         raise ValueError(DAMAGED) from None
     repeats = model.names is not None and len(set(model.names)) < model.width
-    mistaken = isinstance(estimator, Refiner) != (model.method in ("stack", "smoother"))
+    mistaken = isinstance(estimator, Refiner) != refines
     if repeats or mistaken or estimator.scale != model.scale or estimator.n_jobs is not None:
         raise ValueError(DAMAGED)
     estimator._fitted = model

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import cdmcf
 
@@ -63,6 +63,22 @@ def load_bytes(tmp_path):
 def test_a_saved_model_gives_its_expected_output(saved, isa):
     videos, scores, expected = read_sample(saved)
     assert_allclose(cdmcf.load(saved).transform(scores, groups=videos), expected, 0, TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    "name", ["mcf-average", "mcf-logit", "refiner", "refiner-logit", "refiner-unlabelled-adapted"]
+)
+def test_a_model_needs_no_notes(load_bytes, name):
+    path = FOLDER / f"{name}.cdmcf"
+    videos, scores, _ = read_sample(path)
+    noted = cdmcf.load(path)
+    bare = load_bytes(
+        join([section for section in split(path.read_bytes()) if section[0] != NOTES])
+    )
+    assert type(bare) is type(noted)
+    assert_array_equal(
+        bare.transform(scores, groups=videos), noted.transform(scores, groups=videos)
+    )
 
 
 @pytest.mark.parametrize("option", ["tau", "reach", "tol", "max_iter"])
