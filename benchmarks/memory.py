@@ -1,11 +1,8 @@
-"""Time and peak memory of the paper's full job: fit on 43,907 x 374, then refine 79,484 x 374.
+"""Time and peak memory of the paper's full job: fit on 43,907 x 374, then refine 79,484 x 374."""
 
-python memory.py cdmcf|refiner
-"""
-
+import argparse
 import multiprocessing
 import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -22,15 +19,17 @@ def make(folder: Path) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("method", choices=["cdmcf", "refiner"])
+    method = parser.parse_args().method
     with tempfile.TemporaryDirectory() as folder:
         # Making the data takes more memory than the job, so another process does it.
         maker = multiprocessing.Process(target=make, args=[Path(folder)])
         maker.start()
         maker.join()
         train, test = (dict(np.load(Path(folder, name))) for name in ("train.npz", "test.npz"))
-    model, scores = {"cdmcf": (cdmcf.CDMCF(), None), "refiner": (cdmcf.Refiner(), train["scores"])}[
-        sys.argv[1]
-    ]
+    model = cdmcf.Refiner() if method == "refiner" else cdmcf.CDMCF()
+    scores = train["scores"] if method == "refiner" else None
     start = time.perf_counter()
     model.fit(scores, train["labels"], groups=train["groups"])
     fitted = time.perf_counter()
