@@ -1,7 +1,8 @@
-"""cdmcf beside its baselines on one thread, in one run, with a check that the answers agree.
+"""cdmcf beside its baselines on one thread, in one run, with a check of each answer.
 
     python speed.py [mine fuse ap threads refiner] [--world N] [--set SET.npz]
 
+The answers must agree, except that the Refiner's need only reach 98% of its rival's mean AP.
 Needs numba, scikit-learn and lightgbm.
 """
 
@@ -83,14 +84,17 @@ def refiner(args: argparse.Namespace) -> tuple[float, float, bool]:
     """Fit and refine, against the fastest learned rival."""
     made_up = (workload.make(56_000, 45, seed=seed, world=args.world) for seed in (0, 1))
     train, test = next(splits(args.set)) if args.set else made_up
-    theirs, _ = timed(lambda: rivals.shared_stacker(train, test.scores, test.groups))
+    theirs, stacked = timed(lambda: rivals.shared_stacker(train, test.scores, test.groups))
     model = cdmcf.Refiner(n_jobs=1)
     ours, refined = timed(
         lambda: model.fit(train.scores, train.labels, groups=train.groups).transform(
             test.scores, groups=test.groups
         )
     )
-    return ours, theirs, np.isfinite(refined).all()
+    our_ap, their_ap = (
+        cdmcf.metrics.mean_average_precision(test.labels, x) for x in (refined, stacked)
+    )
+    return ours, theirs, np.isfinite(refined).all() and our_ap >= 0.98 * their_ap
 
 
 TARGETS = {mine: 15, fuse: 20, ap: 15, threads: 1.7, refiner: 10}
