@@ -155,7 +155,7 @@ def energy(
     return total, gradient[:, REACH:-REACH].T
 
 
-def fuse(scores: np.ndarray, forests: list[Forest], tolerance: float = 1e-4) -> np.ndarray:
+def fuse(scores: np.ndarray, forests: list[Forest], tolerance: float) -> np.ndarray:
     """Minimise the energy of one video until no gradient entry exceeds `tolerance`."""
 
     def objective(x: np.ndarray) -> tuple[float, np.ndarray]:

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import workload
 
 import cdmcf
 
@@ -50,10 +50,8 @@ def main():
     parser.add_argument("--concepts", type=int, default=374)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    videos, steps = np.divmod(np.arange(args.steps), 300)
-    index = pd.MultiIndex.from_arrays([videos.astype(str), steps], names=["video", "step"])
     values = np.random.default_rng(0).random((args.steps, args.concepts))
-    table = pd.DataFrame(values, index, [f"concept {i}" for i in range(args.concepts)])
+    table = workload.frame(values, np.arange(args.steps) // 300)
     for suffix, rival in PYARROW.items():
         with tempfile.TemporaryDirectory() as folder:
             paths = Path(folder, f"in.{suffix}"), Path(folder, f"out.{suffix}")

@@ -6,10 +6,12 @@ The rivals have their default settings. All of it takes about a quarter of an ho
 """
 
 import argparse
+from functools import partial
 from time import process_time
 
 import numpy as np
 from scipy.optimize import differential_evolution, direct
+from stopwatch import cpu_time
 
 from cdmcf import metrics, simulate
 from cdmcf.retrieval import oracle_combination
@@ -58,17 +60,9 @@ def fast_loss(scores, relevant):
     return loss
 
 
-def timed(function, *args, repeats=1, **options):
-    seconds = []
-    for _ in range(repeats):
-        start = process_time()
-        result = function(*args, **options)
-        seconds.append(process_time() - start)
-    return result, np.median(seconds)
-
-
 def compare(scores, relevant, groups, most_seconds):
-    ours, seconds = timed(oracle_combination, scores, relevant, n_jobs=1, repeats=3)
+    search = partial(oracle_combination, scores, relevant, n_jobs=1)
+    seconds, ours = cpu_time(search, 3)
     held_out = oracle_combination(scores, relevant, groups=groups).held_out_average_precision
     print(f"AP {ours.average_precision:.4f} in {seconds:.3f} s, held-out AP {held_out:.4f}")
 
@@ -81,11 +75,9 @@ def compare(scores, relevant, groups, most_seconds):
         (differential_evolution, {"seed": 0, "callback": out_of_time}),
     ):
         deadline = process_time() + most_seconds
-        theirs, their_seconds = timed(rival, loss, box, **options)
+        their_seconds, theirs = cpu_time(partial(rival, loss, box, **options))
         goal = metrics.average_precision(relevant, scores @ theirs.x)
-        found, needed = timed(
-            oracle_combination, scores, relevant, stop_at=goal, n_jobs=1, repeats=3
-        )
+        needed, found = cpu_time(partial(search, stop_at=goal), 3)
         cut = " (cut short)" if options and their_seconds > most_seconds else ""
         verdict = "reached" if found.average_precision >= goal else "MISSED"
         print(

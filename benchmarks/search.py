@@ -10,12 +10,13 @@ steps x concepts, and each step's video as `groups`.
 
 import argparse
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import workload
+from stopwatch import cpu_time
 
 import cdmcf
 from cdmcf.search import _ranking
@@ -34,20 +35,6 @@ def new_index():
         yield index
 
 
-def table(values, videos):
-    """Videos are named so that the index keeps these rows' order."""
-    videos = pd.Series(videos).map("{:07}".format)
-    keys = pd.DataFrame({"video": videos, "step": videos.groupby(videos).cumcount()})
-    names = [f"c{number}" for number in range(values.shape[1])]
-    return pd.DataFrame(values, pd.MultiIndex.from_frame(keys), names, copy=False)
-
-
-def seconds(job):
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
 def speed(args):
     values = np.random.default_rng(0).random((args.shots, args.concepts))
     columns = [values[:, number].copy() for number in range(3)]
@@ -59,10 +46,10 @@ def speed(args):
         return best[np.argsort(-total[best])]
 
     with new_index() as built:
-        scores = table(values, np.arange(args.shots) // 1000)
-        adding = seconds(lambda scores=scores: built.add_scores(scores))
+        scores = workload.frame(values, np.arange(args.shots) // 1000)
+        adding, _ = cpu_time(lambda scores=scores: built.add_scores(scores))
         del values, scores
-        adding += seconds(lambda: built.refine("none"))
+        adding += cpu_time(lambda: built.refine("none"))[0]
         print(f"built in {adding:.0f} s of CPU: {built.path.stat().st_size / 1e9:.1f} GB")
         with cdmcf.Index(built.path) as index:
             jobs = {
@@ -70,12 +57,15 @@ def speed(args):
                 "NumPy, float32": lambda: numpy_query(*narrow),
                 "cdmcf": lambda: index.search("c0 c1 -c2", top=100),
             }
-            print(f"first query, which reads its columns: {1e3 * seconds(jobs['cdmcf']):.0f} ms")
-            times = np.median([[seconds(job) for job in jobs.values()] for _ in range(50)], axis=0)
+            seconds, found = cpu_time(jobs["cdmcf"])
+            print(f"first query, which reads its columns: {1e3 * seconds:.0f} ms")
+            rounds = [[cpu_time(job)[0] for job in jobs.values()] for _ in range(50)]
+            times = np.median(rounds, axis=0)
             for name, taken in zip(jobs, times, strict=True):
                 print(f"{name:16}{1e3 * taken:7.2f} ms; cdmcf takes {times[-1] / taken:.2f} x")
-            marked = jobs["cdmcf"]().shots["shot"].tolist()[:5]
-            print(f"with feedback: {seconds(lambda: index.search('c0', relevant=marked)):.1f} s")
+            marked = found.shots["shot"].tolist()[:5]
+            seconds, _ = cpu_time(lambda: index.search("c0", relevant=marked))
+            print(f"with feedback: {seconds:.1f} s")
 
 
 def collections(paths):
@@ -86,7 +76,7 @@ def collections(paths):
         together = labels.T.astype(np.float32) @ labels
         pairs = np.argwhere(np.triu(together, 1) >= MIN_RELEVANT)
         with new_index() as index:
-            index.add_scores(table(data["scores"], pd.factorize(data["groups"])[0]))
+            index.add_scores(workload.frame(data["scores"], pd.factorize(data["groups"])[0]))
             yield path.stem, index, labels, pairs
 
 

@@ -12,8 +12,6 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import argparse
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import baseline
@@ -22,25 +20,17 @@ import rivals
 import workload
 from protocol import splits
 from sklearn.metrics import average_precision_score
+from stopwatch import wall_time
 
 import cdmcf
-
-
-def timed(job: Callable, repeats: int = 1) -> tuple[float, object]:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = job()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
 
 
 def mine(args: argparse.Namespace) -> tuple[float, float, bool]:
     """374 contextual trees from 43,907 shots, against baseline.py."""
     labels = workload.make(world=args.world).labels
     baseline.mine(labels[:200, :3])
-    theirs, forest = timed(lambda: baseline.mine(labels), 2)
-    ours, relations = timed(lambda: cdmcf.mine_context(labels, n_jobs=1), 2)
+    theirs, forest = wall_time(lambda: baseline.mine(labels), 2)
+    ours, relations = wall_time(lambda: cdmcf.mine_context(labels, n_jobs=1), 2)
     return ours, theirs, np.mean((np.diff(forest.start) + 1) // 2 == relations.n_leaves) > 0.99
 
 
@@ -53,16 +43,16 @@ def fuse(args: argparse.Namespace) -> tuple[float, float, bool]:
     forests = [baseline.mine(train.labels), baseline.mine(train.labels, train.groups)]
     model = cdmcf.MCF(weights="equal", n_jobs=1).fit(None, train.labels, groups=train.groups)
     expected = baseline.fuse(scores, forests, tolerance=1e-5)
-    theirs, _ = timed(lambda: baseline.fuse(scores, forests, tolerance=1e-3), 2)
-    ours, refined = timed(lambda: model.transform(scores, groups="single"), 2)
+    theirs, _ = wall_time(lambda: baseline.fuse(scores, forests, tolerance=1e-3), 2)
+    ours, refined = wall_time(lambda: model.transform(scores, groups="single"), 2)
     return ours, theirs, np.mean(abs(refined - expected) < 1e-3) > 0.999
 
 
 def ap(args: argparse.Namespace) -> tuple[float, float, bool]:
     """AP of 374 concepts over 43,907 shots, against scikit-learn."""
     scores, labels, _ = workload.make(world=args.world)
-    theirs, expected = timed(lambda: average_precision_score(labels, scores, average=None), 2)
-    ours, found = timed(lambda: cdmcf.metrics.average_precision(labels, scores, n_jobs=1), 2)
+    theirs, expected = wall_time(lambda: average_precision_score(labels, scores, average=None), 2)
+    ours, found = wall_time(lambda: cdmcf.metrics.average_precision(labels, scores, n_jobs=1), 2)
     return ours, theirs, np.allclose(found, expected, rtol=0, atol=1e-9)
 
 
@@ -74,7 +64,9 @@ def threads(args: argparse.Namespace) -> tuple[float, float, bool]:
     )
     model = cdmcf.MCF(weights="equal").fit(None, train.labels, groups=train.groups)
     (one, expected), (two, found) = (
-        timed(lambda n=n: model.set_params(n_jobs=n).transform(test.scores, groups=test.groups), 3)
+        wall_time(
+            lambda n=n: model.set_params(n_jobs=n).transform(test.scores, groups=test.groups), 3
+        )
         for n in (1, 2)
     )
     return two, one, np.array_equal(found, expected)
@@ -84,9 +76,9 @@ def refiner(args: argparse.Namespace) -> tuple[float, float, bool]:
     """Fit and refine, against the fastest learned rival."""
     made_up = (workload.make(56_000, 45, seed=seed, world=args.world) for seed in (0, 1))
     train, test = next(splits(args.set)) if args.set else made_up
-    theirs, stacked = timed(lambda: rivals.shared_stacker(train, test.scores, test.groups))
+    theirs, stacked = wall_time(lambda: rivals.shared_stacker(train, test.scores, test.groups))
     model = cdmcf.Refiner(n_jobs=1)
-    ours, refined = timed(
+    ours, refined = wall_time(
         lambda: model.fit(train.scores, train.labels, groups=train.groups).transform(
             test.scores, groups=test.groups
         )

@@ -1,6 +1,7 @@
 """Made-up data of the TRECVID 2005 set's size, for timing only: it says nothing of accuracy."""
 
 import numpy as np
+import pandas as pd
 from protocol import Half
 from scipy.signal import lfilter
 from scipy.special import expit, logit
@@ -33,3 +34,11 @@ def make(
     scores = expit(skill * margin - skill**2 / 2 + logit(prior))
     groups = np.arange(shots) * videos // shots
     return Half(scores.astype(np.float32), labels.astype(np.uint8), groups.astype(np.int32))
+
+
+def frame(values: np.ndarray, videos: np.ndarray) -> pd.DataFrame:
+    """`values` by video and step. Videos are named so that an index keeps these rows' order."""
+    videos = pd.Series(videos).map("{:07}".format)
+    keys = pd.DataFrame({"video": videos, "step": videos.groupby(videos).cumcount()})
+    names = [f"c{number}" for number in range(values.shape[1])]
+    return pd.DataFrame(values, pd.MultiIndex.from_frame(keys), names, copy=False)
