@@ -1,22 +1,18 @@
-"""The speed of a query, and what refining and feedback add to its AP.
+"""What refining and feedback add to a query's AP.
 
-    python benchmarks/search.py speed [--shots 1000000] [--concepts 374]
     python benchmarks/search.py pairs SET.npz ...
     python benchmarks/search.py feedback SET.npz ...
 
-`speed` needs about 7 GB in the temporary folder. A set holds `scores` and `labels`, both
-steps x concepts, and each step's video as `groups`.
+A set holds `scores` and `labels`, both steps x concepts, and each step's video as `groups`.
 """
 
 import argparse
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import workload
-from stopwatch import cpu_time
 
 import cdmcf
 from cdmcf.search import _ranking
@@ -26,48 +22,6 @@ MIN_RELEVANT = 5
 MARKED = 20
 
 
-@contextmanager
-def new_index():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        cdmcf.Index(Path(folder, "index.db"), create=True) as index,
-    ):
-        yield index
-
-
-def speed(args):
-    values = np.random.default_rng(0).random((args.shots, args.concepts))
-    columns = [values[:, number].copy() for number in range(3)]
-    narrow = [column.astype(np.float32) for column in columns]
-
-    def numpy_query(a, b, c):
-        total = a + b - c
-        best = np.argpartition(total, -100)[-100:]
-        return best[np.argsort(-total[best])]
-
-    with new_index() as built:
-        scores = workload.frame(values, np.arange(args.shots) // 1000)
-        adding, _ = cpu_time(lambda scores=scores: built.add_scores(scores))
-        del values, scores
-        adding += cpu_time(lambda: built.refine("none"))[0]
-        print(f"built in {adding:.0f} s of CPU: {built.path.stat().st_size / 1e9:.1f} GB")
-        with cdmcf.Index(built.path) as index:
-            jobs = {
-                "NumPy, float64": lambda: numpy_query(*columns),
-                "NumPy, float32": lambda: numpy_query(*narrow),
-                "cdmcf": lambda: index.search("c0 c1 -c2", top=100),
-            }
-            seconds, found = cpu_time(jobs["cdmcf"])
-            print(f"first query, which reads its columns: {1e3 * seconds:.0f} ms")
-            rounds = [[cpu_time(job)[0] for job in jobs.values()] for _ in range(50)]
-            times = np.median(rounds, axis=0)
-            for name, taken in zip(jobs, times, strict=True):
-                print(f"{name:16}{1e3 * taken:7.2f} ms; cdmcf takes {times[-1] / taken:.2f} x")
-            marked = found.shots["shot"].tolist()[:5]
-            seconds, _ = cpu_time(lambda: index.search("c0", relevant=marked))
-            print(f"with feedback: {seconds:.1f} s")
-
-
 def collections(paths):
     """Each set as an index, with its labels and every pair that occurs together often enough."""
     for path in paths:
@@ -75,7 +29,10 @@ def collections(paths):
         labels = data["labels"] > 0
         together = labels.T.astype(np.float32) @ labels
         pairs = np.argwhere(np.triu(together, 1) >= MIN_RELEVANT)
-        with new_index() as index:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            cdmcf.Index(Path(folder, "index.db"), create=True) as index,
+        ):
             index.add_scores(workload.frame(data["scores"], pd.factorize(data["groups"])[0]))
             yield path.stem, index, labels, pairs
 
@@ -118,10 +75,8 @@ def feedback(args):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    jobs = {job.__name__: job for job in (speed, pairs, feedback)}
+    jobs = {job.__name__: job for job in (pairs, feedback)}
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("sets", nargs="*", type=Path)
-    parser.add_argument("--shots", type=int, default=1_000_000)
-    parser.add_argument("--concepts", type=int, default=374)
+    parser.add_argument("sets", nargs="+", type=Path)
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)
