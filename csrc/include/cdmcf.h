@@ -211,8 +211,7 @@ typedef struct {
 
 /* Mines contextual and temporal relations from the rows of `videos` in `labels`, and makes the
  * model that fuses them with equal weights: Python's MCF(weights="equal"). A name that repeats
- * gives CDMCF_ERROR_ARGUMENT. The caller must see that names are UTF-8, or Python will not load it.
- */
+ * gives CDMCF_ERROR_ARGUMENT. Names must be UTF-8 for Python to load it, which is not checked. */
 CDMCF_API cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_videos *videos,
                                        const cdmcf_fit_options *options, const cdmcf_run *run,
                                        cdmcf_model **model);

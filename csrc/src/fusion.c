@@ -4,6 +4,7 @@
 #include "chapters.h"
 #include "minimise.h"
 
+/* The batch reads the scores into the first. */
 enum { OBSERVED, X, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, DIRECTION, N_VECTORS };
 
 /* Keeps the preconditioner finite for an unobserved cell that no tree cares about. */

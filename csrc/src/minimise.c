@@ -14,8 +14,7 @@ static void move_to(const settings *s, cdmcf_problem *p, double step) {
     p->step = step;
 }
 
-/* An estimate must first be confirmed by a true value and gradient. False if the problem is
- * finished. */
+/* False if the problem is finished. An estimated value and gradient must be evaluated first. */
 static bool confirm_or_stop(cdmcf_problem *p, int32_t reason) {
     if (p->estimated)
         return p->confirming = true;
