@@ -1,7 +1,6 @@
 """Made-up data of the TRECVID 2005 set's size, for timing only: it says nothing of accuracy."""
 
 import numpy as np
-import pandas as pd
 from protocol import Half
 from scipy.signal import lfilter
 from scipy.special import expit, logit
@@ -36,8 +35,10 @@ def make(
     return Half(scores.astype(np.float32), labels.astype(np.uint8), groups.astype(np.int32))
 
 
-def frame(values: np.ndarray, videos: np.ndarray) -> pd.DataFrame:
+def frame(values: np.ndarray, videos: np.ndarray):
     """`values` by video and step. Videos are named so that an index keeps these rows' order."""
+    import pandas as pd  # at the top, it would add to the peak that memory.py measures
+
     videos = pd.Series(videos).map("{:07}".format)
     keys = pd.DataFrame({"video": videos, "step": videos.groupby(videos).cumcount()})
     names = [f"c{number}" for number in range(values.shape[1])]
