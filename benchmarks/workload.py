@@ -33,3 +33,13 @@ def make(
     scores = expit(skill * margin - skill**2 / 2 + logit(prior))
     groups = np.arange(shots) * videos // shots
     return Half(scores.astype(np.float32), labels.astype(np.uint8), groups.astype(np.int32))
+
+
+def frame(values: np.ndarray, videos: np.ndarray):
+    """`values` by video and step. Videos are named so that an index keeps these rows' order."""
+    import pandas as pd  # at the top, it would add to the peak that memory.py measures
+
+    videos = pd.Series(videos).map("{:07}".format)
+    keys = pd.DataFrame({"video": videos, "step": videos.groupby(videos).cumcount()})
+    names = [f"c{number}" for number in range(values.shape[1])]
+    return pd.DataFrame(values, pd.MultiIndex.from_frame(keys), names, copy=False)

@@ -3,7 +3,8 @@
 /* Rows that are transposed together: a cache line of each concept. */
 enum { STRIP = CDMCF_LINE_FLOATS };
 
-cdmcf_status cdmcf_batch_next(cdmcf_batch *batch) {
+/* Moves on to the next videos and gives them room; `count` is zero after the last. */
+static cdmcf_status lay_out_next(cdmcf_batch *batch) {
     const int64_t width = batch->table->n_concepts;
     if (!batch->members) {
         batch->members = cdmcf_allocate(CDMCF_BATCH_STEPS, sizeof *batch->members);
@@ -18,7 +19,7 @@ cdmcf_status cdmcf_batch_next(cdmcf_batch *batch) {
     int64_t needed = 0;
     while (batch->first + batch->count < batch->videos->count &&
            starts[batch->count] - starts[0] < CDMCF_BATCH_STEPS) {
-        cdmcf_video *video = &batch->members[batch->count];
+        cdmcf_batch_member *video = &batch->members[batch->count];
         video->first_row = starts[batch->count++];
         video->n_steps = starts[batch->count] - video->first_row;
         video->size = cdmcf_round_up(video->n_steps * width, CDMCF_LINE_FLOATS);
@@ -34,12 +35,49 @@ cdmcf_status cdmcf_batch_next(cdmcf_batch *batch) {
         memset(batch->floats, 0, (size_t)needed * sizeof(float));
     }
     float *next = batch->floats;
-    for (cdmcf_video *video = batch->members; video < batch->members + batch->count; video++) {
+    for (cdmcf_batch_member *video = batch->members; video < batch->members + batch->count;
+         video++) {
         video->edges = next;
         video->vectors = next + n_edges;
-        next = cdmcf_video_vector(video, batch->n_vectors);
+        next = cdmcf_batch_vector(video, batch->n_vectors);
     }
     return CDMCF_OK;
+}
+
+static float first_observed(const float *values, int64_t count, int64_t stride, float otherwise) {
+    for (int64_t k = 0; k < count; k++)
+        if (!isnan(values[k * stride]))
+            return values[k * stride];
+    return otherwise;
+}
+
+static cdmcf_status read_video(const cdmcf_batch *batch, const cdmcf_batch_member *video) {
+    float *values = cdmcf_batch_vector(video, 0);
+    const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
+    for (int64_t first = 0; first < n_steps; first += STRIP) {
+        const int64_t height = CDMCF_MIN(STRIP, n_steps - first);
+        if (!cdmcf_table_read_probabilities(batch->table, batch->scale,
+                                            (video->first_row + first) * width, height * width,
+                                            batch->rows))
+            return CDMCF_ERROR_SCORE;
+        for (int64_t c = 0; c < width; c++)
+            for (int64_t t = 0; t < height; t++)
+                values[c * n_steps + first + t] = (float)batch->rows[t * width + c];
+    }
+    for (int64_t c = 0; c < width; c++) {
+        const float *column = values + c * n_steps, prior = batch->priors[c];
+        video->edges[2 * c] = first_observed(column, n_steps, 1, prior);
+        video->edges[2 * c + 1] = first_observed(column + n_steps - 1, n_steps, -1, prior);
+    }
+    return CDMCF_OK;
+}
+
+bool cdmcf_batch_next(cdmcf_batch *batch, cdmcf_status *status) {
+    if (*status == CDMCF_OK)
+        *status = lay_out_next(batch);
+    for (int64_t k = 0; k < batch->count && *status == CDMCF_OK; k++)
+        *status = read_video(batch, &batch->members[k]);
+    return *status == CDMCF_OK && batch->count > 0;
 }
 
 void cdmcf_batch_free(cdmcf_batch *batch) {
@@ -54,35 +92,8 @@ double cdmcf_batch_done(const cdmcf_batch *batch) {
            (double)(starts[batch->videos->count] - starts[0]);
 }
 
-static float first_observed(const float *values, int64_t count, int64_t stride, float otherwise) {
-    for (int64_t k = 0; k < count; k++)
-        if (!isnan(values[k * stride]))
-            return values[k * stride];
-    return otherwise;
-}
-
-bool cdmcf_batch_read(const cdmcf_batch *batch, const cdmcf_video *video, int32_t scale,
-                      const float *priors, float *values) {
-    const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
-    for (int64_t first = 0; first < n_steps; first += STRIP) {
-        const int64_t height = CDMCF_MIN(STRIP, n_steps - first);
-        if (!cdmcf_table_read_probabilities(batch->table, scale, (video->first_row + first) * width,
-                                            height * width, batch->rows))
-            return false;
-        for (int64_t c = 0; c < width; c++)
-            for (int64_t t = 0; t < height; t++)
-                values[c * n_steps + first + t] = (float)batch->rows[t * width + c];
-    }
-    for (int64_t c = 0; c < width; c++) {
-        const float *column = values + c * n_steps;
-        video->edges[2 * c] = first_observed(column, n_steps, 1, priors[c]);
-        video->edges[2 * c + 1] = first_observed(column + n_steps - 1, n_steps, -1, priors[c]);
-    }
-    return true;
-}
-
-void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_video *video, const float *values,
-                       double share, bool add, double *table) {
+void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_batch_member *video,
+                       const float *values, double share, bool add, double *table) {
     const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
     for (int64_t t = 0; t < n_steps; t++) {
         double *row = table + (video->first_row - batch->videos->starts[0] + t) * width;

@@ -1,30 +1,21 @@
 /* A model from labels in one call, for programs without Python. */
+#include "model.h"
+#include "stage.h"
 #include "table.h"
 
-#define DEFAULT_TAU 10.827
-enum { DEFAULT_REACH = 40, N_KINDS = 2 };
-static const double STOPPING[] = {1e-4, 500};
-
-/* Reports the mining of one kind as its part of the whole call. */
-typedef struct {
-    const cdmcf_run *run;
-    int32_t kind;
-} stage;
-
-static int32_t report_stage(void *user, double done) {
-    const stage *now = user;
-    return cdmcf_cancelled(now->run, (now->kind + done) / N_KINDS);
-}
+enum { N_KINDS = 2 };
+static const double STOPPING[] = {CDMCF_DEFAULT_TOL, CDMCF_DEFAULT_MAX_ITER};
 
 static cdmcf_status mine(const cdmcf_table *labels, const cdmcf_videos *videos, int32_t kind,
                          const cdmcf_fit_options *options, const cdmcf_run *run,
                          cdmcf_forest **forest) {
-    stage now = {run, kind};
-    const cdmcf_run staged = {run ? run->isa : CDMCF_ISA_BEST, report_stage, &now};
+    cdmcf_stage stage = {run, .before = kind, .size = 1, .total = N_KINDS};
+    const cdmcf_run staged = cdmcf_stage_run(&stage);
+    const double tau = options->tau != 0 ? options->tau : CDMCF_DEFAULT_TAU;
+    const int32_t reach = options->reach != 0 ? options->reach : CDMCF_DEFAULT_REACH;
     cdmcf_miner *miner;
-    cdmcf_status status = cdmcf_miner_create(
-        labels, videos, kind, options->tau != 0 ? options->tau : DEFAULT_TAU, options->weak_splits,
-        options->reach != 0 ? options->reach : DEFAULT_REACH, &miner);
+    cdmcf_status status =
+        cdmcf_miner_create(labels, videos, kind, tau, options->weak_splits, reach, &miner);
     if (status == CDMCF_OK)
         status = cdmcf_miner_grow(miner, 0, labels->n_concepts, &staged, forest);
     cdmcf_miner_free(miner);
@@ -34,7 +25,7 @@ static cdmcf_status mine(const cdmcf_table *labels, const cdmcf_videos *videos, 
 /* A concept that was never labelled has empty trees, which must not pull it to zero. */
 static void weigh(const cdmcf_node *node, int64_t width, double *priors, double *weights) {
     for (int64_t c = 0; c < width; c++) {
-        priors[c] = (double)node->positives / CDMCF_MAX(1, node->steps);
+        priors[c] = cdmcf_node_rate(node);
         weights[c] = 1;
         for (int32_t kind = 0; kind < N_KINDS; kind++)
             weights[(1 + kind) * width + c] = node->steps > 0;
@@ -43,12 +34,30 @@ static void weigh(const cdmcf_node *node, int64_t width, double *priors, double 
     }
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static cdmcf_status check_names(const char *const *names, int32_t count) {
+    for (int32_t c = 0; c < count; c++)
+        if (!names[c])
+            return CDMCF_ERROR_ARGUMENT;
+    const char **sorted = cdmcf_allocate(count, sizeof *sorted);
+    if (!sorted)
+        return CDMCF_ERROR_MEMORY;
+    memcpy((void *)sorted, names, (size_t)count * sizeof *sorted);
+    qsort((void *)sorted, (size_t)count, sizeof *sorted, compare_names);
+    bool repeats = false;
+    for (int32_t c = 1; c < count; c++)
+        repeats |= strcmp(sorted[c - 1], sorted[c]) == 0;
+    cdmcf_release((void *)sorted);
+    return repeats ? CDMCF_ERROR_ARGUMENT : CDMCF_OK;
+}
+
 static cdmcf_status join_names(const char *const *names, int32_t count, char **joined,
                                int64_t *size) {
     int64_t capacity = 0;
     for (int32_t c = 0; c < count; c++) {
-        if (!names[c])
-            return CDMCF_ERROR_ARGUMENT;
         const size_t length = strlen(names[c]) + 1;
         char *grown = cdmcf_reserve(*joined, &capacity, *size + (int64_t)length, 1);
         if (!grown)
@@ -68,7 +77,8 @@ static cdmcf_section trees_section(int32_t tag, const cdmcf_forest *forest) {
 
 static cdmcf_status assemble(cdmcf_forest *const *forests, int32_t width,
                              const cdmcf_fit_options *options, cdmcf_model **model) {
-    const int32_t head[] = {width, options->method, options->scale, false};
+    const cdmcf_head head = {
+        .n_concepts = width, .method = options->method, .scale = options->scale};
     const int64_t row_size = width * (int64_t)sizeof(double);
     const cdmcf_section context =
         trees_section(CDMCF_SECTION_CONTEXT_TREES, forests[CDMCF_CONTEXT]);
@@ -81,7 +91,7 @@ static cdmcf_status assemble(cdmcf_forest *const *forests, int32_t width,
     if (status == CDMCF_OK) {
         weigh(context.bytes, width, priors, priors + width);
         const cdmcf_section sections[] = {
-            {CDMCF_SECTION_HEAD, head, sizeof head},
+            {CDMCF_SECTION_HEAD, &head, sizeof head},
             {CDMCF_SECTION_PRIORS, priors, row_size},
             {CDMCF_SECTION_TERM_WEIGHTS, priors + width, (1 + N_KINDS) * row_size},
             {CDMCF_SECTION_STOPPING, STOPPING, sizeof STOPPING},
@@ -109,7 +119,7 @@ cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_videos *vide
         (options.method != CDMCF_METHOD_ENERGY && options.method != CDMCF_METHOD_AVERAGE))
         return CDMCF_ERROR_ARGUMENT;
     cdmcf_forest *forests[N_KINDS] = {NULL};
-    cdmcf_status status = CDMCF_OK;
+    cdmcf_status status = options.names ? check_names(options.names, labels->n_concepts) : CDMCF_OK;
     for (int32_t kind = 0; kind < N_KINDS && status == CDMCF_OK; kind++)
         status = mine(labels, videos, kind, &options, run, &forests[kind]);
     if (status == CDMCF_OK)
