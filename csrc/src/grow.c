@@ -3,16 +3,9 @@
 #include "kernels.h"
 #include "miner.h"
 
-/* The words of a bitset over steps that are not zero. */
-typedef struct {
-    int32_t *index;
-    uint64_t *bits;
-    int32_t count;
-} step_set;
-
 /* A node that has not been written yet. */
 typedef struct {
-    step_set set;
+    cdmcf_step_set set;
     int32_t *counts; /* contextual: each flag over the negative steps, then the positive ones */
     int32_t steps, positives;
     int32_t back, forward; /* temporal: the next distances to try */
@@ -63,8 +56,8 @@ static bool stack_prepare(grower *g, int64_t depth) {
 }
 
 /* Moves the steps that are in `column` from `rest` to `taken`. */
-static void take_steps(step_set *rest, const uint64_t *column, step_set *taken) {
-    const step_set from = *rest, to = *taken;
+static void take_steps(cdmcf_step_set *rest, const uint64_t *column, cdmcf_step_set *taken) {
+    const cdmcf_step_set from = *rest, to = *taken;
     int32_t n_rest = 0, n_taken = 0;
     for (int32_t k = 0; k < from.count; k++) {
         const int32_t index = from.index[k];
@@ -79,28 +72,28 @@ static void take_steps(step_set *rest, const uint64_t *column, step_set *taken) 
     taken->count = n_taken;
 }
 
-/* Counts the steps of a class in each concept's bitset. `flip` is all ones for the negatives. */
-static void count_columns(const grower *g, const step_set *set, uint64_t flip,
-                          const uint64_t *columns, int32_t *counts) {
+static const uint64_t *column_of(const cdmcf_miner *miner, const uint64_t *columns,
+                                 int32_t concept) {
+    return columns ? columns + (int64_t)concept * miner->n_words : NULL;
+}
+
+static cdmcf_overlap overlap(const grower *g, const cdmcf_step_set *set, const uint64_t *column) {
+    return g->kernels->count_overlap(set, column, g->target_bits);
+}
+
+static void count_columns(const grower *g, const cdmcf_step_set *set, const uint64_t *columns,
+                          int32_t *counts) {
     for (int32_t c = 0; columns && c < g->miner->n_concepts; c++) {
-        const uint64_t *column = columns + (int64_t)c * g->miner->n_words;
-        int32_t total = 0;
-        for (int32_t k = 0; k < set->count; k++) {
-            const int32_t word = set->index[k];
-            total += cdmcf_count_bits(set->bits[k] & (g->target_bits[word] ^ flip) & column[word]);
-        }
-        counts[c] = total;
+        const cdmcf_overlap found = overlap(g, set, column_of(g->miner, columns, c));
+        counts[c] = found.steps - found.positives;
+        counts[g->n_flags + c] = found.positives;
     }
 }
 
-static void count_class(const grower *g, const step_set *set, bool positive, int32_t *counts) {
+static void count_class(const grower *g, const cdmcf_step_set *set, bool positive,
+                        int32_t *counts) {
     const uint64_t flip = positive ? 0 : ~UINT64_C(0), top = UINT64_C(1) << 63;
     memset(counts, 0, (size_t)g->n_flags * sizeof *counts);
-    if (!g->miner->flags) {
-        count_columns(g, set, flip, g->miner->present, counts);
-        count_columns(g, set, flip, g->miner->unknown, counts + g->n_flags / 2);
-        return;
-    }
     int32_t *listed = g->listed, n_listed = 0;
     for (int32_t k = 0; k < set->count; k++) {
         uint64_t bits = set->bits[k] & (g->target_bits[set->index[k]] ^ flip);
@@ -116,9 +109,14 @@ static void count_class(const grower *g, const step_set *set, bool positive, int
     g->kernels->count_flags(g->miner->flags, g->miner->n_planes, listed, n_listed, counts);
 }
 
-static void count_branch(const grower *g, const step_set *set, int32_t *counts) {
-    count_class(g, set, false, counts);
-    count_class(g, set, true, counts + g->n_flags);
+static void count_branch(const grower *g, const cdmcf_step_set *set, int32_t *counts) {
+    if (g->miner->flags) {
+        count_class(g, set, false, counts);
+        count_class(g, set, true, counts + g->n_flags);
+    } else {
+        count_columns(g, set, g->miner->present, counts);
+        count_columns(g, set, g->miner->unknown, counts + g->n_flags / 2);
+    }
 }
 
 static void subtract(int32_t *restrict counts, const int32_t *restrict part, int32_t size) {
@@ -134,11 +132,6 @@ static void drop_unknown(grower *g, branch *b, const uint64_t *unknown) {
         count_branch(g, &g->dropped.set, g->dropped.counts);
         subtract(b->counts, g->dropped.counts, 2 * g->n_flags);
     }
-}
-
-static const uint64_t *column_of(const cdmcf_miner *miner, const uint64_t *columns,
-                                 int32_t concept) {
-    return columns ? columns + (int64_t)concept * miner->n_words : NULL;
 }
 
 static cue choose_concept(const grower *g, const branch *b) {
@@ -185,26 +178,16 @@ static void shift_target(const grower *g, int32_t offset) {
     }
 }
 
-static void count_overlap(const grower *g, const step_set *set, const uint64_t *column,
-                          int32_t *steps, int32_t *positives) {
-    int32_t n_steps = 0, n_positives = 0;
-    for (int32_t k = 0; column && k < set->count; k++) {
-        const uint64_t bits = set->bits[k] & column[set->index[k]];
-        n_steps += cdmcf_count_bits(bits);
-        n_positives += cdmcf_count_bits(bits & g->target_bits[set->index[k]]);
-    }
-    *steps = n_steps;
-    *positives = n_positives;
-}
-
 static cue test_neighbour(const grower *g, const branch *b, int32_t offset) {
     cue c = {.concept = g->target, .offset = offset, .present = shifted_column(g, offset, false)};
     if (g->miner->unknown)
         c.unknown = shifted_column(g, offset, true);
-    count_overlap(g, &b->set, c.unknown, &c.steps, &c.positives);
-    c.steps = b->steps - c.steps;
-    c.positives = b->positives - c.positives;
-    count_overlap(g, &b->set, c.present, &c.seen, &c.both);
+    const cdmcf_overlap lost = overlap(g, &b->set, c.unknown),
+                        seen = overlap(g, &b->set, c.present);
+    c.steps = b->steps - lost.steps;
+    c.positives = b->positives - lost.positives;
+    c.seen = seen.steps;
+    c.both = seen.positives;
     c.chi = cdmcf_chi_square(c.steps, c.positives, c.seen, c.both);
     return c;
 }
@@ -264,13 +247,17 @@ static void start_tree(grower *g, int32_t target) {
         root->set.index[w] = w;
         root->set.bits[w] = miner->used[w];
     }
-    if (miner->kind == CDMCF_CONTEXT) {
+    if (miner->kind == CDMCF_CONTEXT && !miner->flags) {
+        count_branch(g, &root->set, root->counts);
+    } else if (miner->kind == CDMCF_CONTEXT) {
         count_class(g, &root->set, true, root->counts + g->n_flags);
         memcpy(root->counts, miner->totals, (size_t)g->n_flags * sizeof *root->counts);
         subtract(root->counts, root->counts + g->n_flags, g->n_flags);
     }
     drop_unknown(g, root, column_of(miner, miner->unknown, target));
-    count_overlap(g, &root->set, miner->used, &root->steps, &root->positives);
+    const cdmcf_overlap known = overlap(g, &root->set, miner->used);
+    root->steps = known.steps;
+    root->positives = known.positives;
 }
 
 static cdmcf_status grow_tree(grower *g, const cdmcf_run *run, double done, cdmcf_forest *forest) {

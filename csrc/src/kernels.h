@@ -4,6 +4,7 @@
 
 #include <float.h>
 
+#include "intrinsics.h"
 #include "page.h"
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
@@ -35,6 +36,20 @@ typedef struct {
     const float *elapsed, *remain; /* steps of the same video on either side */
 } cdmcf_timeline;
 
+/* The words of a bitset over steps that are not zero. */
+typedef struct {
+    int32_t *index;
+    uint64_t *bits;
+    int32_t count;
+} cdmcf_step_set;
+
+typedef struct {
+    int32_t steps, positives;
+} cdmcf_overlap;
+
+/* The size of one step's flags, which come in planes of 64. */
+static inline int64_t cdmcf_flag_bytes(int32_t n_planes) { return cdmcf_round_up(n_planes, 8) * 8; }
+
 /* How often each concept is present, or unknown, among a node's negative and positive steps. */
 typedef struct {
     const int32_t *negative, *positive;
@@ -60,6 +75,9 @@ typedef struct {
     /* Bit b of byte k in a step's g-th line is flag 512 g + 64 b + k; adds them to `counts`. */
     void (*count_flags)(const uint8_t *flags, int32_t n_planes, const int32_t *steps,
                         int32_t n_steps, int32_t *counts);
+    /* The steps of `set` that are in the bitset `column`, and those that are in `target` too. */
+    cdmcf_overlap (*count_overlap)(const cdmcf_step_set *set, const uint64_t *column,
+                                   const uint64_t *target);
     /* The first concept but `target` with the highest chi-square; `chi` receives them all. */
     int32_t (*best_cue)(const cdmcf_tallies *tallies, int32_t count, int32_t target, double *chi);
 

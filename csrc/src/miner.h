@@ -21,7 +21,7 @@ struct cdmcf_miner {
      * most CDMCF_FEW_CONCEPTS, whose bitsets are quicker to count. */
     uint8_t *flags;
     int32_t n_planes;
-    int32_t *totals; /* of each flag over the used steps */
+    int32_t *totals; /* of each of those flags over the used steps */
 };
 
 #endif

@@ -16,6 +16,7 @@ enum { BLOCK = LANES * UNROLL };
 const cdmcf_kernels KERNELS = {
     .block = BLOCK,
     .count_flags = count_flags,
+    .count_overlap = count_overlap,
     .best_cue = best_cue,
     .infer = infer,
     .add_term = add_term,

@@ -2,7 +2,7 @@
 
 static void count_flags(const uint8_t *flags, int32_t n_planes, const int32_t *steps,
                         int32_t n_steps, int32_t *counts) {
-    const int64_t stride = cdmcf_round_up(n_planes, 8) * 8;
+    const int64_t stride = cdmcf_flag_bytes(n_planes);
     for (int64_t first = 0; first < n_steps; first += UINT8_MAX) {
         const int64_t last = CDMCF_MIN(n_steps, first + UINT8_MAX);
         for (int32_t plane = 0; plane < n_planes; plane += 8) {
@@ -28,6 +28,18 @@ static void count_flags(const uint8_t *flags, int32_t n_planes, const int32_t *s
                 sink[k] += totals[k];
         }
     }
+}
+
+/* A kernel because compilers count bits with one instruction where the CPU is known to have it. */
+static cdmcf_overlap count_overlap(const cdmcf_step_set *set, const uint64_t *column,
+                                   const uint64_t *target) {
+    cdmcf_overlap found = {0, 0};
+    for (int32_t k = 0; column && k < set->count; k++) {
+        const uint64_t bits = set->bits[k] & column[set->index[k]];
+        found.steps += cdmcf_count_bits(bits);
+        found.positives += cdmcf_count_bits(bits & target[set->index[k]]);
+    }
+    return found;
 }
 
 static int32_t best_cue(const cdmcf_tallies *tallies, int32_t count, int32_t target, double *chi) {
