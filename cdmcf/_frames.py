@@ -29,7 +29,32 @@ def indexed(frame: pd.DataFrame) -> pd.DataFrame:
         name = names[names.duplicated()][0]
         raise ValueError(f"two columns are named {name!r}; rename or drop one")
     ids = id_columns(frame)
+    if "video" in ids and len(ids) > 1:
+        return frame.drop(columns=ids).set_axis(index_of(frame[ids], sort=False))
     return frame.set_index(ids, append="video" not in ids) if ids else frame
+
+
+def index_of(keys: pd.DataFrame, *, sort: bool = True) -> pd.MultiIndex:
+    """`MultiIndex.from_frame`, but quick where neighbours repeat an id or steps lie close.
+
+    Sorting the levels is the slow part, and only an index that users slice needs it.
+    """
+    codes, levels = zip(*(_coded(keys[name], sort) for name in keys), strict=True)
+    return pd.MultiIndex(levels, codes, names=list(keys), verify_integrity=False)
+
+
+def _coded(keys: pd.Series[Any], sort: bool) -> tuple[NDArray[Any], pd.Index[Any]]:
+    cells: Any = keys.array
+    if keys.dtype == np.int64 and len(keys):
+        cells = keys.to_numpy()
+        if 0 <= cells.min() <= cells.max() < 4 * len(cells):
+            occurs = np.zeros(cells.max() + 1, bool)
+            occurs[cells] = True
+            return (occurs.cumsum() - 1)[cells], pd.Index(np.flatnonzero(occurs))
+    changes = np.ones(len(cells), bool)
+    changes[1:] = pd.array(cells[1:] != cells[:-1]).to_numpy(bool, na_value=True)
+    codes, level = pd.factorize(keys[changes], sort=sort)
+    return codes[changes.cumsum() - 1], level
 
 
 def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:

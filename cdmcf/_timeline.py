@@ -108,6 +108,9 @@ def number_videos(groups: Groups, n_rows: int) -> Indices:
             rises = np.zeros(n_rows, np.int64)
             rises[1:] = ids[1:] != ids[:-1]
             return rises.cumsum()
+        numbers = ids.astype(np.int64)
+        if numbers[0] == numbers.min() == 0 and np.diff(np.maximum.accumulate(numbers)).max() == 1:
+            return numbers
         starts = _starts(ids[1:] != ids[:-1], n_rows)
         _, first, numbers = np.unique(ids[starts[:-1]], return_index=True, return_inverse=True)
         return np.repeat(np.argsort(np.argsort(first))[numbers], np.diff(starts))

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcf._checks import warn
+from cdmcf._frames import index_of
 from cdmcf._paths import PathLike
 from cdmcf.archive import _store
 from cdmcf.files._assemble import table_of
@@ -137,7 +138,7 @@ def save_part(table: pd.DataFrame, path: Path) -> None:
 
 def _load_part(path: Path, concepts: list[str]) -> pd.DataFrame:
     rows, values = _store.load(path)
-    return table_of(np.asarray(values), pd.MultiIndex.from_frame(rows), concepts)
+    return table_of(np.asarray(values), index_of(rows), concepts)
 
 
 def _our_files(work: Path) -> list[Path]:

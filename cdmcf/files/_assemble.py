@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cdmcf._frames import step_numbers
+from cdmcf._frames import index_of, step_numbers
 from cdmcf._timeline import time_order
 from cdmcf.files._part import Cells, Part, all_concepts
 
@@ -28,6 +28,8 @@ def check_size(steps: float, concepts: int) -> None:
 def gather(parts: Sequence[Part]) -> tuple[pd.DataFrame, list[str], Cells]:
     """Return the rows of all parts, their concepts, and their cells in those terms."""
     concepts = all_concepts(parts)
+    if len(parts) == 1 and concepts == parts[0].concepts:
+        return parts[0].rows, concepts, parts[0].cells()
     position = {name: column for column, name in enumerate(concepts)}
     pieces, first = [], 0
     for part in parts:
@@ -64,33 +66,37 @@ def table_of(values: NDArray[Any], index: pd.Index, concepts: Sequence[str]) -> 
 def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
     """Join parts whose rows are steps. A cell that no file has is NaN; two values are an error."""
     rows, concepts = all_rows(parts), parts[0].concepts
-    index = pd.MultiIndex.from_frame(rows)
+    index = index_of(rows)
     blocks = [part.values for part in parts if not isinstance(part.values, tuple)]
     alike = all(part.concepts == concepts for part in parts) and len(set(concepts)) == len(concepts)
-    if len(blocks) == len(parts) and alike and index.is_unique:
+    steps = np.zeros(len(index), np.int64)  # equal for rows that have the same keys
+    for codes, level in zip(index.codes, index.levels, strict=True):
+        # Three levels of many keys each could overflow.
+        dense = steps if steps.max(initial=0) < 1 << 31 else pd.factorize(steps)[0]
+        steps = dense * len(level) + codes
+    if len(blocks) == len(parts) and alike and np.diff(np.sort(steps)).all():
         filled, dtype = [b for b in blocks if len(b)], np.result_type(*{b.dtype for b in blocks})
         joined = filled[0].astype(dtype, copy=False) if len(filled) == 1 else np.concatenate(blocks)
         return table_of(joined, index, concepts)
 
     _, concepts, (cell_rows, columns, values) = gather(parts)
-    steps = np.zeros(len(index), np.int64)  # numbered as they first appear
-    for codes, level in zip(index.codes, index.levels, strict=True):
-        steps = pd.factorize(steps * len(level) + codes)[0]
+    steps = pd.factorize(steps)[0]  # numbered as they first appear
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(steps), prepend=-1))
     if not blocks:  # the rows of a long table have no order to keep
         order = in_order(rows.iloc[firsts])
         firsts, steps = firsts[order], np.argsort(order)[steps]
     check_size(len(firsts), len(concepts))
     matrix = np.full((len(firsts), len(concepts)), np.nan, dtype=values.dtype)
-    owner = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
-    matrix[steps[np.array([part.only_positives for part in parts])[owner]]] = 0
+    sizes = [len(part.rows) for part in parts]
+    matrix[steps[np.repeat([part.only_positives for part in parts], sizes)]] = 0
     places = steps[cell_rows] * len(concepts) + columns
     matrix.ravel()[places] = values
     if len(clashes := np.flatnonzero(matrix.take(places) != values)):
         row, concept = cell_rows[clashes[0]], concepts[columns[clashes[0]]]
+        path = parts[np.cumsum(sizes).searchsorted(row, "right")].path
         where = ", ".join(f"{key} {value}" for key, value in rows.iloc[row].items())
         raise ValueError(
-            f"{parts[owner[row]].path}: {concept!r} has two different values at {where}; keep one "
+            f"{path}: {concept!r} has two different values at {where}; keep one "
             "(for a detector's separate detections, --sparse keeps the highest)"
         )
     return table_of(matrix, index[firsts], concepts)

@@ -36,6 +36,11 @@ def first_lines(head: bytes, is_cut: bool) -> list[bytes]:
     return first
 
 
+def has_enough_lines(head: bytes) -> bool:
+    """Say whether the start of a file reaches past any title and header."""
+    return sum(bool(line.strip(BLANK.encode())) for line in first_lines(head, True)) > _TITLE_LINES
+
+
 def find_header(
     path: Path, lines: list[str], known: Collection[str], headless: Sequence[Headless]
 ) -> Header:

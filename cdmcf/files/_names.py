@@ -29,8 +29,8 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
     def by_folder(video: str) -> str:  # sites often reuse file names
         return "/".join(re.split(r"[/\\]", MEDIA_SUFFIX.sub("", video))[-2:])
 
-    names: dict[str, str] = {}
-    for key in (str, by_folder, recording_name, loosely):
+    names = {video: video for video in set(labelled).intersection(scored)}
+    for key in (by_folder, recording_name, loosely):
         if len(names) == len(labelled):
             break
         taken = set(names.values())
@@ -39,7 +39,7 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
         for shared in ours.keys() & theirs.keys():
             if len(ours[shared]) == len(theirs[shared]) == 1:
                 ((label,), (score,)) = ours[shared], theirs[shared]
-                if label == score or _may_be_same(label, score):
+                if _may_be_same(label, score):
                     names[label] = score
     if not names and len(labelled) == len(scored) == 1 and (named_by_file or any(from_files)):
         names[labelled[0]] = scored[0]
@@ -97,4 +97,4 @@ def _folded(name: str) -> str:
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[\s_]+|\.$", "", _folded(name))
+    return "".join(_folded(name).removesuffix(".").replace("_", "").split())

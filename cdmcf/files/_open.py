@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -21,7 +22,14 @@ from cdmcf.files._formats import (
     Headless,
     plain,
 )
-from cdmcf.files._header import BLANK, Header, UnknownTable, find_header, first_lines
+from cdmcf.files._header import (
+    BLANK,
+    Header,
+    UnknownTable,
+    find_header,
+    first_lines,
+    has_enough_lines,
+)
 from cdmcf.files._sheet import MISSING, Sheet
 
 _BLOCK = 1 << 23  # bytes; also the longest line
@@ -46,14 +54,15 @@ def read_sheets(
             if head == b"PAR1":
                 yield from _read_parquet(path, source, most_cells)
                 return
-            head += stream.read_buffer(1 << 16).to_pybytes()
-            if len(head) > 1 << 16:
-                head += stream.read(_BLOCK)
-        if len(head) < _BLOCK:
+            is_cut, size = True, 1 << 16
+            while is_cut and len(head) < _BLOCK and not has_enough_lines(head):
+                head += (more := stream.read(size))
+                is_cut, size = len(more) == size, 4 * size
+        if not is_cut:
             source = pa.py_buffer(head)
         if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise UnknownTable(f"{path} is a workbook or an archive; save the table as CSV")
-        raw = first_lines(head, len(head) >= _BLOCK)
+        raw = first_lines(head, is_cut)
         lines = [line.decode("utf-8-sig") for line in raw]
         known = HEADINGS | {plain(name) for name in named}
         header = find_header(path, lines, known, headless)
@@ -65,7 +74,9 @@ def read_sheets(
         for text, start, before in _slices(source, skip, most_cells and 8 * most_cells):
             own = replace(header, first_row=header.first_row + before)
             if header.separator == " ":
-                yield _read_spaced(path, text, start, own)
+                yield _read_tidy(path, text, start, own, sample[0]) or _read_spaced(
+                    path, text, start, own
+                )
             else:
                 sheet = _read_delimited(path, text, start, own, sample, as_text)
                 yield replace(sheet, is_slice=before > 0)
@@ -171,6 +182,22 @@ def _read_delimited(
     return sheet
 
 
+def _read_tidy(path: Path, source: Any, skip: int, header: Header, first: str) -> Sheet | None:
+    """Read spaced fields in one pass, if one space or one tab stands between all of them."""
+    separator = "\t" if "\t" in first else " "
+    parse = pa.csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False)
+    is_number = [heading in ("score", "relevance") for heading in header.headings]
+    try:
+        columns = _parse(source, skip, parse, is_number, threads=True)
+    except pa.ArrowInvalid:
+        return None
+    for number, cells in zip(is_number, columns, strict=True):
+        if cells.null_count if number else not pc.min(pc.binary_length(cells)).as_py():
+            return None
+    lines = header.first_row + 1 + np.arange(len(columns[0]))
+    return Sheet(path, header.headings, columns, lines, " ", headless=True)
+
+
 def _read_spaced(path: Path, source: Any, skip: int, header: Header) -> Sheet:
     parse = pa.csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False)
     text = pc.utf8_trim_whitespace(_parse(source, skip, parse, [False], threads=True)[0])
@@ -190,7 +217,9 @@ def _read_spaced(path: Path, source: Any, skip: int, header: Header) -> Sheet:
 
 def _parse(source: Any, skip: int, parse: Any, is_number: list[bool], threads: bool) -> list[Any]:
     types = {str(i): pa.float64() if number else pa.string() for i, number in enumerate(is_number)}
-    threads = threads and (isinstance(source, str) or source.size >= _BLOCK)
+    threads = (
+        threads and (os.path.getsize(source) if isinstance(source, str) else source.size) > _BLOCK
+    )
     read = pa.csv.ReadOptions(column_names=list(types), block_size=_BLOCK, use_threads=threads)
     convert = pa.csv.ConvertOptions(column_types=types, null_values=MISSING)
     with pa.input_stream(source) as stream:
@@ -200,7 +229,7 @@ def _parse(source: Any, skip: int, parse: Any, is_number: list[bool], threads: b
 
 def _has_content(cells: Any) -> Any:
     if pa.types.is_string(cells.type):
-        return pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
+        return (pc.binary_length(cells).to_numpy() > 0) & ~pc.utf8_is_space(cells).to_numpy()
     return cells.is_valid().to_numpy()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from cdmcf._checks import warn
 from cdmcf._join import SAME_TIME
+from cdmcf._timeline import ranges
 from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_PAIR, plain
 from cdmcf.files._keys import read_keys
@@ -136,21 +138,23 @@ def _read_long(
             f"{sheet.path}: left out {blank.sum():,} rows with no {sheet.headings[column]!r}, "
             f"the first on line {sheet.lines[blank][0]}"
         )
-    names = pd.Series(lists, dtype=object).explode().dropna()
-    names = names[~names.str.lower().isin(NO_CONCEPT)]
-    name_codes, distinct = pd.factorize(names)
+    lists = [[name for name in names if name.lower() not in NO_CONCEPT] for names in lists]
+    name_codes, distinct = pd.factorize(np.array(list(chain.from_iterable(lists)), object))
     # Each row gives a cell for each name of its text.
-    sizes = np.bincount(names.index.to_numpy(np.intp), minlength=len(lists))
-    counts = sizes[codes] * timed
-    rows = np.repeat(np.arange(len(codes)), counts)
-    places = (np.cumsum(sizes)[codes] - np.cumsum(counts))[rows] + np.arange(len(rows))
-    columns, used = pd.factorize(name_codes[places])
-    concepts = distinct[used]
+    sizes = np.array(list(map(len, lists)), np.intp)
+    rows, places = np.arange(len(codes)), codes
+    if not (timed.all() and (sizes == 1).all()):
+        counts = sizes[codes] * timed
+        rows, places = rows.repeat(counts), ranges((np.cumsum(sizes) - sizes)[codes], counts)
+    columns, used = name_codes[places], np.arange(len(distinct))
+    if not timed.all():
+        columns, used = pd.factorize(columns)
     values = np.ones(len(rows), np.float32)
     if not part.only_positives:
         values = _values(sheet, roles[content], content)[rows]
-    seen = ~np.isnan(values)
-    part.concepts, part.values = concepts.tolist(), (rows[seen], columns[seen], values[seen])
+    part.concepts, part.values = distinct[used].tolist(), (rows, columns, values)
+    if not (seen := ~np.isnan(values)).all():
+        part.values = rows[seen], columns[seen], values[seen]
 
 
 def _split_lists(texts: list[str], heading: str, separator: str | None) -> list[list[str]]:
@@ -173,8 +177,8 @@ def _note_other_names(
         pairs = [SPECIES_PAIR.fullmatch(text) for text in texts]
         part.other_names.update({pair[1]: pair[2] for pair in pairs if pair})
         return [pair[2] if pair else text for pair, text in zip(pairs, texts, strict=True)]
-    first_rows = np.unique(codes, return_index=True)[1]
     for column, heading in enumerate(sheet.headings):
         if plain(heading) in OTHER_NAMES:
+            first_rows = np.unique(codes, return_index=True)[1]
             part.other_names.update(zip(sheet.texts(column)[first_rows], texts, strict=True))
     return texts

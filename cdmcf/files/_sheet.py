@@ -30,7 +30,8 @@ class Sheet:
     separator: str | None = None  # None if the file is not text
     headless: bool = False
     is_slice: bool = False  # earlier rows of the file are in another sheet
-    _decimal_marks: set[str] = field(default_factory=set)
+    _decimal_marks: set[str] = field(default_factory=set, init=False)
+    _encodings: dict[int, pa.DictionaryArray] = field(default_factory=dict, init=False)
 
     def fail(self, wrong: Any, column: int, problem: str) -> NoReturn:
         """Raise an error about the first row for which `wrong` is true."""
@@ -44,21 +45,37 @@ class Sheet:
 
     def coded(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
         """Return a code for each cell and the text of each code, without stray spaces."""
-        encoded = self._unescaped(column).combine_chunks().dictionary_encode()
-        return encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist()
+        codes, texts = self.distinct(column)
+        return codes, texts.to_pylist()
+
+    def distinct(self, column: int) -> tuple[NDArray[np.intp], pa.Array]:
+        """The same with the texts as an array, which is quicker where they are many."""
+        encoded = self._encoded(column)
+        codes = encoded.indices.to_numpy().astype(np.intp)
+        texts = self._unescaped(column, encoded.dictionary, codes)
+        if texts.equals(encoded.dictionary):
+            return codes, texts
+        merged = texts.dictionary_encode()
+        return merged.indices.to_numpy().astype(np.intp)[codes], merged.dictionary
 
     def texts(self, column: int) -> pd.Index:
         """Return the cells of a column as text."""
-        return pd.Index(self._unescaped(column).to_pandas())
+        # Neighbouring rows mostly repeat an id, and finding its runs is quicker than hashing it.
+        runs = pc.run_end_encode(self._as_text(column))
+        places = np.repeat(np.arange(len(runs.values)), np.diff(runs.run_ends, prepend=0))
+        texts = self._unescaped(column, runs.values, places)
+        cells = self._as_text(column) if texts.equals(runs.values) else texts.take(places)
+        return pd.Index(cells.to_pandas())
 
     def integers(self, column: int) -> NDArray[np.int64] | None:
         """Return the cells of a column if all are plain integers."""
         cells = self.columns[column]
         if not pa.types.is_signed_integer(cells.type) or cells.null_count:
-            cells = self._trimmed(column)
-            if not pc.all(pc.match_substring_regex(cells, r"^-?\d{1,18}$")).as_py():
+            cells = self._as_text(column)
+            is_plain = pc.all(pc.ascii_is_decimal(cells)).as_py()
+            if not is_plain or pc.max(pc.binary_length(cells)).as_py() > 18:
                 return None
-        return cells.cast(pa.int64()).to_numpy()
+        return np.asarray(cells.cast(pa.int64()))
 
     def has_words(self, column: int) -> bool:
         """Say whether a column holds text, and nothing that starts like a number."""
@@ -94,38 +111,44 @@ class Sheet:
             codes
         ]
 
-    def _trimmed(self, column: int) -> pa.ChunkedArray:
+    def _as_text(self, column: int) -> pa.Array:
         cells = self.columns[column]
         try:
             if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
                 cells = pc.binary_join(cells.cast(pa.list_(pa.string())), ";")
-            return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+            cells = cells.cast(pa.large_string())
         except pa.ArrowException:
             raise ValueError(
                 f"{self.path}, column {self.headings[column]!r} holds neither numbers nor text; "
                 "use --ignore-column"
             ) from None
+        cells = cells.fill_null("") if cells.null_count else cells
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
-    def _unescaped(self, column: int) -> pa.ChunkedArray:
-        cells = self._trimmed(column)
+    def _encoded(self, column: int) -> pa.DictionaryArray:
+        if column not in self._encodings:
+            self._encodings[column] = self._as_text(column).dictionary_encode()
+        return self._encodings[column]
+
+    def _unescaped(self, column: int, texts: pa.Array, places: NDArray[np.intp]) -> pa.Array:
+        """Clean up `texts`, among which each cell of the column has its place."""
+        texts = pc.utf8_trim_whitespace(texts)
         if self.separator in (None, " "):  # only delimited text has quotes and apostrophes
-            return cells
-        if pc.any(broken := pc.match_substring(cells, "\n")).as_py():
-            run_on = pc.and_(broken, pc.match_substring(cells, self.separator))
+            return texts
+        if pc.any(broken := pc.match_substring(texts, "\n")).as_py():
+            run_on = pc.and_(broken, pc.match_substring(texts, self.separator))
             if pc.any(run_on).as_py():
-                self.fail(run_on, column, "runs over several lines; close its quote")
-        if self.headless or not pc.any(pc.starts_with(cells, "'")).as_py():
-            return cells
-        distinct = cells.unique()
-        texts = pa.array([unescape_cell(text) for text in distinct.to_pylist()])
-        return pc.take(texts, pc.index_in(cells, distinct))
+                self.fail(run_on.take(places), column, "runs over several lines; close its quote")
+        if self.headless or not pc.any(pc.starts_with(texts, "'")).as_py():
+            return texts
+        return pa.array([unescape_cell(text) for text in texts.to_pylist()], texts.type)
 
     def _filled(self, column: int) -> pa.Array:
-        cells = self._trimmed(column).unique()
+        cells = pc.utf8_trim_whitespace(self._encoded(column).dictionary).unique()
         return cells.filter(pc.invert(pc.is_in(cells, pa.array(MISSING))))
 
-    def _parse_numbers(self, column: int) -> pa.ChunkedArray:
-        cells = self._trimmed(column)
+    def _parse_numbers(self, column: int) -> pa.Array:
+        cells = pc.utf8_trim_whitespace(self._as_text(column))
         if pc.any(missing := pc.is_in(cells, pa.array(MISSING))).as_py():
             cells = pc.if_else(missing, "nan", cells)
         for mark in ".,":

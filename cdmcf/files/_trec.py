@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cdmcf._paths import PathLike
 from cdmcf.files._escape import unescape_word
@@ -45,10 +47,12 @@ def _read(path: PathLike, forms: Sequence[Headless], expected: str) -> tuple[She
         raise ValueError(f"{path} is not {expected} on each line of UTF-8 text, between spaces")
     ids, pairs = {}, np.zeros(len(sheet.lines), np.int64)
     for name, column in [("topic", 0), ("shot", 2)]:
-        codes, texts = sheet.coded(column)
-        ids[name] = pd.Index([unescape_word(text) for text in texts]).take(codes)
+        codes, texts = sheet.distinct(column)
+        if pc.any(pc.match_substring(texts, "%")).as_py():
+            texts = pa.array([unescape_word(text) for text in texts.to_pylist()])
+        ids[name] = texts.take(codes).to_pandas()
         pairs = pairs * len(texts) + codes
     table = pd.DataFrame(ids)
-    if (again := pd.Index(pairs).duplicated()).any():
-        sheet.fail(again, 2, "is listed twice for its topic; keep one line")
+    if not np.diff(np.sort(pairs)).all():
+        sheet.fail(pd.Index(pairs).duplicated(), 2, "is listed twice for its topic; keep one line")
     return sheet, table
