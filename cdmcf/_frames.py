@@ -22,16 +22,22 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
     return [name for name in ["video", *when] if name in frame and name not in levels]
 
 
+def concept_names(frame: pd.DataFrame) -> list[str]:
+    names = [str(name) for name in frame.columns.tolist()]
+    if len(set(names)) < len(names):
+        name = names[pd.Index(names).duplicated().argmax()]
+        raise ValueError(f"two columns are named {name!r}; rename or drop one")
+    return names
+
+
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
-    names = pd.Index([str(name) for name in frame.columns.tolist()])
-    if not names.is_unique:
-        name = names[names.duplicated()][0]
-        raise ValueError(f"two columns are named {name!r}; rename or drop one")
-    ids = id_columns(frame)
+    if not (ids := id_columns(frame)):
+        return frame
+    concept_names(frame)  # an id may not be there twice either
     if "video" in ids and len(ids) > 1:
         return frame.drop(columns=ids).set_axis(index_of(frame[ids], sort=False))
-    return frame.set_index(ids, append="video" not in ids) if ids else frame
+    return frame.set_index(ids, append="video" not in ids)
 
 
 def index_of(keys: pd.DataFrame, *, sort: bool = True) -> pd.MultiIndex:
@@ -102,7 +108,10 @@ def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
         level = level.total_seconds()
     elif name == "step":
         level = step_numbers(level)
-    found = np.asarray(pd.to_numeric(np.asarray(level), errors="coerce"), np.float64)
+    found = np.asarray(level)
+    found = np.asarray(
+        found if found.dtype.kind in "iuf" else pd.to_numeric(found, "coerce"), np.float64
+    )
     if not np.isfinite(found).all():
         row = describe_row(index, int(np.argmin(np.isfinite(found))))
         raise ValueError(f"{row}: the {name} is not a number; give every row one")

@@ -41,7 +41,7 @@ def match_labels(scores: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     ]
     if problems:
         warn("; ".join(problems))
-    values = labels.to_numpy()[rows]
+    values = labels.to_numpy().take(rows, axis=0)
     values[~found] = -1
     return pd.DataFrame(values, index=scores.index, columns=labels.columns, copy=False)
 

@@ -59,6 +59,8 @@ def _ids(index: pd.Index | None, groups: Any, rows: Indices) -> pd.Index:
     if isinstance(groups, str):
         return pd.Index(rows)
     if groups is None and index is not None:
-        groups = index[rows].get_level_values("video")
-        return pd.Index(groups.to_numpy())
+        ids = index.take(rows).get_level_values("video")
+        return (
+            pd.Index(ids.to_numpy()) if isinstance(ids, pd.CategoricalIndex) else ids.rename(None)
+        )
     return pd.Index(np.asarray(groups)[rows])

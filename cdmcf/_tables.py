@@ -90,7 +90,7 @@ def _as_table(data: Any, what: str) -> Table:
         from cdmcf import _frames
 
         frame = _frames.indexed(data)
-        names = [str(name) for name in frame.columns.tolist()]
+        names = _frames.concept_names(frame)
         table = Table(_frames.numbers(frame, what), names, frame.index, data)
     else:
         if hasattr(data, "toarray"):

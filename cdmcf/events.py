@@ -75,12 +75,13 @@ def find_events(
     # As categories, videos with no event are still there for writers to give an empty file.
     return pd.DataFrame(
         {
-            "video": pd.Categorical.from_codes(steps.videos[rows[kept]], steps.ids),
+            "video": pd.Categorical.from_codes(steps.videos[rows[kept]], steps.ids, validate=False),
             "concept": pd.Index(table.names or range(len(cuts))).take(columns[kept]),
             "start": start,
             "end": end,
             "score": peaks[kept],
-        }
+        },
+        copy=False,
     )
 
 
