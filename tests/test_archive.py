@@ -369,7 +369,9 @@ def test_peak_memory_is_flat_when_the_videos_or_their_steps_grow_tenfold(name, g
     )
     peaks, random = [], np.random.default_rng(0)
     for size in (50, 500):  # one text file or row group, with 8 MB of scores and then 80
-        shape = [(size, 1000), (1, size * 1000)][grows]
+        shape = [(size, 1000), (1, size * 3000)][
+            grows
+        ]  # a recording needs more to fill its batches
         index = pd.MultiIndex.from_product(list(map(range, shape)), names=["video", "step"])
         scores = pd.DataFrame(random.random((len(index), 20)).round(6), index)
         cdmcf.write_scores(scores, f"in/{name}")

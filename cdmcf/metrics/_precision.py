@@ -9,7 +9,7 @@ from cdmcf._checks import check_number
 from cdmcf._tables import Data, Matrix, Table
 
 COLUMNS_A_PART = 32  # what the C code reads in one pass
-TALL_STEPS, TALL_COLUMNS = 1 << 17, 8  # the positives of many long columns overflow the cache
+TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns overflow the cache
 
 
 def paired(labels: Data, scores: Data) -> tuple[Matrix, Table]:
@@ -43,7 +43,7 @@ def mean_average_precision(labels: Data, scores: Data, *, n_jobs: int | None = N
 def column_precisions(labels: Matrix, scores: Matrix, n_jobs: int | None) -> Matrix:
     """`average_precision` of two matrices that have been checked."""
     precisions = np.empty(scores.shape[1])
-    columns = TALL_COLUMNS if len(scores) > TALL_STEPS else COLUMNS_A_PART
+    columns = max(2, TALL_CELLS // len(scores)) if len(scores) > TALL_STEPS else COLUMNS_A_PART
     _parallel.run_parts(
         lambda part, run: _core.average_precision(labels, scores, *part, precisions, run),
         _parallel.spans(scores.shape[1], columns),
