@@ -429,6 +429,30 @@ def test_a_tag_of_whole_clips_may_be_named_like_a_step(save):
     )
 
 
+@pytest.mark.parametrize(
+    "second", ["1  Q0 b 2 0.25 t", "1\tQ0\tb\t2\t0.25\tt ", "\n 1 Q0 b 2 0.25 t"]
+)
+def test_a_run_may_be_spaced_unevenly(save, second):
+    tidy = read_run(save("1 Q0 a 1 0.5 t\n1 Q0 b 2 0.25 t\n"))
+    pd.testing.assert_frame_equal(read_run(save(f"1 Q0 a 1 0.5 t\n{second}\n")), tidy)
+
+
+def test_two_spaces_in_a_run_hide_no_missing_field(save):
+    with pytest.raises(ValueError, match="line 2: 5 fields"):
+        read_run(save("1 Q0 a 1 0.5 t\n1  Q0 b 2 0.25\n"))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_index_is_the_one_that_pandas_makes(seed):
+    rng = np.random.default_rng(seed)
+    keys = pd.DataFrame({"video": rng.choice(list("cab"), 20).repeat(3)})
+    keys["step"] = rng.permutation(60) * [1, 2, 1000, -1, 3][seed]
+    keys.assign(car=0.5).to_parquet("a.parquet")
+    found, expected = read_scores("a.parquet").index, pd.MultiIndex.from_frame(keys)
+    pd.testing.assert_index_equal(found, expected)
+    assert [list(level) for level in found.levels] == [list(level) for level in expected.levels]
+
+
 def test_a_list_may_have_any_separator(save):
     labels = read_labels(save("video,step,labels\nv,0,a;b+c\n"), list_separator="+")
     assert list(labels) == ["a;b", "c"]
