@@ -37,7 +37,7 @@ class Training:
 
 
 def _gather(scores: Data | None, labels: Data, groups: Groups, scale: str) -> Training:
-    found = None if scores is None else _tables.as_scores(scores, scale)
+    found = None if scores is None else _tables.as_scores(scores, scale, check_ids=True)
     truth = _tables.as_labels(labels) if found is None else _tables.labels_for(found, labels)
     if not (truth.values >= 0).any():
         raise ValueError("there is no known label to learn from; give labels of 1 and 0")
@@ -166,10 +166,13 @@ class Estimator(ABC):
 
     def _match(self, scores: Data, groups: Groups | Timeline) -> Matched:
         model = self._model
-        table = _tables.as_scores(scores, model.scale)
-        if model.width == 0:
-            return _tables.match(table, groups, None, table.values.shape[1])
-        matched = _tables.match(table, groups, model.names, model.width)
+        table = _tables.as_scores(scores, model.scale, check_ids=True)
+        matched = _tables.match(table, groups, model.names, model.width or table.values.shape[1])
+        if table.index is not None and matched.timeline.is_shredded:
+            warn(
+                "gaps cut the videos into stretches of a few steps, and nothing is smoothed across "
+                "a gap; add rows of NaN for missing steps, or number the steps 0, 1, 2, ..."
+            )
         fitted, given = self.step_seconds_, matched.timeline.step_seconds
         if fitted and given and abs(given - fitted) > STEP_TOLERANCE * fitted:
             raise ValueError(

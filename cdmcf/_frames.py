@@ -11,6 +11,21 @@ from numpy.typing import NDArray
 from cdmcf import _timeline
 from cdmcf._timeline import Groups, Timeline
 
+# What else users call a step, best first.
+STEP_NAMES = (
+    "shot_id",
+    "frame_id",
+    "frame_idx",
+    "frame_index",
+    "frame_number",
+    "shot",
+    "frame",
+    "segment",
+    "window",
+)
+TIME_NAMES = ("time_s", "time_sec", "timestamp", "timestamp_s", "seconds", "time")
+LEAST_ROWS_TO_JUDGE = 8
+
 
 def id_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that say where a row is. Once the index does, every column is a concept."""
@@ -32,7 +47,13 @@ def concept_names(frame: pd.DataFrame) -> list[str]:
 
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
-    if not (ids := id_columns(frame)):
+    ids, levels = id_columns(frame), list(frame.index.names)
+    if {"step", "start"}.isdisjoint([*ids, *levels]):
+        if step := next((name for name in (*STEP_NAMES, *TIME_NAMES) if name in levels), None):
+            frame = frame.set_axis(
+                frame.index.set_names(["step" if n == step else n for n in levels])
+            )
+    if not ids:
         return frame
     concept_names(frame)  # an id may not be there twice either
     if "video" in ids and len(ids) > 1:
@@ -78,6 +99,22 @@ def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
                 f"{what} column {name!r} is not numeric ({error}); drop it, or move it to the index"
             ) from None
     return values
+
+
+def refuse_ids_among(scores: NDArray[Any], names: list[str]) -> None:
+    """Refuse a column that counts or tells the time, which a logit's range would let through."""
+    if len(scores) < LEAST_ROWS_TO_JUDGE:
+        return
+    ends = scores[[0, len(scores) // 2, -1]]
+    is_whole = (ends == ends.round()).all(axis=0)
+    for column in np.flatnonzero((ends >= 0).all(axis=0) & (ends > 1).any(axis=0)).tolist():
+        values = scores[:, column]
+        counts = is_whole[column] and not is_whole.all() and (values == values.round()).all()
+        if (counts or names[column].lower() in (*TIME_NAMES, "fps")) and values.min() >= 0:
+            raise ValueError(
+                f"the column {names[column]!r} holds {'whole numbers' if counts else 'times'} and "
+                "no scores; drop it (--ignore-column), or name it 'step' if it orders the rows"
+            )
 
 
 def describe_row(index: pd.Index[Any], row: int) -> str:

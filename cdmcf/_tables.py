@@ -122,8 +122,11 @@ def _laid_out(table: Table, values: Matrix, dtype: type) -> Table:
     return table if values is table.values else replace(table, values=values)
 
 
-def as_scores(data: Data, scale: str) -> Table:
-    """Probabilities or, on the scale "logit", any finite numbers. NaN is allowed on both."""
+def as_scores(data: Data, scale: str, *, check_ids: bool = False) -> Table:
+    """Probabilities or, on the scale "logit", any finite numbers. NaN is allowed on both.
+
+    `check_ids` refuses a column of frame numbers or times, which would pass for logits.
+    """
     table = _as_table(data, "scores")
     narrow = table.values.dtype.itemsize < 4 or table.values.dtype == np.float32
     table = _laid_out(table, table.values, np.float32 if narrow else np.float64)
@@ -132,6 +135,10 @@ def as_scores(data: Data, scale: str) -> Table:
     most = np.fmax.reduce(values, axis=None, initial=0)
     if least == -np.inf or most == np.inf:
         table.refuse(np.isinf(values), "score", "use a finite number, or NaN if it is missing")
+    if check_ids and most > 1 and table.names is not None:
+        from cdmcf import _frames
+
+        _frames.refuse_ids_among(values, table.names)
     if scale == "probability" and (least < 0 or most > 1):
         cure = 'for logits or similarities, pass scale="logit" (--scale logit)'
         table.refuse((values < 0) | (values > 1), "probability", cure)
@@ -173,7 +180,7 @@ def find_columns(
     if (columns < 0).all():
         raise ValueError(
             f"no concept in common with {owner}: got {some_of(table.names, names)}, but expected "
-            f"{some_of(names)}; rename the columns"
+            f"{some_of(names)}; spell the concepts alike in both"
         )
     return columns
 

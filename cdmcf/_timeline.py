@@ -15,6 +15,7 @@ Groups = ArrayLike | Literal["single", "independent"] | None
 Indices = NDArray[np.int64]
 
 STEP_TOLERANCE = 0.05  # times are often saved with few digits
+STEADY_SHARE, LEAST_HOPS = 0.75, 8  # of the hops between steps, for them to show a rhythm
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,13 @@ class Timeline:
     def row_videos(self) -> Indices:
         """Each sorted row's video."""
         return np.repeat(self.videos, self.lengths)
+
+    @property
+    def is_shredded(self) -> bool:
+        """Whether gaps leave stretches of only a few steps."""
+        n_videos = int(self.videos[-1]) + 1 if len(self.videos) else 0
+        n_gaps, n_hops = len(self.videos) - n_videos, int(self.starts[-1]) - n_videos
+        return n_hops >= 100 and n_gaps > n_hops / 6
 
     def sort(self, rows: NDArray[Any]) -> NDArray[Any]:
         return rows if self.order is None else rows.take(self.order, axis=0)
@@ -146,14 +154,36 @@ def time_order(videos: Indices, start: NDArray[Any]) -> Indices | None:
     return None if (is_later | (videos[1:] > videos[:-1])).all() else np.lexsort((start, videos))
 
 
-def no_gap(start: NDArray[Any], end: NDArray[Any] | None, usual: float) -> NDArray[np.bool_]:
+def holes_between(start: NDArray[Any], end: NDArray[Any] | None) -> NDArray[Any]:
+    return start[1:] - (start if end is None else end)[:-1]
+
+
+def no_gap(start: NDArray[Any], end: NDArray[Any] | None, usual: Any) -> NDArray[np.bool_]:
     """Whether each sorted row but the first comes right after the one before it.
 
     Windows may overlap, or be spaced out, so a gap is a hole half a step above the `usual`.
     """
-    hops = start[1:] - start[:-1]
-    holes = hops if end is None else start[1:] - end[:-1]
-    return holes - usual <= (hops - holes + usual) / 2
+    holes = holes_between(start, end)
+    return holes - usual <= (start[1:] - start[:-1] - holes + usual) / 2
+
+
+def is_steady(n_hops: Any, n_without_gap: Any) -> Any:
+    return (n_hops >= LEAST_HOPS) & (n_without_gap > STEADY_SHARE * n_hops)
+
+
+def _linked(
+    videos: Indices, start: NDArray[Any], end: NDArray[Any] | None, usual: float
+) -> NDArray[np.bool_]:
+    """`no_gap` within videos. One that is all gaps, but steady, has a slower rhythm of its own."""
+    together, owners = videos[1:] == videos[:-1], videos[1:]
+    linked = together & no_gap(start, end, usual)
+    if np.count_nonzero(together) - np.count_nonzero(linked) < LEAST_HOPS:
+        return linked
+    least = np.full(videos[-1] + 1, np.inf)
+    np.minimum.at(least, owners[together], holes_between(start, end)[together])
+    own = together & no_gap(start, end, least[owners])
+    n_hops, n_linked, n_own = (np.bincount(owners, pairs) for pairs in (together, linked, own))
+    return np.where(((n_linked == 0) & is_steady(n_hops, n_own))[owners], own, linked)
 
 
 def from_times(
@@ -174,14 +204,14 @@ def from_times(
         if usual is None and end is None and hops[together].min() == 1:
             usual = 1
         elif usual is None:
-            holes = hops if end is None else start[1:] - end[:-1]
+            holes = holes_between(start, end)
             least, usual = np.quantile(holes[together], [0.05, 0.25], method="lower").tolist()
             if end is not None and abs(least) <= STEP_TOLERANCE * np.median(end - start):
                 usual = min(usual, max(least, 0))  # windows touch, however many are missing
-        together &= no_gap(start, end, usual)
+        together = _linked(videos, start, end, usual)
     if end is not None and together.any():
         typical = float(np.median(hops[together]))
-        if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > 0.75:
+        if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > STEADY_SHARE:
             step_seconds = float(f"{typical:.6g}")
     starts = _starts(~together, len(videos))
     return Timeline(order, starts, videos[starts[:-1]], step_seconds, usual)

@@ -67,7 +67,8 @@ def numbered(scores):
 
 def with_gaps(scores):
     """Alone, the last videos would seem to have no gaps, only longer steps."""
-    split(scores[(np.arange(len(scores)) < 1300) | (np.arange(len(scores)) % 2 == 0)])
+    rows = np.arange(len(scores))
+    split(scores[(rows < 1300) | ((rows % 2 == 0) & (rows % 60 < 12))])
 
 
 def by_concept(scores):
@@ -175,6 +176,13 @@ def named_steps(scores):
     rows.sample(frac=1, random_state=0).to_parquet("in/a.parquet", index=False)
 
 
+def sampled_more_sparsely(scores):
+    rows = numbered(scores)
+    others = rows[rows["video"] == "v0"].assign(video=lambda t: (t["step"] // 500).astype(str))
+    rows.loc[rows["video"] == "v0", "step"] *= 2
+    pd.concat([rows, others]).to_parquet("in/a.parquet", index=False)
+
+
 LONG_LAYOUTS = {
     "in order": lambda scores: split(scores, 7000, "parquet"),
     "shuffled": lambda scores: split(scores.sample(frac=1, random_state=0), 7000, "parquet"),
@@ -182,6 +190,7 @@ LONG_LAYOUTS = {
     "a file a concept": by_concept,
     "repeated": lambda scores: [scores.to_parquet(f"in/{name}.parquet") for name in "ab"],
     "named steps": named_steps,
+    "sampled more sparsely": sampled_more_sparsely,
 }
 
 

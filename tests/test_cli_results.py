@@ -148,3 +148,13 @@ def test_mistakes_get_one_line_and_change_no_file(run, line, message):
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_explain_takes_a_clock_and_the_name_of_a_recording(run, tables):
+    tables[0].rename(index={"v0": "C:/audio/v0.WAV"}).to_csv("paths.csv")
+    found = run("explain paths.csv --model m.cdmcf --video v0 --at 1:04 --concept car --json")
+    assert found == run("explain s.csv --model m.cdmcf --video v0 --at 64 --concept car --json")
+
+
+def test_a_threshold_in_percent_is_noticed(run):
+    assert "none reaches the threshold 50" in run("events s.csv --threshold 50").err

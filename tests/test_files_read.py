@@ -462,3 +462,45 @@ def test_refined_scores_join_labels_as_the_raw_ones_do(save):
     raw = read_scores(save(f"{BIRDNET}\n0,3,{OWL},0.9\n6,9,{TIT},0.5\n", "a.csv"))
     labels = save(f"{DESED}a\t0\t3\tStrix varia\na\t6\t9\tGreat Tit\n", "labels.tsv")
     assert list(read_labels(labels, like=cdmcf.refine(raw))) == ["Barred Owl", "Great Tit"]
+
+
+def test_frames_may_be_image_files(save):
+    path = save("filename,car\na/img_10.jpg,0.5\na/img_2.JPG,0.25\nb/img_2.jpg,1\n")
+    with pytest.warns(UserWarning, match="a video of its own.*--step-column filename"):
+        assert len(read_scores(path).index.unique("video")) == 3
+    keys = [("a", "a/img_10.jpg"), ("a", "a/img_2.JPG"), ("b", "b/img_2.jpg")]
+    check(read_scores(path, columns={"step": "filename"}), keys, car=[0.5, 0.25, 1])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_index_that_pandas_saves_may_number_the_steps(suffix):
+    table, path = (
+        pd.DataFrame({"car": [0.5, 0.25], "sky": 1}, pd.RangeIndex(5, 15, 5)),
+        f"a.{suffix}",
+    )
+    getattr(table.rename_axis("frame"), f"to_{suffix}")(path)
+    check(read_scores(path), [("a", 5), ("a", 10)], car=[0.5, 0.25], sky=[1, 1])
+    getattr(table, f"to_{suffix}")(path)
+    with pytest.raises(ValueError, match='--step-column ""'):
+        read_scores(path)
+    check(
+        read_scores(path, columns={"step": ""}), [("a", 5), ("a", 10)], car=[0.5, 0.25], sky=[1, 1]
+    )
+
+
+def test_a_concept_column_that_an_export_lacks_is_reported(save):
+    with pytest.warns(UserWarning, match="no column 'Latin'"):
+        read_scores(save(f"{BIRDNET}\n0,3,{OWL},0.9\n"), columns={"concept": "Latin"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cure"),
+    [
+        ("m.cdmcf", b"\x89CDMCF\r\n\0", "--model"),
+        ("a.mp4", b"\0\0\0 ftyp\xff", "cdmcf index"),
+        ("a.csv", "take,step,car\n1,0,0.5\n2,0,0.25\n", "--video-column"),
+    ],
+)
+def test_what_is_no_table_of_scores_gets_its_cure(save, name, content, cure):
+    with pytest.raises(ValueError, match=cure):
+        read_scores(save(content, name))

@@ -157,7 +157,8 @@ def test_times_beside_an_index_of_videos_are_no_concepts(world):
 def test_gaps_stay_when_most_windows_are_missing(model, world, scores):
     kept = np.random.default_rng(0).random(len(scores)) < 0.15
     timed = world.frame(world.scores, seconds=3)[kept]
-    assert_array_equal(model.transform(timed), model.transform(scores[kept]))
+    with pytest.warns(UserWarning, match="stretches of a few steps.*rows of NaN"):
+        assert_array_equal(model.transform(timed), model.transform(scores[kept]))
 
 
 def test_a_model_of_even_steps_warns_of_uneven_ones(model, scores):
@@ -176,3 +177,29 @@ def test_fit_reports_concepts_that_only_one_side_has(world, scores):
     labels = world.frame(world.labels).rename(columns={"car": "Car"})
     with pytest.warns(UserWarning, match=r"labelled 'Car' \(did you mean 'car'.*scored 'car'"):
         cdmcf.Refiner().fit(scores, labels)
+
+
+def test_a_video_that_is_sampled_more_sparsely_keeps_its_own_spacing(model, world, scores):
+    rows = scores.reset_index()
+    rows["step"] *= np.where(world.groups % 3, 30, 60)
+    assert_array_equal(model.transform(rows)[scores.columns], model.transform(scores))
+
+
+def test_a_level_of_frames_orders_the_rows(model, scores):
+    shuffled = scores.rename_axis(["video", "frame"]).sample(frac=1, random_state=0)
+    refined = model.transform(shuffled)
+    assert refined.index.names == ["video", "frame"]
+    assert_array_equal(refined.loc[scores.index], model.transform(scores))
+
+
+@pytest.mark.parametrize("scale", ["probability", "logit"])
+@pytest.mark.parametrize(("name", "unit"), [("frame", 1), ("Time", 0.04), ("pred", 1)])
+def test_a_column_of_ids_is_not_refined_as_a_concept(scores, scale, name, unit):
+    with_ids = scores.assign(**{name: unit * scores.index.get_level_values("step")})
+    with pytest.raises(ValueError, match=f"{name!r} holds .* and no scores.*--ignore-column"):
+        cdmcf.refine(with_ids, scale=scale)
+
+
+def test_similarities_and_masked_logits_are_concepts(scores):
+    table = (20 + 10 * scores).assign(window=25 + scores["car"], never=-100.0)
+    assert list(cdmcf.refine(table, scale="logit")) == list(table)

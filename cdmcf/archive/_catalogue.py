@@ -21,7 +21,7 @@ from cdmcf.files._assemble import check_size, in_order
 from cdmcf.files._layout import Options
 from cdmcf.files._names import rename_videos, report_near_names
 from cdmcf.files._part import Part
-from cdmcf.files._read import origin, report_unlisted, report_unused
+from cdmcf.files._read import LABEL_ROLES, origin, report_unlisted, report_unused
 from cdmcf.files._sources import Source, each_part, sort_out
 
 SEED = 0
@@ -59,7 +59,7 @@ class Catalogue:
                 all_long &= stage["is_long"] or not counts.any()
         heads += each_part(timed, "score", options, unknown)
         heads, durations = sort_out(heads, unknown, name, "score", options)
-        report_unused(options, heads, optional=("concept", "label", "list"))
+        report_unused(options, heads, LABEL_ROLES)
         report_near_names(heads)
         self._empty, self._attrs = _empty(heads, list(places), all_long), origin(heads)
         self.width = len(places)

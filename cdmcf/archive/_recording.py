@@ -51,15 +51,27 @@ class Recording:
         ]
 
     def _stretches(self, usual_hole: float) -> Indices:
-        """The first step of each stretch that has no gap, then the number of steps."""
-        starts, last = [], np.full((2, 1), np.nan)  # no step follows NaN
-        for first, times in zip(self._firsts, self._sections(), strict=False):
-            start, end = np.hstack((last, times))
-            timed = "end" in self._whole.empty.rows
-            follows = _timeline.no_gap(start, end if timed else None, usual_hole)
-            starts.append(first + np.flatnonzero(~follows))
-            last = times[:, -1:]
+        """The `starts` that the timeline of the whole video would have."""
+        if not any(_timeline.no_gap(*times, usual_hole).any() for times in self._hops()):
+            own = min(
+                np.fmin.reduce(_timeline.holes_between(*times), initial=np.inf)
+                for times in self._hops()
+            )
+            linked = sum(_timeline.no_gap(*times, own).sum() for times in self._hops())
+            usual_hole = own if _timeline.is_steady(self.steps - 1, linked) else usual_hole
+        starts = (
+            first + np.flatnonzero(~_timeline.no_gap(*times, usual_hole))
+            for first, times in zip(self._firsts, self._hops(), strict=False)
+        )
         return np.concatenate((*starts, [self.steps]))
+
+    def _hops(self) -> Iterator[tuple[Matrix, Matrix | None]]:
+        """Each section's starts and any ends, after those of the step before it."""
+        last = np.full((2, 1), np.nan)  # no step follows NaN
+        for times in self._sections():
+            start, end = np.hstack((last, times))
+            yield start, end if "end" in self._whole.empty.rows else None
+            last = times[:, -1:]
 
     def _times_of(self, steps: Indices) -> Matrix:
         pieces = np.split(steps, steps.searchsorted(self._firsts[1:-1]))

@@ -46,12 +46,12 @@ def run(args: argparse.Namespace) -> None:
     protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
     scores = options.read_scores(args, args.scores)
-    if (
-        model is None
-        and args.threshold is None
-        and (scores.min().min() < -1 or scores.max().max() > 2)
-    ):
-        warn("these scores are no probabilities, so 0.5 may not suit them; give --threshold")
+    if model is None:
+        least, most = scores.min().min(), scores.max().max()
+        if args.threshold is None and (least < -1 or most > 2):
+            warn("these scores are no probabilities, so 0.5 may not suit them; give --threshold")
+        elif args.threshold is not None and most <= 1 < args.threshold:
+            warn(f"no score is above 1, so none reaches the threshold {args.threshold:g}")
     with blaming(args.scores):
         events = cdmcf.find_events(
             scores,

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 
 import cdmcf
 from cdmcf._checks import blaming, check_number
@@ -14,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scores", nargs="+", help="files or a folder of raw scores")
     parser.add_argument("--video", help="needed unless there is only one")
     parser.add_argument(
-        "--at", required=True, help="a time in seconds or, in a table without times, a step"
+        "--at", required=True, help="seconds or h:mm:ss or, in a table without times, a step"
     )
     parser.add_argument("--concept", required=True)
     parser.add_argument("--top", type=int, default=10, metavar="N", help="parts to list (10)")
@@ -29,10 +30,10 @@ def run(args: argparse.Namespace) -> None:
     videos = scores.index.unique("video")
     if args.video is None and len(videos) != 1:
         raise ValueError(f"there are {counted(len(videos), 'video')}; choose one with --video")
-    video = videos[0] if args.video is None else args.video
+    video = videos[0] if args.video is None else _video_named(args.video, videos.tolist())
     estimator = methods.fitted_estimator(args, scores)
     with blaming(args.scores):
-        found = cdmcf.explain(estimator, scores, (video, args.at), args.concept)
+        found = cdmcf.explain(estimator, scores, (video, _seconds(args.at)), args.concept)
     if args.json:
         before = None if math.isnan(found.before) else found.before
         parts = found.parts.to_dict("records")
@@ -40,7 +41,22 @@ def run(args: argparse.Namespace) -> None:
         return
     place = printable(f"{args.concept} in {video} at {args.at}")
     print(f"{place}: {figure(found.before)} before, {figure(found.after)} after")
-    for cue, detail, change in found.parts[: args.top].itertuples(index=False):
+    shown = min(args.top, int((found.parts["change"].abs() >= 5e-5).sum()))  # the rest print as 0
+    for cue, detail, change in found.parts[:shown].itertuples(index=False):
         print(f"  {signed(change)}  {cue}: {printable(detail)}")
-    if len(rest := found.parts[args.top :]):
+    if len(rest := found.parts[shown:]):
         print(f"  {signed(rest['change'].sum())}  {counted(len(rest), 'smaller part')}")
+
+
+def _video_named(name: str, videos: list[str]) -> str:
+    """`name`, or the only recording that has it in a longer path."""
+    from cdmcf.files._escape import recording_name
+
+    alike = [video for video in videos if recording_name(video) == recording_name(name)]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _seconds(at: str) -> float | str:
+    from cdmcf.files._sheet import CLOCK, clock_seconds
+
+    return clock_seconds(at) if re.fullmatch(CLOCK, at) else at

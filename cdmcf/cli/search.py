@@ -10,7 +10,11 @@ from cdmcf.cli import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("index", help="an index from 'cdmcf index'")
-    query = parser.add_argument("query", nargs="+", help='in quotes, such as "car road^2 -night"')
+    query = parser.add_argument(
+        "query",
+        nargs="+",
+        help='in quotes, such as "car road^2 -night"; one that starts with - follows --',
+    )
     query.required = False  # with nargs="*", it could not follow an option
     parser.add_argument(
         "--top", type=int, metavar="N", help="shots to list (default: 20, or 1000 in a TREC run)"

@@ -93,10 +93,15 @@ def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
     matrix.ravel()[places] = values
     if len(clashes := np.flatnonzero(matrix.take(places) != values)):
         row, concept = cell_rows[clashes[0]], concepts[columns[clashes[0]]]
-        path = parts[np.cumsum(sizes).searchsorted(row, "right")].path
+        part = parts[np.cumsum(sizes).searchsorted(row, "right")]
+        cure = "for a detector's separate detections, --sparse keeps the highest"
+        cure = (
+            f"if a column names the videos, give --video-column; {cure}"
+            if part.file_video
+            else cure
+        )
         where = ", ".join(f"{key} {value}" for key, value in rows.iloc[row].items())
         raise ValueError(
-            f"{path}: {concept!r} has two different values at {where}; keep one "
-            "(for a detector's separate detections, --sparse keeps the highest)"
+            f"{part.path}: {concept!r} has two different values at {where}; keep one ({cure})"
         )
     return table_of(matrix, index[firsts], concepts)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from cdmcf._frames import STEP_NAMES, TIME_NAMES
+
 
 @lru_cache(maxsize=1 << 15)
 def plain(heading: str) -> str:
@@ -18,19 +20,24 @@ def _roles(**headings: str) -> dict[str, list[str]]:
 
 # The headings of each role, best first.
 ROLES = _roles(
-    video="video video_id video_name filename file_name filepath file_path begin_path begin_file "
+    video="video video_id video_name video_uid video_path video_file vid filename file_name "
+    "filepath file_path begin_path begin_file "
     "audio_filename fname in_file audio_id recording_id clip_id file recording clip path",
-    step="step shot_id frame_id frame_idx frame_index frame_number shot frame segment window",
+    step=" ".join(("step", *STEP_NAMES)),
     start="start onset begin_time_s start_s start_sec start_seconds start_time start_time_s begin",
     end="end end_time_s end_s end_sec end_seconds end_time stop_time stop",
     # A start, if nothing else places the row.
-    time="time_s time_sec timestamp timestamp_s seconds time offset offset_s",
+    time=" ".join((*TIME_NAMES, "offset", "offset_s")),
     duration="duration duration_s",
     concept="concept common_name event_label species scientific_name species_code class_name "
     "class category label annotation event tag class_id",
     score="score confidence probability prob conf logit value",
     label="label present relevance target value",
     list="labels event_labels positive_labels primary_label birds tags concepts classes",
+)
+KEY_CURE = (
+    "name its columns with --video-column and --step-column or --start-column; if pandas' unnamed "
+    'index numbers the steps of one video, give --step-column ""'
 )
 KEY_ROLES = ("video", "step", "start", "end", "time", "duration")
 NEVER_CONCEPTS = ("", "unnamed_0", "index_level_0", "row_id", "timestamp")

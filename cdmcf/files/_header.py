@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cdmcf.files._escape import unescape_cell
-from cdmcf.files._formats import HEADINGS, HEADLESS, KEY_HEADINGS, Headless, plain
+from cdmcf.files._formats import HEADINGS, HEADLESS, KEY_CURE, KEY_HEADINGS, Headless, plain
 
 BLANK = ' \t\r\n,;"'
 _TITLE_LINES = 30
@@ -77,6 +77,5 @@ def find_header(
         raise UnknownTable(f"{path} is empty")
     raise UnknownTable(
         f"{path} has no header that names a video, step or time (it starts "
-        f"{lines[filled[0]].strip()[:60]!r}); name its columns with --video-column and "
-        "--step-column or --start-column"
+        f"{lines[filled[0]].strip()[:60]!r}); {KEY_CURE}"
     )

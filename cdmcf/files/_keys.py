@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cdmcf._checks import warn
 from cdmcf._join import SAME_TIME
 from cdmcf.files._escape import unescape_word
-from cdmcf.files._formats import TIME_LIKE, plain
+from cdmcf.files._formats import KEY_CURE, TIME_LIKE, plain
 from cdmcf.files._sheet import NUMBER, Sheet
 
 TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
+_IMAGE = r"\.(jpe?g|png|bmp|tiff?|webp)"
+_NUMBERED = re.compile(rf"\d({_IMAGE})?$", re.I)
 
 
 def read_keys(
@@ -39,7 +42,7 @@ def read_keys(
     elif times:
         keys = _times(sheet, roles, times, name if videos is None else videos, step, may_lack_times)
     elif videos is None:
-        raise ValueError(f"{sheet.path} has no video, step or time; name one with --step-column")
+        raise ValueError(f"{sheet.path} has no video, step or time; {KEY_CURE}")
     else:
         _check_whole_videos(sheet, roles, videos)
         keys = {"step": np.zeros(len(videos), np.int64)}
@@ -67,6 +70,12 @@ def _check_whole_videos(sheet: Sheet, roles: Mapping[str, int], videos: Any) -> 
     elif (again := pd.Index(videos).duplicated()).any():
         column = roles.get("video", roles.get("row_id", 0))
         sheet.fail(again, column, f"has several rows, and nothing orders them; {cure}")
+    elif "video" in roles and len(videos) > 1 and sheet.all_match(roles["video"], rf".*\d{_IMAGE}"):
+        heading = sheet.headings[roles["video"]]
+        warn(
+            f"{sheet.path}: each image counts as a video of its own; if they are frames, with a "
+            f"folder for each video, give --step-column {heading}"
+        )
 
 
 def _split_ids(ids: Any) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
@@ -93,7 +102,9 @@ def _steps(sheet: Sheet, column: int, videos: Any) -> tuple[Any, NDArray[Any]]:
         return videos, np.array([int(match[1]) for match in whole if match], np.int64)[codes]
     # One stray word among numbers is the fault, not the numbers.
     usable = [
-        bool(match) if any(whole) else text[-1:].isdecimal() and not re.fullmatch(NUMBER, text)
+        bool(match)
+        if any(whole)
+        else bool(_NUMBERED.search(text)) and not re.fullmatch(NUMBER, text)
         for match, text in zip(whole, texts, strict=True)
     ]
     if not all(usable):
@@ -104,6 +115,8 @@ def _steps(sheet: Sheet, column: int, videos: Any) -> tuple[Any, NDArray[Any]]:
     steps = np.array(texts, dtype=object)[codes]
     if videos is None and all(re.fullmatch(r".*\d_\d+", text) for text in texts):
         videos = _split_ids(steps)[0]
+    elif videos is None and all(folders := [re.match(r"(.+)[/\\]", text) for text in texts]):
+        videos = np.array([match[1] for match in folders if match], dtype=object)[codes]
     return videos, steps
 
 

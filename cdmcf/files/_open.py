@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from cdmcf.files._escape import MEDIA_SUFFIX
 from cdmcf.files._formats import (
     HEADINGS,
     HEADLESS,
@@ -46,13 +47,14 @@ def read_sheets(
 
     It gives one sheet or, with `most_cells`, a sheet for each slice of about that size.
     """
+    known = HEADINGS | {plain(name) for name in named}
     # A pipe can be read only once.
     source = str(path) if path.is_file() else pa.py_buffer(path.read_bytes())
     try:
         with pa.input_stream(source) as stream:
             head = stream.read(4)
             if head == b"PAR1":
-                yield from _read_parquet(path, source, most_cells)
+                yield from _read_parquet(path, source, known, most_cells)
                 return
             is_cut, size = True, 1 << 16
             while is_cut and len(head) < _BLOCK and not has_enough_lines(head):
@@ -62,9 +64,12 @@ def read_sheets(
             source = pa.py_buffer(head)
         if head.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise UnknownTable(f"{path} is a workbook or an archive; save the table as CSV")
+        if head.startswith(b"\x89CDMCF"):
+            raise UnknownTable(f"{path} is a model; give it as --model")
+        if MEDIA_SUFFIX.search(path.name):
+            raise UnknownTable(f"{path} is no table; give its scores, or score it with cdmcf index")
         raw = first_lines(head, is_cut)
         lines = [line.decode("utf-8-sig") for line in raw]
-        known = HEADINGS | {plain(name) for name in named}
         header = find_header(path, lines, known, headless)
         skip = sum(map(len, raw[: header.first_row]))
         # Between semicolons, 1.200 may be thousands; as text, it is checked against the rest.
@@ -108,17 +113,33 @@ def _slices(source: Any, skip: int, size: int | None) -> Iterator[tuple[Any, int
     yield pa.py_buffer(text + more), 0, before
 
 
-def _read_parquet(path: Path, source: Any, most_cells: int | None) -> Iterator[Sheet]:
+def _read_parquet(
+    path: Path, source: Any, known: Collection[str], most_cells: int | None
+) -> Iterator[Sheet]:
     from pyarrow.parquet import ParquetFile
 
     # With a buffer, a row group of any size is read page by page.
     with ParquetFile(source, buffer_size=1 << 16, pre_buffer=False) as file:
         n_rows, first = file.metadata.num_rows, 1
+        ranges = [r for r in _range_indexes(file.schema_arrow, n_rows) if plain(r[0]) in known]
         count = math.ceil(n_rows * file.metadata.num_columns / (most_cells or math.inf))
         for rows in file.iter_batches(math.ceil(n_rows / count)) if count > 1 else [file.read()]:
             table, lines = pa.table(rows), np.arange(first, first + len(rows))
-            yield Sheet(path, table.column_names, table.columns, lines, is_slice=first > 1)
+            sheet = Sheet(path, table.column_names, table.columns, lines, is_slice=first > 1)
+            for name, start, step in ranges:
+                sheet.headings.insert(0, name)
+                sheet.columns.insert(0, pa.chunked_array([start + step * (lines - 1)]))
+            yield sheet
             first += len(rows)
+
+
+def _range_indexes(schema: pa.Schema, n_rows: int) -> Iterator[tuple[str, int, int]]:
+    """The name, start and step of a RangeIndex, which pandas saves as a note and not a column."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index.get("name") not in schema.names:
+            start, step = index["start"], index["step"]
+            if len(range(start, index["stop"], step)) == n_rows:
+                yield str(index["name"] or ""), start, step
 
 
 def _read_delimited(

@@ -107,7 +107,8 @@ def _values(sheet: Sheet, column: int, content: Content) -> NDArray[Any]:
     if sheet.headless:  # qrels, whose relevance may be graded
         values = np.sign(values)
     if (wrong := (values != 0) & (np.abs(values) != 1) & ~np.isnan(values)).any():
-        sheet.fail(wrong, column, "is no label; use 1, 0, or -1 for unknown, or --ignore-column")
+        cure = "use 1, 0, or -1 for unknown, or --ignore-column; or are these the scores?"
+        sheet.fail(wrong, column, f"is no label; {cure}")
     return np.where(values < 0, np.nan, values).astype(np.float32)
 
 

@@ -18,6 +18,8 @@ from cdmcf.files._names import rename_concepts, rename_videos, report_near_names
 from cdmcf.files._part import Part, all_videos
 from cdmcf.files._sources import read_parts
 
+LABEL_ROLES = ("concept", "label", "list")
+
 
 def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:
     """Read scores from a file, several files or a folder, in any format that is recognised.
@@ -35,7 +37,7 @@ def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:
     """
     settings = Options(**options)
     parts, durations = read_parts(paths, "score", settings)
-    report_unused(settings, parts, optional=("concept", "label", "list"))
+    report_unused(settings, parts, LABEL_ROLES)
     return _scores(parts, durations, settings)
 
 
@@ -168,6 +170,8 @@ def _stepwise_labels(parts: list[Part]) -> pd.DataFrame:
 
 def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[str]) -> None:
     """Warn of named columns that no file has. The `optional` roles may be for other files."""
+    if optional == LABEL_ROLES and isinstance(parts[0].values, tuple):
+        optional = ("label", "list")  # these scores name their concepts in some other column
     headings = {plain(heading) for part in parts for heading in part.headings}
     named = [name for role, name in options.columns.items() if role not in optional]
     if unused := [name for name in named if plain(name) not in headings]:

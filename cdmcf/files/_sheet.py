@@ -16,7 +16,7 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", 
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _THOUSANDS = r"^[1-9]\d{0,2}(,\d{3})+$"
-_CLOCK = r"(\d+:)?\d+:[0-5]\d([.,]\d+)?"
+CLOCK = r"(\d+:)?\d+:[0-5]\d([.,]\d+)?"
 
 
 @dataclass
@@ -103,13 +103,10 @@ class Sheet:
 
     def seconds(self, column: int) -> NDArray[np.float64]:
         """Return times, given as seconds or as h:mm:ss, in seconds."""
-        if _is_numeric(self.columns[column]) or not self.all_match(column, _CLOCK):
+        if _is_numeric(self.columns[column]) or not self.all_match(column, CLOCK):
             return self.numbers(column).astype(float)
         codes, texts = self.coded(column)
-        fields = [[] if text in MISSING else text.replace(",", ".").split(":") for text in texts]
-        return np.array([np.polyval(np.array(f, float), 60) if f else np.nan for f in fields])[
-            codes
-        ]
+        return np.array([np.nan if t in MISSING else clock_seconds(t) for t in texts])[codes]
 
     def _as_text(self, column: int) -> pa.Array:
         cells = self.columns[column]
@@ -178,6 +175,11 @@ class Sheet:
             grouped = pc.match_substring_regex(cells.filter(marked), _THOUSANDS)
             if pc.all(grouped).as_py():
                 self.fail(marked, column, "may be thousands or decimals; write it with no comma")
+
+
+def clock_seconds(text: str) -> float:
+    """Return the seconds of a time that matches `CLOCK`."""
+    return float(np.polyval(np.array(text.replace(",", ".").split(":"), float), 60))
 
 
 def _is_numeric(cells: pa.ChunkedArray) -> bool:
