@@ -48,11 +48,9 @@ def concept_names(frame: pd.DataFrame) -> list[str]:
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
     ids, levels = id_columns(frame), list(frame.index.names)
-    if {"step", "start"}.isdisjoint([*ids, *levels]):
-        if step := next((name for name in (*STEP_NAMES, *TIME_NAMES) if name in levels), None):
-            frame = frame.set_axis(
-                frame.index.set_names(["step" if n == step else n for n in levels])
-            )
+    step = next((name for name in (*STEP_NAMES, *TIME_NAMES) if name in levels), None)
+    if step and {"step", "start"}.isdisjoint([*ids, *levels]):
+        frame = frame.set_axis(frame.index.set_names(["step" if n == step else n for n in levels]))
     if not ids:
         return frame
     concept_names(frame)  # an id may not be there twice either

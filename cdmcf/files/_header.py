@@ -64,9 +64,12 @@ def find_header(
                 if len(cells) == len(best.headings) and separator == best.separator:
                     return best  # the rows have begun
                 continue
-            widest = max(widest, sum(map(bool, cells)))
+            n_headings = (
+                len(cells) if all(cells[1:]) else sum(map(bool, cells))
+            )  # an index has none
+            widest = max(widest, n_headings)
             found = {plain(cell) for cell in cells}.intersection(known)
-            if len(found) > most and found & keys and sum(map(bool, cells)) > 1:
+            if len(found) > most and found & keys and n_headings > 1:
                 headings = [unescape_cell(cell) for cell in cells]
                 best, most = Header(headings, separator, number + reader.line_num), len(found)
     if best is not None:
