@@ -8,16 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import rivals
-from protocol import OURS, GainTable, Half, Refiner, print_row, with_both
-from scipy.special import logit
+from protocol import OURS, GainTable, Half, Method, clipped_logit, print_row, with_both
 from sklearn.linear_model import LogisticRegression
 
 import cdmcf
 
 
-def published(method: type, labelled: bool) -> Refiner:
+def published(kind: type, labelled: bool) -> Method:
     def refine(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        model = method().fit(None, train.labels if labelled else None, groups=train.groups)
+        model = kind().fit(None, train.labels if labelled else None, groups=train.groups)
         return model.transform(scores, groups=groups)
 
     return refine
@@ -44,7 +43,7 @@ METHODS = {
 
 def platt(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A sigmoid of each concept's logit, or its smoothed rate if it has only one class."""
-    seen, new = (logit(x.astype(float).clip(1e-6, 1 - 1e-6)) for x in (train.scores, scores))
+    seen, new = clipped_logit(train.scores), clipped_logit(scores)
     found = np.tile((train.labels.sum(axis=0) + 1) / (len(seen) + 2), (len(new), 1))
     for c in np.flatnonzero(train.labels.std(axis=0) > 0):
         model = LogisticRegression().fit(seen[:, [c]], train.labels[:, c])
@@ -52,10 +51,10 @@ def platt(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return found
 
 
-def log_loss(pairs: list[tuple[Half, Half]], refiner: Refiner) -> float:
+def log_loss(pairs: list[tuple[Half, Half]], method: Method) -> float:
     losses = []
     for train, test in pairs:
-        p = refiner(train, test.scores, test.groups)
+        p = method(train, test.scores, test.groups)
         losses.append(-np.log(np.where(test.labels, p, 1 - p)).mean())
     return float(np.mean(losses))
 
@@ -68,14 +67,12 @@ def main() -> None:
     table = GainTable(args.folder, "Given", "Method")
     print_row("", "raw mAP", *(f"{raw:.3f}" for raw in table.raw), "")
     for given, others in METHODS.items():
-        for name, refiner in (
+        for name, method in (
             {"**Refiner**": OURS[given]} | ({} if args.no_rivals else others)
         ).items():
-            table.add(refiner, given, name)
-    for name, refiner in ("Refiner", with_both), ("Platt scaling", platt):
-        print_row(
-            "log loss", name, *(f"{log_loss(pairs, refiner):.4f}" for pairs in table.sets), ""
-        )
+            table.add(method, given, name)
+    for name, method in ("Refiner", with_both), ("Platt scaling", platt):
+        print_row("log loss", name, *(f"{log_loss(pairs, method):.4f}" for pairs in table.sets), "")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 import cdmcf
 
@@ -22,7 +23,7 @@ class Half(NamedTuple):
 
 
 # (training half, scores to refine, their groups) -> refined scores
-Refiner = Callable[[Half, np.ndarray, np.ndarray], np.ndarray]
+Method = Callable[[Half, np.ndarray, np.ndarray], np.ndarray]
 
 
 def data_sets(folder: Path) -> list[Path]:
@@ -40,6 +41,10 @@ def splits(path: Path) -> Iterator[tuple[Half, Half]]:
     a, b = (Half(*(data[k][data["half"] == s] for k in Half._fields)) for s in (0, 1))
     yield a, b
     yield b, a
+
+
+def clipped_logit(scores: np.ndarray, least: float = 1e-6) -> np.ndarray:
+    return logit(scores.astype(float).clip(least, 1 - least))
 
 
 def average_precisions(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -62,9 +67,9 @@ def judge(test: Half, scores: np.ndarray) -> float:
     return float(average_precisions(test.labels, scores)[judged].mean())
 
 
-def mean_ap(pairs: Iterable[tuple[Half, Half]], refiner: Refiner) -> float:
+def mean_ap(pairs: Iterable[tuple[Half, Half]], method: Method) -> float:
     return float(
-        np.mean([judge(test, refiner(train, test.scores, test.groups)) for train, test in pairs])
+        np.mean([judge(test, method(train, test.scores, test.groups)) for train, test in pairs])
     )
 
 
@@ -96,8 +101,8 @@ class GainTable:
         print_row(*titles, *(path.stem for path in paths), "mean of real sets")
         print_row(*["---"] * (len(titles) + len(paths) + 1))
 
-    def add(self, refiner: Refiner, *titles: str) -> np.ndarray:
-        gains = 100 * (np.array([mean_ap(pairs, refiner) for pairs in self.sets]) / self.raw - 1)
+    def add(self, method: Method, *titles: str) -> np.ndarray:
+        gains = 100 * (np.array([mean_ap(pairs, method) for pairs in self.sets]) / self.raw - 1)
         print_row(*titles, *(f"{gain:+z.1f}" for gain in (*gains, gains[self.real].mean())))
         return gains
 

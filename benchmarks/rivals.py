@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from lightgbm import LGBMClassifier
-from protocol import Half, average_precisions
+from protocol import Half, average_precisions, clipped_logit
 from scipy.ndimage import gaussian_filter1d, median_filter
-from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 BOOSTING = {
@@ -31,10 +30,6 @@ def _filters(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
         fs += [lambda v, s=s: median_filter(v, (s, 1), mode="nearest") for s in (3, 7, 15)]
         fs += [lambda v: v.mean(axis=0), lambda v: v.max(axis=0)]
     return np.stack([_per_video(scores, groups, f) for f in fs], axis=-1)
-
-
-def raw(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return scores
 
 
 def fixed_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -88,7 +83,7 @@ def boosted_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.n
 
 def logistic_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     def learn(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-        x, z = (logit(a.astype(float).clip(1e-6, 1 - 1e-6)) for a in (x, z))
+        x, z = clipped_logit(x), clipped_logit(z)
         mean, spread = x.mean(axis=0), x.std(axis=0) + 1e-6
         model = LogisticRegression(C=0.03).fit((x - mean) / spread, y)
         return model.decision_function((z - mean) / spread)
