@@ -5,10 +5,11 @@ python robustness.py FOLDER
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from protocol import OURS, Half, data_sets, judge, print_row, splits
+from protocol import OURS, Half, clipped_logit, data_sets, judge, print_row, splits
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
@@ -18,16 +19,44 @@ Rng = np.random.Generator
 Pair = tuple[Half, Half]
 MOST_STEPS = 60_000
 
-# Each makes a detector from the labels and the real scores.
-GOOD_DETECTORS: dict[str, Callable[[np.ndarray, np.ndarray, Rng], np.ndarray]] = {
-    "0.1 or 0.9, with noise": lambda y, s, r: r.normal(0.1 + 0.8 * y, 0.15).clip(0, 1),
-    "0.3 or 0.7, with noise": lambda y, s, r: r.normal(0.3 + 0.4 * y, 0.08).clip(0, 1),
-    "logits 5 apart, with noise": lambda y, s, r: expit(r.normal(5 * y - 2.5)),
-    "half the label, half the score": lambda y, s, r: (y + s) / 2,
-    "the logit moved 3 toward the label": lambda y, s, r: expit(
-        logit(s.clip(1e-4, 1 - 1e-4)) + 6.0 * y - 3
+
+def drifting(half: Half, rng: Rng, separation: float) -> np.ndarray:
+    """A third each of white noise, slow drift, and an error for the whole video.
+
+    Positives lie `separation` standard deviations of that noise above negatives.
+    """
+    white, slow = rng.standard_normal((2, *half.labels.shape))
+    videos = np.unique(half.groups, return_inverse=True)[1]
+    level = rng.standard_normal((videos.max() + 1, half.labels.shape[1]))[videos]
+    noise = (white + lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], slow, axis=0) + level) / np.sqrt(3)
+    prior = logit(half.labels.mean(axis=0).clip(1e-4, 0.5))
+    return expit(2 * (separation * (half.labels - 0.5) + noise) + prior)
+
+
+def at_precision(half: Half, rng: Rng, target: float) -> np.ndarray:
+    return cdmcf.simulate.detector_scores(half.labels, target, rng)
+
+
+Detector = Callable[[Half, Rng], np.ndarray]
+
+# These replace the detectors of the sets that have scores.
+CHANGED_DETECTORS: dict[str, Detector] = {
+    "0.1 or 0.9, with noise": lambda h, r: r.normal(0.1 + 0.8 * h.labels, 0.15).clip(0, 1),
+    "0.3 or 0.7, with noise": lambda h, r: r.normal(0.3 + 0.4 * h.labels, 0.08).clip(0, 1),
+    "logits 5 apart, with noise": lambda h, r: expit(r.normal(5 * h.labels - 2.5)),
+    "half the label, half the score": lambda h, r: (h.labels + h.scores) / 2,
+    "0.4 of the label, 0.6 of the score": lambda h, r: (2 * h.labels + 3 * h.scores) / 5,
+    "the logit moved 3 toward the label": lambda h, r: expit(
+        clipped_logit(h.scores, 1e-4) + 6.0 * h.labels - 3
     ),
-    "simulated at AP 0.98": lambda y, s, r: cdmcf.simulate.detector_scores(y, 0.98, r),
+    "every logit lowered by 6": lambda h, r: expit(clipped_logit(h.scores) - 6),
+    "every logit lowered by 12": lambda h, r: expit(clipped_logit(h.scores) - 12),
+    "simulated at AP 0.98": partial(at_precision, target=0.98),
+}
+# And these are for the sets that have only labels.
+SIMULATED_DETECTORS: dict[str, Detector] = {
+    **{f"simulated at AP {ap}": partial(at_precision, target=ap) for ap in (0.15, 0.4, 0.8)},
+    **{f"drifting noise, {gap} apart": partial(drifting, separation=gap) for gap in (2, 3, 4, 5)},
 }
 
 
@@ -43,15 +72,6 @@ def unrelated(train: Half, other: Half, rng: Rng) -> Half:
     return train._replace(labels=other.labels[rows][:, columns])
 
 
-def drifting(labels: np.ndarray, groups: np.ndarray, rng: Rng) -> np.ndarray:
-    """A third each of white noise, slow drift, and an error for the whole video."""
-    white, slow = rng.standard_normal((2, *labels.shape))
-    videos = np.unique(groups, return_inverse=True)[1]
-    level = rng.standard_normal((videos.max() + 1, labels.shape[1]))[videos]
-    noise = (white + lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], slow, axis=0) + level) / np.sqrt(3)
-    return expit(2 * (2 * labels + noise) - 2 + logit(labels.mean(axis=0).clip(1e-4, 0.5)))
-
-
 def halves(whole: Half) -> Pair:
     odd = np.unique(whole.groups, return_inverse=True)[1] % 2 == 1
     return Half(*(array[odd] for array in whole)), Half(*(array[~odd] for array in whole))
@@ -61,8 +81,8 @@ def cases(folder: Path, rng: Rng) -> Iterator[tuple[str, dict[str, Pair]]]:
     real = {path.stem: next(splits(path)) for path in data_sets(folder)}
     unscored = {}
     for path in sorted(folder.glob("*.labels.npz")):
-        data = np.load(path)
-        unscored[path.stem] = Half(None, data["labels"][:MOST_STEPS], data["groups"][:MOST_STEPS])
+        data, name = np.load(path), path.name.removesuffix(".labels.npz")
+        unscored[name] = Half(None, data["labels"][:MOST_STEPS], data["groups"][:MOST_STEPS])
 
     def trained_on(change: Callable[[Half], Half]) -> dict[str, Pair]:
         return {name: (change(train), test) for name, (train, test) in real.items()}
@@ -71,33 +91,22 @@ def cases(folder: Path, rng: Rng) -> Iterator[tuple[str, dict[str, Pair]]]:
     yield "shuffled labels", trained_on(lambda t: t._replace(labels=rng.permutation(t.labels)))
     for name, other in unscored.items():
         yield f"{name} as the labels", trained_on(lambda t, other=other: unrelated(t, other, rng))
-    for title, make in GOOD_DETECTORS.items():
+    for title, make in CHANGED_DETECTORS.items():
         yield (
             title,
             {
-                name: tuple(
-                    half._replace(scores=make(half.labels, half.scores, rng)) for half in pair
-                )
+                name: tuple(half._replace(scores=make(half, rng)) for half in pair)
                 for name, pair in real.items()
             },
         )
-    for target in 0.15, 0.4, 0.8:
+    for title, simulate in SIMULATED_DETECTORS.items():
         yield (
-            f"simulated at AP {target}",
+            title,
             {
-                name: halves(
-                    half._replace(scores=cdmcf.simulate.detector_scores(half.labels, target, rng))
-                )
+                name: halves(half._replace(scores=simulate(half, rng)))
                 for name, half in unscored.items()
             },
         )
-    yield (
-        "simulated with drifting noise",
-        {
-            name: halves(half._replace(scores=drifting(half.labels, half.groups, rng)))
-            for name, half in unscored.items()
-        },
-    )
 
 
 def main() -> None:
@@ -111,10 +120,10 @@ def main() -> None:
     for title, pairs in cases(args.folder, np.random.default_rng(args.seed)):
         raw = {name: judge(test, test.scores) for name, (_, test) in pairs.items()}
         cells = []
-        for refiner in OURS.values():
+        for method in OURS.values():
             gain, name = min(
                 (
-                    100 * (judge(test, refiner(train, test.scores, test.groups)) / raw[name] - 1),
+                    100 * (judge(test, method(train, test.scores, test.groups)) / raw[name] - 1),
                     name,
                 )
                 for name, (train, test) in pairs.items()
