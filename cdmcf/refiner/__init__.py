@@ -138,9 +138,7 @@ class Refiner(Estimator):
 
     def _adapted(self, model: Model, scores: Matched) -> Model:
         labels = _stored_labels(model)
-        calibration, smoother = adapt_smoother(
-            scores.values, scores.timeline, labels, model.scale, self.n_jobs
-        )
+        calibration, smoother = adapt_smoother(scores.values, scores.timeline, labels, model.scale)
         names = model.names if model.width else scores.table.names
         kept = [] if labels is None else [(Section.LABEL_LINKS, labels.correlation)]
         return smoother.model(calibration, names, model.notes, kept)

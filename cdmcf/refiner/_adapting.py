@@ -3,26 +3,53 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdmcf._columns import observed_mean
+from cdmcf._columns import label_rates, observed_mean
+from cdmcf._parallel import spans
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner import _parts
-from cdmcf.refiner._evidence import Evidence, persistence, ramp, sparseness, weigh_evidence
-from cdmcf.refiner._parts import SMOOTHER_CUES, Calibration, Smoother
+from cdmcf.refiner._evidence import Scaled, persistence, ramp, weigh_evidence
+from cdmcf.refiner._parts import Calibration, Smoother
 from cdmcf.refiner._statistics import (
     centred,
     choose_sources,
     correlation,
+    evenly,
     expit,
     quantiles,
+    sorted_columns,
     squared_lengths,
 )
 
-SAMPLE_CELLS, LEAST_SAMPLE_ROWS, BLOCK = 1_000_000, 4000, 96
+
+class Budget(NamedTuple):
+    """The size of a sample: about `cells`, in a number of rows that is within bounds."""
+
+    cells: int
+    least_rows: int
+    most_rows: int
+    block: int  # steps that are taken together
+
+    def rows(self, width: int) -> int:
+        return min(max(self.cells // width, self.least_rows), self.most_rows)
+
+    def take(self, values: Matrix, timeline: Timeline) -> tuple[Matrix, Timeline]:
+        wanted = self.rows(values.shape[1])
+        if len(values) <= wanted:
+            return values, timeline
+        rows = timeline.sample(wanted, self.block)
+        return values.take(rows, axis=0), timeline.select(rows)
+
+
+INDEPENDENT_AFTER = 24  # steps
+SCORE_SAMPLE = Budget(1_000_000, 4000, 24_000, INDEPENDENT_AFTER)
+SCALE_SAMPLE = Budget(200_000, 256, 24_000, 4)  # a part of that, since quantiles need less
+LABEL_SAMPLE = Budget(20_000_000, 4000, 128_000, 96)  # larger, for the sake of rare labels
+ROWS_AT_ONCE = 1024
 
 BACKGROUND = -5.0  # the highest logit for a lower quartile
 PEAK, SPARSE_PEAK = 2.0, -1.0  # the lowest logit for the peaks
@@ -32,10 +59,11 @@ BANDWIDTH = 3.0  # in mean squared distances between adjacent steps
 SMOOTHING, CROWDING = 5.0, 0.25
 SCORE_CONTEXT, LABEL_CONTEXT = 1.0, 2.0
 SIGNIFICANCE = 1.5  # standard errors that are taken off a correlation of scores
-INDEPENDENT_AFTER = 24  # steps
+POOLING = 2.0  # steps that are pooled to find links, for each unit of smoothing
 LINKS, DAMPING = 16, 4.0
 
 # Each pair turns a statistic into a weight from 0 to 1.
+SPARSE = (0.5, 0.8)
 AGREEMENT, ECHO = (0.0, 0.1), (0.0, 0.7)
 LABEL_PERSISTENCE = (0.15, 0.45)
 
@@ -49,106 +77,113 @@ class LabelLinks(NamedTuple):
     persistence: float
 
 
-def _sample(values: Matrix, timeline: Timeline, cells: int) -> tuple[Matrix, Timeline]:
-    rows = timeline.sample(max(LEAST_SAMPLE_ROWS, cells // values.shape[1]), BLOCK)
-    return (values, timeline) if len(rows) == len(values) else (values[rows], timeline.select(rows))
-
-
 def study_labels(labels: Matrix, timeline: Timeline) -> LabelLinks:
-    labels, timeline = _sample(labels, timeline, 20 * SAMPLE_CELLS)
-    truth = np.where(labels >= 0, labels, np.float32(np.nan))
-    rates, deviations = observed_mean(truth), centred(truth)
-    sources = choose_sources(rates * (1 - rates))
-    lasts = persistence(deviations.take(sources, axis=1), timeline)
-    return LabelLinks(rates, sources, correlation(deviations, sources), lasts)
+    labels, timeline = LABEL_SAMPLE.take(labels, timeline)
+    rates = label_rates(labels)
+    sources, centre = choose_sources(rates * (1 - rates)), rates.astype(np.float32)
+
+    def deviations(some: Matrix) -> Matrix:
+        return (some - centre) * (some >= 0)
+
+    pieces = (deviations(labels[first:last]) for first, last in spans(len(labels), ROWS_AT_ONCE))
+    some, timeline = SCORE_SAMPLE.take(labels, timeline)
+    lasts = persistence(deviations(some).take(sources, axis=1), timeline)
+    return LabelLinks(rates, sources, correlation(pieces, sources), lasts)
 
 
 def adapt_smoother(
-    scores: Matrix, timeline: Timeline, labels: LabelLinks | None, scale: str, n_jobs: int | None
+    scores: Matrix, timeline: Timeline, labels: LabelLinks | None, scale: str
 ) -> tuple[Calibration, Smoother]:
-    scores, timeline = _sample(scores, timeline, SAMPLE_CELLS)
-    calibration, mean, activity, jump, evidence = _survey(scores, timeline, labels, scale)
-    doubt, trust, lasting = evidence
+    scores, timeline = SCORE_SAMPLE.take(scores, timeline)
+    calibration, scaled = _rescale(scores, timeline, labels, scale)
+    doubt, trust, lasting = weigh_evidence(scaled, timeline)
     trust *= lasting
     if labels is not None and labels.persistence > 0.03:  # below that, their order means nothing
         trust = min(trust, ramp(labels.persistence, LABEL_PERSISTENCE))
-
     smoother = replace(
-        Smoother.idle(len(mean)),
-        bandwidth=BANDWIDTH * jump + 1e-30,
+        Smoother.idle(len(scaled.mean)),
+        bandwidth=BANDWIDTH * _jump(scaled.p, timeline) + 1e-30,
+        # Smoothing is what smears a brief concept, so it pays for `lasting` again, beside the
+        # share in `trust` that it has in common with crowding and links.
         smoothing=SMOOTHING * trust * lasting * doubt**2,
         crowding=CROWDING * trust * doubt,
-        mean=mean,
+        context=SCORE_CONTEXT * trust * doubt,
+        mean=scaled.mean,
     )
-    model = smoother.model(calibration)
-    roots = _parts.read_cue(model, scores, timeline.starts, len(SMOOTHER_CUES), n_jobs)
-    context, sources, weights = _link(roots, activity, labels, trust, timeline)
-    linked = replace(smoother, context=context * doubt, sources=sources, weights=weights)
-    return calibration, replace(linked, centre=observed_mean(roots))
+    return calibration, _linked(smoother, scaled, labels, doubt, trust, timeline)
 
 
-def _survey(
+def _rescale(
     scores: Matrix, timeline: Timeline, labels: LabelLinks | None, scale: str
-) -> tuple[Calibration, Matrix, Matrix, float, Evidence]:
-    """The working scale and, on it, each concept's mean and variance, the mean squared distance
-    between adjacent steps, and the evidence. The tables that these take are freed on return."""
+) -> tuple[Calibration, Scaled]:
+    """A scale on which the background is low and the peaks stand out, and the scores on it."""
     margins = _parts.margins(scores, scale, _parts.NO_OFFSET)
-    ordered = margins.T.copy()
-    ordered.sort(axis=1)
-    calibration, heights, p = _working_scale(margins, ordered, labels, scale)
-    mean = expit(calibration.slope * calibration.fill + calibration.bias)
-    jump = observed_mean(np.diff(np.sqrt(p), axis=0)[timeline.follows[1:]] ** 2).sum()
-    variance = squared_lengths(centred(p)) / max(1, len(p))
-    activity = np.where(variance > 1e-14, variance, 0)
-    live = np.flatnonzero(activity)
-    sharpness = float(np.mean(variance[live] / (mean * (1 - mean))[live])) if len(live) else 1.0
-    if len(live) < len(mean):
-        margins, heights, p = (table.take(live, axis=1) for table in (margins, heights, p))
-        ordered = ordered[live]
-    evidence = weigh_evidence(margins, heights, p, ordered, sharpness, timeline)
-    return calibration, mean, activity, jump, evidence
-
-
-def _working_scale(
-    margins: Matrix, ordered: Matrix, labels: LabelLinks | None, scale: str
-) -> tuple[Calibration, Matrix, Matrix]:
-    """A scale on which the background is low and the peaks stand out.
-
-    With it come each score's height from background (0) to peak (1), and its probability.
-    """
-    width, n_observed = margins.shape[1], np.count_nonzero(~np.isnan(ordered), axis=1)
-    seen = n_observed > 0
-    background = np.zeros(width, np.float32)
+    ordered = sorted_columns(SCALE_SAMPLE.take(margins, timeline)[0])
+    n_observed = (~np.isnan(ordered)).sum(axis=1)
+    seen, background = n_observed > 0, np.zeros(len(ordered), np.float32)
     background[seen] = ordered[seen, (n_observed[seen] - 1) // 4]
-    heights = margins - background
+    lowest = np.count_nonzero(ordered == ordered[:, :1]) / max(1, n_observed.sum())
+    sparse = ramp(float(lowest), SPARSE)
+
+    heights = ordered.T - background
     (span,) = quantiles(heights, PEAK_QUANTILE)
     span = span if span > 1e-9 else SPAN[0]
-    sparse = sparseness(ordered)
     # Where zeros are the background, any distance to the peaks is as good as another.
-    wanted = max(SPAN[0], span if sparse else min(span, SPAN[1]))
-    slope = wanted / span
-    heights /= span
+    slope = max(SPAN[0], span if sparse else min(span, SPAN[1])) / span
     levels = np.minimum(background * min(slope, 1), BACKGROUND)
-    (peak,) = quantiles(wanted * heights + levels, PEAK_QUANTILE)
+    (peak,) = quantiles(slope * heights + levels, PEAK_QUANTILE)
     levels = np.minimum(levels + max(0, (SPARSE_PEAK if sparse else PEAK) - peak), BACKGROUND)
-    bias = np.where(seen, levels - slope * background.astype(np.float64), 0)
-    p = expit(wanted * heights + levels)
+
+    p = expit((margins - background) * slope + levels)
     mean = np.where(seen, observed_mean(p), 0.01 if labels is None else labels.rates)
     mean = mean.clip(1e-30, 1 - 1e-6)
+    variance = squared_lengths(centred(p)) / max(1, len(p))
+    variance *= seen & (variance > 1e-14)
+    bias = np.where(seen, levels - slope * background.astype(np.float64), 0)
     fill = (np.log(mean / (1 - mean)) - bias) / slope
-    return Calibration(scale, _parts.NO_OFFSET, np.full(width, slope), bias, fill), heights, p
+    calibration = Calibration(scale, _parts.NO_OFFSET, np.full(len(mean), slope), bias, fill)
+    return calibration, Scaled(margins, p, background, mean, variance, span, sparse)
 
 
-def _link(
-    roots: Matrix, activity: Matrix, labels: LabelLinks | None, trust: float, timeline: Timeline
-) -> tuple[float, Indices, Matrix]:
-    """The weight of context, and each concept's links: from the labels, if the scores agree."""
-    live = activity > 0
-    deviations, sources = centred(roots) * live, choose_sources(activity)
-    observed = correlation(deviations, sources)
-    error = 1 / np.sqrt(max(1, np.ceil(timeline.lengths / INDEPENDENT_AFTER).sum()))
-    links = np.sign(observed) * np.maximum(abs(observed) - SIGNIFICANCE * error, 0)
-    context = SCORE_CONTEXT * trust
+def _jump(p: Matrix, timeline: Timeline) -> float:
+    """The mean squared distance between the roots of adjacent steps."""
+    rows = np.flatnonzero(timeline.follows)
+    rows = rows[evenly(len(rows), SCALE_SAMPLE.rows(p.shape[1]))]
+    return float(observed_mean((np.sqrt(p[rows]) - np.sqrt(p[rows - 1])) ** 2).sum())
+
+
+def _pooled_roots(p: Matrix, timeline: Timeline, smoothing: float) -> Matrix:
+    """Roots of a few steps at a time, which are much like smoothed roots and far cheaper."""
+    steps = 1 + round(POOLING * smoothing)
+    if steps == 1:
+        return np.sqrt(p)
+    places = np.arange(len(p)) - np.repeat(timeline.starts[:-1], timeline.lengths)
+    firsts = np.flatnonzero(places % steps == 0)
+    lasts = np.append(firsts[1:], len(p)) - 1
+    pools = p.take(np.minimum(firsts[:, None] + np.arange(steps), lasts[:, None]), axis=0)
+    counts: Any = steps
+    if (missing := np.isnan(pools)).any():
+        pools[missing] = 0
+        counts = np.where(missing.all(axis=1), np.float32(np.nan), (~missing).sum(1, np.float32))
+    return np.sqrt(np.sqrt(np.einsum("ptc,ptc->pc", pools, pools) / counts))
+
+
+def _linked(
+    smoother: Smoother,
+    scaled: Scaled,
+    labels: LabelLinks | None,
+    doubt: float,
+    trust: float,
+    timeline: Timeline,
+) -> Smoother:
+    """The smoother with each concept's links: from the labels, if the scores agree."""
+    chance = SIGNIFICANCE / max(1, int(np.ceil(timeline.lengths / INDEPENDENT_AFTER).sum())) ** 0.5
+    if labels is None and chance >= 1:
+        return smoother
+    roots = _pooled_roots(scaled.p, timeline, smoother.smoothing)
+    live, sources = scaled.variance > 0, choose_sources(scaled.variance)
+    observed = correlation([centred(roots) * live], sources)
+    links, context = observed - observed.clip(-chance, chance), smoother.context
     if labels is not None:
         _, ours, theirs = np.intersect1d(sources, labels.sources, return_indices=True)
         labelled = np.zeros_like(links)
@@ -158,13 +193,15 @@ def _link(
         links += np.where(live, agreement, 1) * (labelled - links)
         # Scores that already repeat the labels' correlations have little to gain from them.
         unused = 2 * (1 - ramp(echo, ECHO))
-        context += agreement * (LABEL_CONTEXT * max(trust, unused) - context)
+        context += agreement * (LABEL_CONTEXT * max(trust, unused) * doubt - context)
     strongest = np.argsort(-abs(links.T), axis=1, kind="stable")[:, :LINKS]
-    weights = np.take_along_axis(links.T, strongest, axis=1)
-    return (
-        context,
-        sources[strongest],
-        weights / (DAMPING + abs(weights).sum(axis=1, keepdims=True)),
+    weights = np.take_along_axis(links.T, strongest, axis=1).astype(np.float64)
+    return replace(
+        smoother,
+        context=context,
+        centre=observed_mean(roots),
+        sources=sources[strongest],
+        weights=weights / (DAMPING + abs(weights).sum(axis=1, keepdims=True)),
     )
 
 

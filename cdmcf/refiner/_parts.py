@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,12 +63,16 @@ class Calibration:
         )
 
 
+@lru_cache(maxsize=4)
+def _margin_model(width: int, scale: str, offset: float) -> Model:
+    zeros = np.zeros(width)
+    return Smoother.idle(width).model(Calibration(scale, offset, zeros + 1, zeros, zeros))
+
+
 def margins(values: Matrix, scale: str, offset: float) -> Matrix:
     """The margins of some rows as float32, with NaN where a score is missing."""
-    zeros = np.zeros(values.shape[1])
-    model = Smoother.idle(len(zeros)).model(Calibration(scale, offset, zeros + 1, zeros, zeros))
-    starts = np.unique(np.append(np.arange(0, len(values), 128), len(values)))
-    found = read_cue(model, values, starts, 0, n_jobs=1)
+    starts = np.minimum(np.arange(0, len(values) + 128, 128), len(values))
+    found = read_cue(_margin_model(values.shape[1], scale, offset), values, starts, 0, n_jobs=1)
     found[np.isnan(values)] = np.nan
     return found
 

@@ -1,5 +1,6 @@
 """Small statistics that both of the Refiner's models are made from."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ MOST_SOURCES = 512  # concepts that others may draw on; beyond it, work grows on
 
 def expit(logits: Any) -> Any:
     # SciPy's is several times slower than NumPy's vectorised exp.
-    return 1 / (1 + np.exp(-np.maximum(logits, -80)))
+    work = np.maximum(logits, -80.0)
+    np.exp(np.negative(work, out=work), out=work)
+    work += 1
+    return np.reciprocal(work, out=work)
 
 
 def evenly(count: int, most: int) -> Indices:
@@ -31,6 +35,13 @@ def quantiles(values: Matrix, *shares: float) -> list[float]:
         flat.partition(rank := round(share * last))  # which puts NaN last
         found.append(float(flat[rank]))
     return found or [0.0] * len(shares)
+
+
+def sorted_columns(values: Matrix) -> Matrix:
+    """Each column as a rising row, with its NaNs last."""
+    ordered = values.T.copy()
+    ordered.sort(axis=1)
+    return ordered
 
 
 def centred(values: Matrix) -> Matrix:
@@ -57,8 +68,17 @@ def without_self(links: Matrix, sources: Indices) -> Matrix:
     return links
 
 
-def correlation(deviations: Matrix, sources: Indices) -> Matrix:
-    """Sources x concepts. A constant column correlates with nothing."""
-    lengths = np.sqrt(squared_lengths(deviations)) + 1e-15
-    products = deviations[:, sources].T @ deviations
+def correlation(pieces: Iterable[Matrix], sources: Indices) -> Matrix:
+    """Sources x concepts, from deviations that come some rows at a time.
+
+    A constant column correlates with nothing.
+    """
+    products: Any = 0
+    squares: Any = 0
+    for deviations in pieces:
+        # NumPy halves the work of multiplying an array by itself.
+        whole = len(sources) == deviations.shape[1]
+        products += (deviations if whole else deviations.take(sources, axis=1)).T @ deviations
+        squares += squared_lengths(deviations)
+    lengths = np.sqrt(squares) + 1e-15
     return without_self(products / lengths / lengths[sources, None], sources)
