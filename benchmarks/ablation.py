@@ -26,7 +26,7 @@ CONSTANTS = {
     },
     "nothing": {
         _adapting: ["BACKGROUND", "BANDWIDTH", "SMOOTHING", "CROWDING", "SCORE_CONTEXT", "DAMPING"],
-        _evidence: ["CLEAN", "LEAST_LASTING"],
+        _evidence: ["FAINT", "LEAST_LASTING"],
     },
     "labels": {_adapting: ["BACKGROUND", "SMOOTHING", "CROWDING", "LABEL_CONTEXT", "DAMPING"]},
 }

@@ -37,6 +37,11 @@ def at_precision(half: Half, rng: Rng, target: float) -> np.ndarray:
     return cdmcf.simulate.detector_scores(half.labels, target, rng)
 
 
+def saturating(half: Half, rng: Rng) -> np.ndarray:
+    """Rounded to two decimals, so that some scores are 0 or 1, and then lowered."""
+    return expit(clipped_logit(drifting(half, rng, 4).round(2)) - 6)
+
+
 Detector = Callable[[Half, Rng], np.ndarray]
 
 # These replace the detectors of the sets that have scores.
@@ -50,13 +55,14 @@ CHANGED_DETECTORS: dict[str, Detector] = {
         clipped_logit(h.scores, 1e-4) + 6.0 * h.labels - 3
     ),
     "every logit lowered by 6": lambda h, r: expit(clipped_logit(h.scores) - 6),
-    "every logit lowered by 12": lambda h, r: expit(clipped_logit(h.scores) - 12),
+    "every logit lowered by 16": lambda h, r: expit(clipped_logit(h.scores) - 16),
     "simulated at AP 0.98": partial(at_precision, target=0.98),
 }
 # And these are for the sets that have only labels.
 SIMULATED_DETECTORS: dict[str, Detector] = {
     **{f"simulated at AP {ap}": partial(at_precision, target=ap) for ap in (0.15, 0.4, 0.8)},
     **{f"drifting noise, {gap} apart": partial(drifting, separation=gap) for gap in (2, 3, 4, 5)},
+    "drifting noise, rounded and lowered": saturating,
 }
 
 

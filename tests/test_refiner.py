@@ -5,13 +5,15 @@ import pytest
 import twins
 from conftest import World, noisy_world
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import logit
+from scipy.signal import lfilter
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 
 import cdmcf
+from cdmcf._timeline import from_groups
 from cdmcf.metrics import mean_average_precision
-from cdmcf.refiner import _cells, _logistic, _stacking, _statistics
+from cdmcf.refiner import _adapting, _cells, _evidence, _logistic, _stacking, _statistics
 
 GIVEN = ["nothing", "labels", "both"]
 
@@ -83,6 +85,34 @@ def test_awkward_training_does_no_harm(train, test, given, case):
             for w in (train, test)
         )
     assert gain(fitted(given, train), test) > 0.995
+
+
+@pytest.mark.parametrize("given", ["nothing", "labels"])
+@pytest.mark.parametrize("case", ["brief with drift", "biased heaps", "saturated"])
+def test_a_good_detector_is_not_harmed_without_labelled_scores(train, given, case):
+    rng = np.random.default_rng(0)
+    white, slow = rng.standard_normal((2, *train.labels.shape))
+    slow = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], slow, axis=0)
+    labels, bias = train.labels, rng.normal(0, 4, 20).clip(-5, 5)
+    if case == "brief with drift":
+        labels = labels & (np.arange(len(labels))[:, None] + rng.integers(12, size=20)) // 6 % 2
+        logits = 7.5 * labels + 1.2 * white + 1.6 * slow - 6
+    elif case == "biased heaps":
+        logits = 5.5 * labels + white + bias - 3
+    else:  # a smooth detector that rounds its scores, and whose logits were lowered
+        rounded = expit(9 * labels + 4 * slow - 6).round(2)
+        logits = logit(rounded.clip(1e-6, 1 - 1e-6)) - 6
+    world = World(expit(logits), labels, train.groups)
+    assert gain(fitted(given, world), world) > 0.995
+
+
+def test_rounding_is_not_taken_for_a_gap_between_heaps(train, test):
+    lowered = expit(logit(test.scores) - np.linspace(0, 2.5, 20))
+    exact, rounded = (
+        gain(fitted("nothing", train), test._replace(scores=s)) for s in (lowered, lowered.round(2))
+    )
+    assert exact > 1.1
+    assert rounded > 0.97 * exact
 
 
 def test_the_result_is_better_calibrated_than_platts(train, test):
@@ -173,6 +203,40 @@ def test_large_tables_are_sampled(train, test, monkeypatch):
     monkeypatch.setattr(_statistics, "MOST_SOURCES", 12)
     assert gain(fitted("both", train), test) > 1.6
     assert gain(fitted("labels", train), test) > 1.2
+
+
+@pytest.mark.parametrize("given", ["nothing", "labels"])
+def test_adapting_to_a_part_is_about_as_good(train, test, given, monkeypatch):
+    whole = gain(fitted(given, train), test)
+    monkeypatch.setattr(_adapting, "SCORE_SAMPLE", _adapting.Budget(0, 3000, 3000, 24))
+    monkeypatch.setattr(_adapting, "SCALE_SAMPLE", _adapting.Budget(0, 256, 256, 4))
+    monkeypatch.setattr(_evidence, "WITNESSES", 15)
+    assert gain(fitted(given, train), test) == pytest.approx(whole, rel=0.05)
+
+
+def test_labels_are_correlated_a_piece_at_a_time(train):
+    assert len(train.labels) > 2 * _adapting.ROWS_AT_ONCE
+    found = _adapting.study_labels(train.labels, from_groups(train.groups, len(train.groups)))
+    assert_allclose(found.correlation, np.corrcoef(train.labels.T) - np.eye(20), atol=1e-4)
+
+
+def test_links_are_found_among_scattered_missing_scores():
+    scores, _, groups = noisy_world(1, separation=2.5)
+    scores[::3, ::2] = scores[1::3, 1::2] = np.nan
+    summary = cdmcf.Refiner().fit().adapt(scores, groups=groups).summary()
+    assert (summary["other concepts"] > 0).all()
+
+
+def test_scores_are_counted_below_edges_as_concept_by_concept():
+    rng = np.random.default_rng(0)
+    margins = rng.normal(np.arange(5), size=(200, 5)).round(1).astype(np.float32)
+    margins[:150, 1] = np.nan
+    edges, expected = rng.normal(2, 3, (5, 30)), 0
+    for column, own in zip(margins.T, edges, strict=True):
+        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        expected += np.interp(own, values, counts.cumsum() - counts / 2)
+    found = _evidence._count_below(_statistics.sorted_columns(margins), edges)
+    assert_allclose(np.diff(found), np.diff(expected), atol=1e-6)
 
 
 def test_the_summary_predicts_new_videos(train, test):

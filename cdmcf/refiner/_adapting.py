@@ -12,7 +12,7 @@ from cdmcf._parallel import spans
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner import _parts
-from cdmcf.refiner._evidence import Scaled, persistence, ramp, weigh_evidence
+from cdmcf.refiner._evidence import FAINT, Scaled, paired, persistence, ramp, weigh_evidence
 from cdmcf.refiner._parts import Calibration, Smoother
 from cdmcf.refiner._statistics import (
     centred,
@@ -56,6 +56,7 @@ PEAK, SPARSE_PEAK = 2.0, -1.0  # the lowest logit for the peaks
 SPAN = (4.0, 10.0)  # the distance in logits from the background to the peaks
 PEAK_QUANTILE = 0.998
 BANDWIDTH = 3.0  # in mean squared distances between adjacent steps
+FAR, NARROWING = 6, 5.0  # steps, and the most that the bandwidth is divided by
 SMOOTHING, CROWDING = 5.0, 0.25
 SCORE_CONTEXT, LABEL_CONTEXT = 1.0, 2.0
 SIGNIFICANCE = 1.5  # standard errors that are taken off a correlation of scores
@@ -64,6 +65,7 @@ LINKS, DAMPING = 16, 4.0
 
 # Each pair turns a statistic into a weight from 0 to 1.
 SPARSE = (0.5, 0.8)
+GROWTH = (1.8, 2.4)
 AGREEMENT, ECHO = (0.0, 0.1), (0.0, 0.7)
 LABEL_PERSISTENCE = (0.15, 0.45)
 
@@ -102,7 +104,7 @@ def adapt_smoother(
         trust = min(trust, ramp(labels.persistence, LABEL_PERSISTENCE))
     smoother = replace(
         Smoother.idle(len(scaled.mean)),
-        bandwidth=BANDWIDTH * _jump(scaled.p, timeline) + 1e-30,
+        bandwidth=_bandwidth(scaled.p, timeline, doubt),
         # Smoothing is what smears a brief concept, so it pays for `lasting` again, beside the
         # share in `trust` that it has in common with crowding and links.
         smoothing=SMOOTHING * trust * lasting * doubt**2,
@@ -131,6 +133,10 @@ def _rescale(
     # Where zeros are the background, any distance to the peaks is as good as another.
     slope = max(SPAN[0], span if sparse else min(span, SPAN[1])) / span
     levels = np.minimum(background * min(slope, 1), BACKGROUND)
+    # Many scores at the very top are where a detector saturates, often far above its true peaks.
+    top = np.fmax.reduce(ordered, axis=None, initial=-np.inf) == ordered.T
+    if np.count_nonzero(top) > 1 and (heights[~top] > 0).any():
+        heights[top] = np.nan
     (peak,) = quantiles(slope * heights + levels, PEAK_QUANTILE)
     levels = np.minimum(levels + max(0, (SPARSE_PEAK if sparse else PEAK) - peak), BACKGROUND)
 
@@ -145,11 +151,22 @@ def _rescale(
     return calibration, Scaled(margins, p, background, mean, variance, span, sparse)
 
 
-def _jump(p: Matrix, timeline: Timeline) -> float:
-    """The mean squared distance between the roots of adjacent steps."""
-    rows = np.flatnonzero(timeline.follows)
+def _bandwidth(p: Matrix, timeline: Timeline, doubt: float) -> float:
+    """Wide enough to take in the jumps between adjacent steps, if they are noise.
+
+    Noise puts near and far steps equally far apart. Where distance grows with time, jumps are
+    real changes, and smoothing should stop at them, unless it is so faint that it only breaks ties.
+    """
+    near, far = (_distance(p, timeline, lag) for lag in (1, FAR))
+    real = ramp(far / (near + 1e-30), GROWTH) * min(1, doubt / FAINT)
+    return BANDWIDTH * near / NARROWING**real + 1e-30
+
+
+def _distance(p: Matrix, timeline: Timeline, lag: int) -> float:
+    """The mean squared distance between the roots of steps that are `lag` apart."""
+    rows = np.flatnonzero(paired(timeline, lag))
     rows = rows[evenly(len(rows), SCALE_SAMPLE.rows(p.shape[1]))]
-    return float(observed_mean((np.sqrt(p[rows]) - np.sqrt(p[rows - 1])) ** 2).sum())
+    return float(observed_mean((np.sqrt(p[rows + lag]) - np.sqrt(p[rows])) ** 2).sum())
 
 
 def _pooled_roots(p: Matrix, timeline: Timeline, smoothing: float) -> Matrix:

@@ -21,7 +21,7 @@ SLOW_DECAY, FLICKER = (0.8, 0.9), (0.4, 0.7)
 WITNESSES, FLICKER_WITNESSES = 256, 64  # the most concepts that are asked
 EDGES = np.linspace(0, 1, 41)[:, None]  # of the bins of a histogram
 LEAST_LASTING = 0.4
-CLEAN = 0.15  # the doubt below which scores count as clean
+FAINT = 0.15  # the doubt or trust below which a change fades
 LEAST_STEPS = 10  # on each side of a cut, for a concept to tell of flicker
 PRIOR_STEPS = 30  # one short clip proves little
 
@@ -50,15 +50,19 @@ def ramp(value: float, bounds: tuple[float, float]) -> float:
     return min(1, max(0, (value - bounds[0]) / (bounds[1] - bounds[0])))
 
 
+def paired(timeline: Timeline, lag: int) -> Matrix:
+    """Whether each step has one `lag` later in its stretch; the last `lag` are left out."""
+    stretches = np.repeat(np.arange(len(timeline.videos)), timeline.lengths)
+    return stretches[lag:] == stretches[:-lag]
+
+
 def persistence(deviations: Matrix, timeline: Timeline, lag: int = 1) -> float:
     """The correlation of each step with the one `lag` later, averaged over concepts."""
     if not deviations.size:
         return 0.0
-    stretches = np.cumsum(~timeline.follows)
-    paired = (stretches[lag:] == stretches[:-lag]).astype(np.float32)
-    squares = deviations * deviations
-    together = paired @ (deviations[lag:] * deviations[:-lag])
-    return float(np.mean(2 * together / (paired @ squares[lag:] + paired @ squares[:-lag] + 1e-35)))
+    pairs, squares = paired(timeline, lag).astype(np.float32), deviations * deviations
+    together = pairs @ (deviations[lag:] * deviations[:-lag])
+    return float(np.mean(2 * together / (pairs @ squares[lag:] + pairs @ squares[:-lag] + 1e-35)))
 
 
 def weigh_evidence(scaled: Scaled, timeline: Timeline) -> Evidence:
@@ -90,11 +94,15 @@ def weigh_evidence(scaled: Scaled, timeline: Timeline) -> Evidence:
         lasting = max(ramp(of_scores, PERSISTENCE), sparse, flicker, LEAST_LASTING)
 
     # Scores near 0 and 1, or in two clear heaps, leave little doubt unless they flicker.
-    valley = _valley(sorted_columns(margins), sparse)
+    valley = _valley(sorted_columns(margins), background, sparse)
     doubt = max((1 - sharpness) * max(ramp(valley, VALLEY), flicker), 0.02 * ramp(valley, CHASM))
-    # A little of a high neighbour outweighs any low score, so for clean scores the change has to
-    # fade until it only breaks ties.
-    return Evidence(doubt * min(1, doubt / CLEAN) ** 3, trust, lasting)
+    return Evidence(_faded(doubt), _faded(trust), lasting)
+
+
+def _faded(weight: float) -> float:
+    """A little of a high neighbour outweighs any low score, so a small weight has to fade until
+    it only breaks ties."""
+    return weight * min(1, weight / FAINT) ** 3
 
 
 def _flicker(margins: Matrix, background: Matrix, span: float, timeline: Timeline) -> float:
@@ -122,20 +130,26 @@ def _flicker(margins: Matrix, background: Matrix, span: float, timeline: Timelin
     return ramp(decay, SLOW_DECAY) * ramp(1 - first / max(decay, first), FLICKER)
 
 
-def _valley(ordered: Matrix, sparse: float) -> float:
+def _valley(ordered: Matrix, background: Matrix, sparse: float) -> float:
     """The deepest dip in the histogram of all margins, as a share of the lower heap beside it."""
-    # A few scores of exactly 0 or 1 make the bins wide, so a second histogram leaves them out.
-    inner = abs(ordered) < KNEE
-    tables = [ordered] if sparse or inner.all() else [ordered, ordered[inner]]
+    histograms = [(ordered, unmoved := 0 * background)]
+    # A few scores of exactly 0 or 1 make the bins wide, so another histogram leaves them out.
+    if not sparse and not (inner := abs(ordered) < KNEE).all():
+        histograms.append((ordered[inner], unmoved))
+    # Biases that differ between concepts blur a dip, so another takes them off. A background that
+    # is only the lowest score tells nothing of the bias.
+    if (background > ordered[:, 0]).all():
+        histograms.append((ordered - background[:, None], background))
+    tables, origins = zip(*histograms, strict=True)
     lows, highs = np.array([quantiles(margins, 0.25, 0.999) for margins in tables]).T
-    below = _count_below(ordered, lows + (highs - lows) * EDGES)
+    below = _count_below(ordered, np.transpose(origins)[:, None] + lows + (highs - lows) * EDGES)
     counts = below[1:] - below[:-1]
     heap = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1]) + 1
     return float(min(1.0, ((counts + 1 + np.sqrt(heap)) / heap).min()))
 
 
 def _count_below(ordered: Matrix, edges: Matrix) -> Matrix:
-    """How many margins lie below each edge, but for a constant.
+    """How many margins lie below each edge, but for a constant. Each concept has its own `edges`.
 
     Interpolation spreads each concept's tied scores, so that rounding leaves no false gaps.
     """
@@ -143,8 +157,8 @@ def _count_below(ordered: Matrix, edges: Matrix) -> Matrix:
     # The concepts are laid end to end on one line, so that one call serves them all.
     shifts = 2 * float(highs.max() - lows.min()) * np.arange(len(ordered))
     line = (ordered + shifts[:, None])[~np.isnan(ordered)]
-    places = edges.ravel().clip(lows[:, None], highs[:, None]) + shifts[:, None]
+    places = edges.reshape(len(edges), -1).clip(lows[:, None], highs[:, None]) + shifts[:, None]
     after = line.searchsorted(places)
     beside = np.unique(line[np.array([after, after - 1])])
     ranks = (line.searchsorted(beside) + line.searchsorted(beside, "right")) / 2
-    return np.interp(places, beside, ranks).sum(axis=0).reshape(edges.shape)
+    return np.interp(places, beside, ranks).sum(axis=0).reshape(edges.shape[1:])
