@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, log_loss
 import cdmcf
 from cdmcf._timeline import from_groups
 from cdmcf.metrics import mean_average_precision
-from cdmcf.refiner import _adapting, _cells, _evidence, _logistic, _stacking, _statistics
+from cdmcf.refiner import _adapting, _cells, _evidence, _logistic, _ranking, _stacking, _statistics
 
 GIVEN = ["nothing", "labels", "both"]
 
@@ -282,6 +282,6 @@ def test_weighted_ranking_matches_scikit_learn(train):
     cells, rng = all_cells(train.labels), np.random.default_rng(0)
     cells.counts[:] = rng.integers(1, 9, len(cells.rows))
     scores = train.scores.T.round(1)
-    found = _cells.Ranking(cells, scores.ravel(), cells.concepts, 20).average_precisions()
+    found = _ranking.Ranking(cells, scores.ravel(), cells.concepts, 20).average_precisions()
     columns = zip(train.labels.T, scores, cells.counts.reshape(20, -1), strict=True)
     assert_allclose(found, [average_precision_score(y, s, sample_weight=w) for y, s, w in columns])

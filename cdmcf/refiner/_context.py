@@ -14,7 +14,9 @@ from cdmcf.refiner._parts import EXAMPLE_FLOOR, EXAMPLE_PRIOR, SHARPNESS, Contex
 from cdmcf.refiner._statistics import centred, evenly, squared_lengths, without_self
 
 LINKS = ("score links", "slow score links", "label links", "error links")
-LINK_CUES = tuple(f"{kind} {where}" for where in ("in the step", "over 16 steps") for kind in LINKS)
+CONTEXT_CUES = tuple(
+    f"{kind} {where}" for where in ("in the step", "over 16 steps") for kind in LINKS
+)
 
 EXAMPLES = 256
 LABEL_SPAN = 2.0  # steps around an example over which its labels' weight falls by e
@@ -38,7 +40,7 @@ def _moments(values: Matrix, sources: Indices) -> Matrix:
     return np.vstack((values.take(sources, axis=1).T @ values, values.sum(axis=0), squares))
 
 
-def _correlation(moments: Matrix, count: int, sources: Indices) -> Matrix:
+def _correlation_from(moments: Matrix, count: int, sources: Indices) -> Matrix:
     products, mean, square = moments[:-2] / count, moments[-2] / count, moments[-1] / count
     spread = np.sqrt((square - mean**2).clip(0)) + 1e-4
     covariance = products - np.outer(mean[sources], mean)
@@ -114,7 +116,8 @@ class ContextLearner:
         kept = self._fold_ids != without
         count, sources = int(self._sizes[kept].sum()), self._sources
         roots, slow, labels = (
-            _correlation(moments, count, sources) for moments in self._moments[kept].sum(axis=0)
+            _correlation_from(moments, count, sources)
+            for moments in self._moments[kept].sum(axis=0)
         )
         together = labels.clip(0)
         errors = without_self(_agreed(self._errors[kept], self._sizes[kept]), sources)
@@ -133,8 +136,8 @@ class ContextLearner:
         return self._keys(self._examples[kept]), (self._nearby[kept] - rates) / (rates + 1e-4)
 
     def held_out_cues(self, cells: Cells) -> Matrix:
-        """The examples' cue and then LINK_CUES, each from the folds that a cell is not in."""
-        cues = np.empty((1 + len(LINK_CUES), len(cells.rows)), np.float32)
+        """The examples' cue and then CONTEXT_CUES, each from the folds that a cell is not in."""
+        cues = np.empty((1 + len(CONTEXT_CUES), len(cells.rows)), np.float32)
         for fold in np.unique(self._folds):
             chosen = np.flatnonzero(self._folds[cells.rows] == fold)
             rows, concepts = cells.rows[chosen], cells.concepts[chosen]
@@ -144,7 +147,7 @@ class ContextLearner:
             for concept in np.flatnonzero(np.diff(bounds)):
                 own = slice(bounds[concept], bounds[concept + 1])
                 around = self._inputs[rows[own], :2].reshape(-1, len(self._sources))
-                cues[1:, chosen[own]] = (around @ links[concept]).reshape(-1, len(LINK_CUES)).T
+                cues[1:, chosen[own]] = (around @ links[concept]).reshape(-1, len(CONTEXT_CUES)).T
         return cues
 
     def _example_cue(self, rows: Indices, concepts: Indices, without: int) -> Matrix:
@@ -161,7 +164,7 @@ class ContextLearner:
         return np.log(np.maximum(1 + excess, 0) + EXAMPLE_FLOOR)
 
     def context(self, weights: Matrix) -> Context:
-        """The context of all folds, with the links summed under `weights`: LINK_CUES x concepts."""
+        """The context of all folds, its links summed under `weights`: CONTEXT_CUES x concepts."""
         by_span = weights.reshape(-1, len(LINKS), weights.shape[1]).astype(np.float32)
         links = np.einsum("pkc,ksc->psc", by_span, self._links(without=-1))
         return Context(self._sources, self._scales, links, *self._keys_and_values(without=-1))

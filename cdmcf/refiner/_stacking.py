@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from cdmcf._model import Model
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner import _logistic, _parts
-from cdmcf.refiner._cells import Cells, Ranking, draw_cells
-from cdmcf.refiner._context import LINK_CUES, ContextLearner, Survey
+from cdmcf.refiner._cells import Cells, draw_cells
+from cdmcf.refiner._context import CONTEXT_CUES, ContextLearner, Survey
 from cdmcf.refiner._parts import OWN_CUES, STACK_CUES, Calibration, Context, Stack
+from cdmcf.refiner._ranking import Ranking
 from cdmcf.refiner._statistics import centred, choose_sources, evenly, expit
 from cdmcf.refiner._validation import Counts, block_folds, labels_fit_scores, supported_share
 
-CUES = (*STACK_CUES, *LINK_CUES)
+CUES = (*STACK_CUES, *CONTEXT_CUES)
 
 MOST_CELLS = 1 << 25  # beyond it, the fit takes evenly spaced blocks of steps
 SURVEY_ROWS, SURVEY_CELLS = 12_000, 10_000_000
@@ -51,6 +53,41 @@ class Fit:
     ap_after: Matrix
 
 
+class Steps(NamedTuple):
+    """The labelled steps that a stack is fitted to."""
+
+    scores: Matrix
+    labels: Matrix
+    timeline: Timeline
+    folds: Indices
+    survey_rows: Indices  # a sample of them, for what needs every concept
+
+    @classmethod
+    def of(cls, scores: Matrix, labels: Matrix, timeline: Timeline) -> Steps:
+        width = scores.shape[1]
+        if scores.size > MOST_CELLS:
+            rows = timeline.sample(MOST_CELLS // width, block=min(4096, MOST_CELLS // width // 20))
+            scores, labels, timeline = scores[rows], labels[rows], timeline.select(rows)
+        survey_rows = evenly(len(scores), min(SURVEY_ROWS, SURVEY_CELLS // width))
+        return cls(scores, labels, timeline, block_folds(timeline), survey_rows)
+
+    @property
+    def timed(self) -> bool:
+        return len(self.timeline.starts) <= len(self.scores)
+
+
+class Detectors(NamedTuple):
+    """What the scores are worth before any cue is added."""
+
+    cells: Cells
+    counts: Counts
+    calibration: Calibration
+    logits: Matrix  # of each cell, once calibrated
+    sighted: Matrix  # whether each concept has a detector
+    varies: Matrix  # and whether its scores move
+    fit_labels: bool  # whether they clearly rise where their concepts are labelled
+
+
 def fit_stack(
     scores: Matrix,
     labels: Matrix,
@@ -59,69 +96,109 @@ def fit_stack(
     precision: float | None,
     n_jobs: int | None,
 ) -> Fit:
-    width = scores.shape[1]
-    if scores.size > MOST_CELLS:
-        rows = timeline.sample(MOST_CELLS // width, block=min(4096, MOST_CELLS // width // 20))
-        scores, labels, timeline = scores[rows], labels[rows], timeline.select(rows)
-    by_concept = np.ascontiguousarray(labels.T)
-    counts, folds = Counts.of(by_concept, timeline), block_folds(timeline)
-    survey_rows = evenly(len(scores), min(SURVEY_ROWS, SURVEY_CELLS // width))
-    standard = _standardise(scores, survey_rows, scale)
+    steps = Steps.of(scores, labels, timeline)
+    detectors = _calibrate(steps, scale, n_jobs)
+    cells, counts, sighted = detectors.cells, detectors.counts, detectors.sighted
+    cues, learner = _gather_cues(steps, detectors, n_jobs)
+    folds = steps.folds[cells.rows]
+    weights, spreads, held_out = _weigh(cues, cells, counts, sighted, folds, steps.timed)
+    share, weights, refined = _keep_supported(steps, detectors, weights, held_out)
+    gain, intercept = _logistic.platt(refined, cells, cells.counts / counts.run_length)
+    stack = _assemble(steps, detectors, learner, gain * weights, intercept, n_jobs)
+
+    before, after = (
+        Ranking(cells, x, cells.concepts, cells.width) for x in (detectors.logits, refined)
+    )
+    thresholds = _probabilities(gain * after.thresholds(precision) + stack.intercept)
+    return Fit(
+        detectors.calibration,
+        stack,
+        gain * weights * spreads,
+        share,
+        detectors.fit_labels,
+        np.maximum(thresholds, LEAST_THRESHOLD) if precision is None else thresholds,
+        *(np.where(counts.hits > 0, r.average_precisions(), np.nan) for r in (before, after)),
+    )
+
+
+def _calibrate(steps: Steps, scale: str, n_jobs: int | None) -> Detectors:
+    """Draw the cells, check that the labels fit the scores, and fit one sigmoid to all."""
+    by_concept = np.ascontiguousarray(steps.labels.T)
+    counts = Counts.of(by_concept, steps.timeline)
+    standard = _standardise(steps.scores, steps.survey_rows, scale)
     sighted = standard.slope > 0
-    cells, table = _draw(standard, scores, by_concept, timeline, n_jobs)
+    cells, table = _draw(standard, steps.scores, by_concept, steps.timeline, n_jobs)
     margins = table[cells.rows, cells.concepts].astype(np.float64)
     table -= standard.fill.astype(np.float32)
     table *= standard.slope.astype(np.float32)
     varies = table.max(axis=0) - table.min(axis=0) > 1e-3
-    validated = labels_fit_scores(table, cells, counts, sighted)
-    del table
+    fit_labels = labels_fit_scores(table, cells, counts, sighted)
 
-    importance = cells.counts / counts.run_length
     scored = np.flatnonzero(sighted[cells.concepts])
-    slope, bias = _logistic.shared_slope(margins[scored], cells.select(scored), importance[scored])
-    calibration = replace(standard, slope=np.full(width, slope), bias=bias)
+    importance = cells.counts[scored] / counts.run_length
+    slope, bias = _logistic.shared_slope(margins[scored], cells.select(scored), importance)
+    calibration = replace(standard, slope=np.full(cells.width, slope), bias=bias)
+    logits = slope * margins + bias[cells.concepts]
+    return Detectors(cells, counts, calibration, logits, sighted, varies, fit_labels)
 
-    sources = choose_sources((1 + counts.runs) * varies)
-    scarce = len(scores) < LEAST_ROWS_A_SOURCE * len(sources) or counts.runs.sum() < LEAST_RUNS
-    sources = sources[:0] if scarce or width == 1 else sources
-    model = Stack.idle(width).model(calibration)
-    cues, inputs, survey = _read_cues(model, scores, timeline, cells, sources, survey_rows, n_jobs)
-    learner = None
-    if len(sources):
-        learner = ContextLearner(sources, inputs, survey, labels, timeline, folds)
-        cues[len(OWN_CUES) :] = learner.held_out_cues(cells)
-    timed = len(timeline.starts) <= len(scores)
-    weights, spreads, held_out = _weigh(cues, cells, counts, sighted, folds[cells.rows], timed)
 
-    before = slope * margins + bias[cells.concepts]
-    # A concept with no detector has only the change. Its own logit is a constant, but keeps its
-    # weight in case a detector comes later.
-    change = held_out - before * sighted[cells.concepts]
-    share = (
-        supported_share(before, change, cells, counts.trust * sighted, folds, timed)
-        if validated
-        else 0.0
-    )
-    shares = np.where(sighted, share, 1)
-    after = before + shares[cells.concepts] * change
-    gain, intercept = _logistic.platt(after, cells, importance)
-    weights *= shares * gain
-    weights[0] += (1 - share * sighted) * gain
+def _gather_cues(
+    steps: Steps, detectors: Detectors, n_jobs: int | None
+) -> tuple[Matrix, ContextLearner | None]:
+    """CUES x cells, and the learner of the context if there is enough to learn it from."""
+    cells, runs = detectors.cells, detectors.counts.runs
+    sources = choose_sources((1 + runs) * detectors.varies)
+    scarce = len(steps.scores) < LEAST_ROWS_A_SOURCE * len(sources) or runs.sum() < LEAST_RUNS
+    sources = sources[:0] if scarce or cells.width == 1 else sources
+    model = Stack.idle(cells.width).model(detectors.calibration)
+    cues, inputs, survey = _read_cues(model, steps, cells, sources, n_jobs)
+    if not len(sources):
+        return cues, None
+    learner = ContextLearner(sources, inputs, survey, steps.labels, steps.timeline, steps.folds)
+    cues[len(OWN_CUES) :] = learner.held_out_cues(cells)
+    return cues, learner
 
-    context = Context.none(width)
+
+def _keep_supported(
+    steps: Steps, detectors: Detectors, weights: Matrix, held_out: Matrix
+) -> tuple[float, Matrix, Matrix]:
+    """The share of the change that held-out videos support, and the weights and logits under it.
+
+    A concept with no detector has only the change, and keeps all of it. Its own logit is a
+    constant, but keeps its weight in case a detector comes later.
+    """
+    cells, sighted, raw = detectors.cells, detectors.sighted, detectors.logits
+    change, share = held_out - raw * sighted[cells.concepts], 0.0
+    if detectors.fit_labels:
+        trust = detectors.counts.trust * sighted
+        share = supported_share(raw, change, cells, trust, steps.folds, steps.timed)
+    kept = np.where(sighted, share, 1)
+    weights = weights * kept
+    weights[CUES.index("logit")] += 1 - share * sighted
+    return share, weights, raw + kept[cells.concepts] * change
+
+
+def _assemble(
+    steps: Steps,
+    detectors: Detectors,
+    learner: ContextLearner | None,
+    weights: Matrix,
+    intercept: Matrix,
+    n_jobs: int | None,
+) -> Stack:
+    """The stack of `weights`, which are CUES x concepts."""
+    cells = detectors.cells
+    context = Context.none(cells.width)
     if learner is not None and weights[len(OWN_CUES) :].any():
         context = learner.context(weights[len(STACK_CUES) :])
     stack = Stack(intercept, weights[: len(STACK_CUES)], context)
-    if (unlabelled := np.flatnonzero(sighted & (cells.sums(cells.counts) == 0))).size:
-        rows = timeline.sample(len(survey_rows), block=min(1024, len(survey_rows)))
-        sample = scores[rows], timeline.select(rows).starts
-        stack.intercept[unlabelled] += _level(stack, calibration, *sample, unlabelled, n_jobs)
-    raw, refined = (Ranking(cells, logits, cells.concepts, width) for logits in (before, after))
-    precisions = (np.where(counts.hits > 0, r.average_precisions(), np.nan) for r in (raw, refined))
-    thresholds = _probabilities(gain * refined.thresholds(precision) + intercept)
-    if precision is None:
-        thresholds = np.maximum(thresholds, LEAST_THRESHOLD)
-    return Fit(calibration, stack, weights * spreads, share, validated, thresholds, *precisions)
+    if (unlabelled := np.flatnonzero(detectors.sighted & (cells.sums(cells.counts) == 0))).size:
+        wanted = len(steps.survey_rows)
+        rows = steps.timeline.sample(wanted, block=min(1024, wanted))
+        sample = steps.scores[rows], steps.timeline.select(rows).starts
+        shifts = _level(stack, detectors.calibration, *sample, unlabelled, n_jobs)
+        stack.intercept[unlabelled] += shifts
+    return stack
 
 
 def _level(
@@ -185,15 +262,10 @@ def _draw(
 
 
 def _read_cues(
-    model: Model,
-    scores: Matrix,
-    timeline: Timeline,
-    cells: Cells,
-    sources: Indices,
-    survey_rows: Indices,
-    n_jobs: int | None,
+    model: Model, steps: Steps, cells: Cells, sources: Indices, n_jobs: int | None
 ) -> tuple[Matrix, Matrix, Survey]:
     """CUES x cells with the concepts' own cues filled in, and what the context is learned from."""
+    scores, survey_rows = steps.scores, steps.survey_rows
     own = np.zeros((len(CUES), len(cells.rows)), np.float32)
     inputs = np.empty((len(scores), 3, len(sources)), np.float32)
     survey = Survey(survey_rows, *np.empty((2, len(survey_rows), model.width), np.float32))
@@ -213,7 +285,7 @@ def _read_cues(
         survey.roots[surveyed] = cues[survey_rows[surveyed] - rows.start, planes[0]]
         survey.slow_roots[surveyed] = cues[survey_rows[surveyed] - rows.start, planes[1]]
 
-    parts = _parallel.table_parts(timeline.starts, model.width)
+    parts = _parallel.table_parts(steps.timeline.starts, model.width)
     model.read_cues(scores, parts, 1 + len(OWN_CUES), take, n_jobs)
     return own, inputs, survey
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
-from cdmcf.refiner._cells import Cells, Ranking
+from cdmcf.refiner._cells import Cells
+from cdmcf.refiner._ranking import Ranking
 from cdmcf.refiner._statistics import evenly
 
 FOLDS = 3
