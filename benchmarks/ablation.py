@@ -20,12 +20,30 @@ Change = AbstractContextManager[Any]
 # Each is halved and doubled.
 CONSTANTS = {
     "both": {
-        _stacking: ["PENALTY", "PENALTY_A_RUN", "BALANCE", "ZERO_SHARE"],
+        _stacking: [
+            "PENALTY",
+            "PENALTY_A_RUN",
+            "BALANCE",
+            "ZERO_SHARE",
+            "OWN_STIFFNESS",
+            "STIFFNESS",
+            "SOFTENING",
+            "PIVOT",
+        ],
         _context: ["SCORE_RIDGE", "ERROR_RIDGE", "DOUBT", "LINK_FLOOR"],
         _validation: ["LEAST_EVIDENCE"],
     },
     "nothing": {
-        _adapting: ["BACKGROUND", "BANDWIDTH", "SMOOTHING", "CROWDING", "SCORE_CONTEXT", "DAMPING"],
+        _adapting: [
+            "BACKGROUND",
+            "BANDWIDTH",
+            "SMOOTHING",
+            "CROWDING",
+            "SCORE_CONTEXT",
+            "DAMPING",
+            "NARROWING",
+            "POOLING",
+        ],
         _evidence: ["FAINT", "LEAST_LASTING"],
     },
     "labels": {_adapting: ["BACKGROUND", "SMOOTHING", "CROWDING", "LABEL_CONTEXT", "DAMPING"]},
@@ -58,12 +76,19 @@ def ablations() -> Iterator[tuple[str, str, Change]]:
     yield "both", "share of the peak", without_cues("peak")
     yield "both", "links", without_cues("links")
     yield "both", "examples", without_cues("examples")
+    yield (
+        "both",
+        "each concept's corrections",
+        patch.multiple(_stacking, OWN_STIFFNESS=1e12, STIFFNESS=1e12),
+    )
+    yield "both", "softening", patch.object(_stacking, "SOFTENING", 1.0)
     yield "both", "the prior weights", patch.object(_stacking, "PRIOR", {"logit": 1})
     yield "both", "the balance of concepts", patch.object(_stacking, "BALANCE", 0.0)
     yield "both", "the held-out check", patch.object(_stacking, "supported_share", lambda *_: 1.0)
     yield "nothing", "lowering the background", patch.object(_adapting, "BACKGROUND", 14.0)
     yield "nothing", "neighbours", patch.object(_adapting, "SMOOTHING", 0.0)
     yield "nothing", "likeness of steps", patch.object(_adapting, "BANDWIDTH", 1e9)
+    yield "nothing", "narrowing the likeness", patch.object(_adapting, "NARROWING", 1.0)
     yield "nothing", "crowding", patch.object(_adapting, "CROWDING", 0.0)
     yield "nothing", "links", patch.object(_adapting, "SCORE_CONTEXT", 0.0)
     yield "nothing", "backing off", patch.object(_adapting, "weigh_evidence", lambda *_: (1, 1, 1))

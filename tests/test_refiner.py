@@ -278,6 +278,22 @@ def test_the_shared_regression_matches_scikit_learn(train):
     assert_allclose(found, oracle.decision_function(design), atol=0.02)
 
 
+def test_corrections_match_scikit_learn_and_never_see_their_own_fold(train):
+    cells, rng = all_cells(train.labels), np.random.default_rng(0)
+    # The cue tells more of some concepts than of others.
+    cue = rng.normal(cells.present * np.linspace(0.5, 1, 20)[cells.concepts])
+    fit = _logistic.SharedLogistic(cue[None], cells, cells.counts, 1, np.zeros(1), ridge=0.01)
+    folds, penalties = cells.rows % 3, np.full(1, 1e-3)
+    changes, held = fit.corrections(folds, penalties)
+    columns = zip(cue.reshape(20, -1, 1), train.labels.T, strict=True)
+    slopes = [LogisticRegression(C=1e3).fit(x, y).coef_[0, 0] for x, y in columns]
+    assert_allclose(fit.weights + changes[0], slopes, atol=0.05)
+
+    cells.present[folds == 0] = 0
+    moved = (fit.corrections(folds, penalties)[1] - held).reshape(20, -1)
+    assert np.ptp(moved[:, 0::3], axis=1).max() < 1e-4 < np.ptp(moved[:, 1::3], axis=1).min()
+
+
 def test_weighted_ranking_matches_scikit_learn(train):
     cells, rng = all_cells(train.labels), np.random.default_rng(0)
     cells.counts[:] = rng.integers(1, 9, len(cells.rows))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,6 +33,11 @@ class Cells:
         sums = np.zeros((*values.shape[:-1], self.width))
         sums[..., used] = np.add.reduceat(values, bounds[used], axis=-1)
         return sums
+
+    def by_concept(self) -> Iterator[tuple[int, slice]]:
+        """Each concept that has cells, and where they lie."""
+        bounds = self.concepts.searchsorted(np.arange(self.width + 1)).tolist()
+        return ((c, slice(*ends)) for c, ends in enumerate(pairwise(bounds)) if ends[0] < ends[1])
 
     def select(self, chosen: Indices) -> Cells:
         arrays = self.rows, self.concepts, self.present, self.counts

@@ -140,13 +140,11 @@ class ContextLearner:
         cues = np.empty((1 + len(CONTEXT_CUES), len(cells.rows)), np.float32)
         for fold in np.unique(self._folds):
             chosen = np.flatnonzero(self._folds[cells.rows] == fold)
-            rows, concepts = cells.rows[chosen], cells.concepts[chosen]
-            cues[0, chosen] = self._example_cue(rows, concepts, fold)
+            inside = cells.select(chosen)
+            cues[0, chosen] = self._example_cue(inside.rows, inside.concepts, fold)
             links = np.ascontiguousarray(self._links(fold).transpose(2, 1, 0))
-            bounds = concepts.searchsorted(np.arange(cells.width + 1))
-            for concept in np.flatnonzero(np.diff(bounds)):
-                own = slice(bounds[concept], bounds[concept + 1])
-                around = self._inputs[rows[own], :2].reshape(-1, len(self._sources))
+            for concept, own in inside.by_concept():
+                around = self._inputs[inside.rows[own], :2].reshape(-1, len(self._sources))
                 cues[1:, chosen[own]] = (around @ links[concept]).reshape(-1, len(CONTEXT_CUES)).T
         return cues
 

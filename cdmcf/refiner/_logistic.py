@@ -123,6 +123,29 @@ class SharedLogistic:
             held[chosen] += step.astype(np.float32) @ cues - shift
         return held
 
+    def corrections(self, folds: Indices, penalties: Matrix) -> tuple[Matrix, Matrix]:
+        """Each concept's own change to the weights, as cues x concepts, and to `held_out`.
+
+        A change is one Newton step from the fit, which `penalties` hold back cue by cue.
+        """
+        cells, p = self._cells, expit(self._logits)
+        curvature = self._importance * p * (1 - p)
+        names, folds = np.unique(folds, return_inverse=True)
+        # A column for each fold, which is left out of it, and one for them all.
+        kept = folds[:, None] != np.arange(len(names) + 1)
+        misses = kept * (self._importance * (cells.present - p))[:, None]
+        shares, ridge = np.array([1 - 1 / len(names), 1])[:, None, None], np.diag(penalties)
+        changes, held = np.zeros((len(penalties), cells.width)), np.empty(kept.shape, np.float32)
+        for concept, own in cells.by_concept():
+            cues, stakes = self._cues[:-1, own], curvature[own]
+            centre = cues @ stakes / (stakes.sum() + 1e-9)  # the intercept makes up for this
+            cues = cues - centre[:, None]
+            hessian = (cues * stakes) @ cues.T
+            without, whole = np.linalg.solve(shares * hessian + ridge, (cues @ misses[own])[None])
+            changes[:, concept] = whole[:, -1]
+            held[own] = cues.T @ without.astype(np.float32) + centre @ whole[:, -1]
+        return changes, held[np.arange(len(folds)), folds]
+
 
 def shared_slope(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[float, Matrix]:
     """One rising sigmoid of the margins, shifted for each concept: a slope and the intercepts."""

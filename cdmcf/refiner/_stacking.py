@@ -24,6 +24,8 @@ CUES = (*STACK_CUES, *CONTEXT_CUES)
 
 MOST_CELLS = 1 << 25  # beyond it, the fit takes evenly spaced blocks of steps
 SURVEY_ROWS, SURVEY_CELLS = 12_000, 10_000_000
+# Cues are made from calibrated logits that are drawn toward PIVOT, so that weak scores are heard.
+SOFTENING, PIVOT = 0.7, -2.0
 ZERO_SHARE = 0.3  # of the lowest scores that were kept: what a zero is taken to be
 
 # The weights that a fit is pulled toward, and how hard.
@@ -36,6 +38,8 @@ PRIOR = {
     "similar examples": 0.3,
 }
 PENALTY, PENALTY_A_RUN = 20.0, 0.002
+# How hard a concept is held to the shared weights: of its own cues, and of the others.
+OWN_STIFFNESS, STIFFNESS = 50.0, 1000.0
 BALANCE = 0.7  # 1 would make every concept count the same, as in mean AP
 LEAST_THRESHOLD = 0.05  # below it, the best F1 comes from flagging much of every video
 LEAST_ROWS_A_SOURCE, LEAST_RUNS = 5, 60  # to learn any context from
@@ -82,7 +86,7 @@ class Detectors(NamedTuple):
     cells: Cells
     counts: Counts
     calibration: Calibration
-    logits: Matrix  # of each cell, once calibrated
+    logits: Matrix  # of each cell, under that
     sighted: Matrix  # whether each concept has a detector
     varies: Matrix  # and whether its scores move
     fit_labels: bool  # whether they clearly rise where their concepts are labelled
@@ -137,6 +141,7 @@ def _calibrate(steps: Steps, scale: str, n_jobs: int | None) -> Detectors:
     scored = np.flatnonzero(sighted[cells.concepts])
     importance = cells.counts[scored] / counts.run_length
     slope, bias = _logistic.shared_slope(margins[scored], cells.select(scored), importance)
+    slope, bias = SOFTENING * slope, PIVOT + SOFTENING * (bias - PIVOT)
     calibration = replace(standard, slope=np.full(cells.width, slope), bias=bias)
     logits = slope * margins + bias[cells.concepts]
     return Detectors(cells, counts, calibration, logits, sighted, varies, fit_labels)
@@ -215,7 +220,8 @@ def _level(
     """
     model = stack.model(calibration)
     margins = _parts.read_cue(model, scores, starts, 0, n_jobs)[:, columns]
-    wanted = expit(calibration.slope[columns] * margins + calibration.bias[columns]).mean(axis=0)
+    softened = calibration.slope[columns] * margins + calibration.bias[columns]
+    wanted = expit(PIVOT + (softened - PIVOT) / SOFTENING).mean(axis=0)
     refined = model.apply(scores, starts, n_jobs)[:, columns].clip(1e-30, 1 - 1e-15)
     logits = np.log(refined / (1 - refined)).astype(np.float32)
     shifts = np.zeros(len(columns), np.float32)
@@ -295,12 +301,14 @@ def _weigh(
 ) -> tuple[Matrix, Matrix, Matrix]:
     """Each cue's weight and spread by concept, and each cell's held-out sum.
 
-    Concepts with a detector share one set of weights, and those without another.
+    Concepts with a detector share one set of weights, and those without another. Each then
+    departs from them as far as its own cells bear out.
     """
     hits, runs = counts
     importance = cells.counts * ((hits + 5 * counts.run_length) ** -BALANCE)[cells.concepts]
     importance *= max(runs.sum(), 1) / max(float(importance @ cells.present), 1)
     prior = np.array([PRIOR.get(name, 0) if timed else name == "logit" for name in CUES], float)
+    stiffness = np.array([OWN_STIFFNESS if name in OWN_CUES else STIFFNESS for name in CUES])
 
     weights, spreads = np.zeros((2, len(CUES), cells.width))
     held_out = np.zeros(len(folds))
@@ -317,9 +325,12 @@ def _weigh(
         gain = varies / spread.clip(1e-5)
         table *= gain[:, None]
         penalty = PENALTY + PENALTY_A_RUN * runs[members].sum()
+        some = cells.select(chosen)
         fit = _logistic.SharedLogistic(
-            table, cells.select(chosen), importance[chosen], penalty, prior * spread * varies, 0.01
+            table, some, importance[chosen], penalty, prior * spread * varies, 0.01
         )
-        weights[:, members], spreads[:, members] = (fit.weights * gain)[:, None], spread[:, None]
-        held_out[chosen] = fit.held_out(folds[chosen]) + mean @ (fit.weights * gain)
+        corrections, added = fit.corrections(folds[chosen], stiffness)
+        found = (fit.weights[:, None] + corrections) * gain[:, None]
+        weights[:, members], spreads[:, members] = found[:, members], spread[:, None]
+        held_out[chosen] = fit.held_out(folds[chosen]) + added + (mean @ found)[some.concepts]
     return weights, spreads, held_out
