@@ -12,7 +12,15 @@ from cdmcf._parallel import spans
 from cdmcf._tables import Matrix
 from cdmcf._timeline import Indices, Timeline
 from cdmcf.refiner import _parts
-from cdmcf.refiner._evidence import FAINT, Scaled, paired, persistence, ramp, weigh_evidence
+from cdmcf.refiner._evidence import (
+    FAINT,
+    PRIOR_STEPS,
+    Scaled,
+    paired,
+    persistence,
+    ramp,
+    weigh_evidence,
+)
 from cdmcf.refiner._parts import Calibration, Smoother
 from cdmcf.refiner._statistics import (
     centred,
@@ -157,7 +165,8 @@ def _bandwidth(p: Matrix, timeline: Timeline, doubt: float) -> float:
     Noise puts near and far steps equally far apart. Where distance grows with time, jumps are
     real changes, and smoothing should stop at them, unless it is so faint that it only breaks ties.
     """
-    near, far = (_distance(p, timeline, lag) for lag in (1, FAR))
+    near = _distance(p, timeline, 1)
+    far = _distance(p, timeline, FAR) if len(p) > PRIOR_STEPS else near
     real = ramp(far / (near + 1e-30), GROWTH) * min(1, doubt / FAINT)
     return BANDWIDTH * near / NARROWING**real + 1e-30
 
