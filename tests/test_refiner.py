@@ -230,13 +230,13 @@ def test_links_are_found_among_scattered_missing_scores():
 def test_scores_are_counted_below_edges_as_concept_by_concept():
     rng = np.random.default_rng(0)
     margins = rng.normal(np.arange(5), size=(200, 5)).round(1).astype(np.float32)
-    margins[:150, 1] = np.nan
+    margins[:150, 1], margins[:3, 2] = np.nan, -1e15
     edges, expected = rng.normal(2, 3, (5, 30)), 0
     for column, own in zip(margins.T, edges, strict=True):
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         expected += np.interp(own, values, counts.cumsum() - counts / 2)
     found = _evidence._count_below(_statistics.sorted_columns(margins), edges)
-    assert_allclose(np.diff(found), np.diff(expected), atol=1e-6)
+    assert_allclose(found, expected, atol=1e-3)
 
 
 def test_the_summary_predicts_new_videos(train, test):

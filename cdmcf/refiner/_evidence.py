@@ -52,7 +52,7 @@ def ramp(value: float, bounds: tuple[float, float]) -> float:
 
 def paired(timeline: Timeline, lag: int) -> Matrix:
     """Whether each step has one `lag` later in its stretch; the last `lag` are left out."""
-    stretches = np.repeat(np.arange(len(timeline.videos)), timeline.lengths)
+    stretches = np.arange(len(timeline.videos)).repeat(timeline.starts[1:] - timeline.starts[:-1])
     return stretches[lag:] == stretches[:-lag]
 
 
@@ -62,7 +62,8 @@ def persistence(deviations: Matrix, timeline: Timeline, lag: int = 1) -> float:
         return 0.0
     pairs, squares = paired(timeline, lag).astype(np.float32), deviations * deviations
     together = pairs @ (deviations[lag:] * deviations[:-lag])
-    return float(np.mean(2 * together / (pairs @ squares[lag:] + pairs @ squares[:-lag] + 1e-35)))
+    apart = pairs @ squares[lag:] + pairs @ squares[:-lag]
+    return 2 * float((together / (apart + 1e-35)).sum()) / len(together)
 
 
 def weigh_evidence(scaled: Scaled, timeline: Timeline) -> Evidence:
@@ -149,16 +150,17 @@ def _valley(ordered: Matrix, background: Matrix, sparse: float) -> float:
 
 
 def _count_below(ordered: Matrix, edges: Matrix) -> Matrix:
-    """How many margins lie below each edge, but for a constant. Each concept has its own `edges`.
+    """How many margins lie below each edge. Each concept has its own `edges`.
 
     Interpolation spreads each concept's tied scores, so that rounding leaves no false gaps.
     """
-    lows, highs = ordered[:, 0], np.fmax.reduce(ordered, axis=1)
-    # The concepts are laid end to end on one line, so that one call serves them all.
-    shifts = 2 * float(highs.max() - lows.min()) * np.arange(len(ordered))
-    line = (ordered + shifts[:, None])[~np.isnan(ordered)]
-    places = edges.reshape(len(edges), -1).clip(lows[:, None], highs[:, None]) + shifts[:, None]
-    after = line.searchsorted(places)
-    beside = np.unique(line[np.array([after, after - 1])])
-    ranks = (line.searchsorted(beside) + line.searchsorted(beside, "right")) / 2
-    return np.interp(places, beside, ranks).sum(axis=0).reshape(edges.shape[1:])
+    own = edges.reshape(len(edges), -1).astype(np.float32)
+    own = own.clip(ordered[:, :1], np.fmax.reduce(ordered, axis=1, keepdims=True))
+    after = np.array([row.searchsorted(x) for row, x in zip(ordered, own, strict=True)])
+    concepts = np.arange(len(ordered))[:, None, None]
+    beside = ordered[concepts, (after[..., None] - [1, 0]).clip(0)]
+    pairs = zip(ordered, beside, strict=True)
+    ranks = np.array([row.searchsorted(x) + row.searchsorted(x, "right") for row, x in pairs]) / 2
+    share = (own - beside[..., 0]) / (beside[..., 1] - beside[..., 0] + 1e-35)
+    below = ranks[..., 0] + share * (ranks[..., 1] - ranks[..., 0])
+    return below.sum(axis=0).reshape(edges.shape[1:])
