@@ -18,7 +18,8 @@ CONTEXT_CUES = tuple(
     f"{kind} {where}" for where in ("in the step", "over 16 steps") for kind in LINKS
 )
 
-EXAMPLES = 256
+# Few sources make few kinds of scene, and comparing with examples is then most of the work.
+EXAMPLES_A_SOURCE, LEAST_EXAMPLES, MOST_EXAMPLES = 6, 32, 256
 LABEL_SPAN = 2.0  # steps around an example over which its labels' weight falls by e
 SCORE_RIDGE, ERROR_RIDGE = 1.0, 3.0
 LINK_FLOOR = 0.3
@@ -108,7 +109,8 @@ class ContextLearner:
             [whiten @ (roots[rows].T @ errors[rows]) / len(rows) for rows in members]
         )
 
-        self._examples = evenly(len(labels), EXAMPLES)
+        wanted = min(max(EXAMPLES_A_SOURCE * len(sources), LEAST_EXAMPLES), MOST_EXAMPLES)
+        self._examples = evenly(len(labels), -(-wanted // 16) * 16)  # whole vectors
         self._nearby = _labels_around(self._examples, labels, rates, timeline)
 
     def _links(self, without: int) -> Matrix:
