@@ -106,6 +106,26 @@ def test_a_good_detector_is_not_harmed_without_labelled_scores(train, given, cas
     assert gain(fitted(given, world), world) > 0.995
 
 
+def test_common_concepts_under_white_noise_are_not_taken_for_drift():
+    rng = np.random.default_rng(0)
+    labels = (rng.random((400, 10)) < 0.2).repeat(15, axis=0)
+    scores = expit(2 * labels + rng.standard_normal(labels.shape) - 2)
+    world = World(scores, labels, np.arange(len(labels)) // 100)
+    assert gain(fitted("nothing", world), world) > 1.1
+
+
+def test_a_sparse_detector_is_smoothed_less_if_its_concepts_are_brief():
+    def neighbours(repeating):
+        rng = np.random.default_rng(0)
+        found = rng.random((20_000, 10)) < 0.02
+        found[1:] |= found[:-1] & (rng.random(found[1:].shape) < repeating)
+        scores = found * rng.uniform(0.1, 0.6, found.shape)
+        model = cdmcf.Refiner().fit().adapt(scores, groups=np.arange(len(scores)) // 200)
+        return model.summary()["neighbours"].mean()
+
+    assert neighbours(0.12) < 0.6 * neighbours(0.45)
+
+
 def test_rounding_is_not_taken_for_a_gap_between_heaps(train, test):
     lowered = expit(logit(test.scores) - np.linspace(0, 2.5, 20))
     exact, rounded = (

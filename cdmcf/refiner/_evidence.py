@@ -13,9 +13,9 @@ from cdmcf.refiner._statistics import centred, evenly, quantiles, sorted_columns
 
 # Each pair turns a statistic into a weight from 0 to 1.
 VALLEY, CHASM = (0.4, 0.9), (0.1, 0.3)
-DRIFT, PEAK_RATIO = (0.1, 0.25), (0.5, 0.7)
+DRIFT, PEAK_RATIO = (0.07, 0.16), (0.5, 0.7)
 STANDARD_ERRORS, PERSISTENT_SHARE = (2.0, 6.0), (0.0, 0.15)
-PERSISTENCE = (0.3, 0.6)
+PERSISTENCE, SPARSE_PERSISTENCE = (0.3, 0.6), (0.1, 0.2)
 SLOW_DECAY, FLICKER = (0.8, 0.9), (0.4, 0.7)
 
 WITNESSES, FLICKER_WITNESSES = 256, 64  # the most concepts that are asked
@@ -79,20 +79,22 @@ def weigh_evidence(scaled: Scaled, timeline: Timeline) -> Evidence:
     pairs = len(p) - len(timeline.lengths)
     trust = lasting = flicker = 0.0
     if pairs:
-        of_margins, of_scores, of_peaks = (
-            persistence(centred(x), timeline) for x in (margins, p, p * p)
+        lows = (margins <= background).astype(np.float32)
+        of_lows, of_margins, of_scores, of_peaks = (
+            persistence(centred(x), timeline) for x in (lows, margins, p, p * p)
         )
-        # Noise that drifts persists in the margins, but not in the peaks.
-        drift = ramp(of_margins, DRIFT) * (1 - ramp(of_peaks / max(of_margins, 1e-9), PEAK_RATIO))
+        # Noise that drifts persists in the background, but not in the peaks.
+        drift = ramp(of_lows, DRIFT) * (1 - ramp(of_peaks / max(of_margins, 1e-9), PEAK_RATIO))
         significant = ramp(of_scores * np.sqrt(pairs * p.shape[1]), STANDARD_ERRORS)
         trust = (1 - drift) * significant * ramp(of_scores / sharpness, PERSISTENT_SHARE)
         trust, of_scores = (
             (pairs * x + PRIOR_STEPS / 2) / (pairs + PRIOR_STEPS) for x in (trust, of_scores)
         )
-        # A detector that saves only its high scores makes any concept look brief.
         if sparse < 1 and len(p) >= 2 * LEAST_STEPS:
             flicker = (1 - sparse) * _flicker(margins, background, scaled.span, timeline)
-        lasting = max(ramp(of_scores, PERSISTENCE), sparse, flicker, LEAST_LASTING)
+        # A detector that saves only its high scores makes any concept look briefer.
+        if_sparse = sparse * ramp(of_scores, SPARSE_PERSISTENCE)
+        lasting = max(ramp(of_scores, PERSISTENCE), if_sparse, flicker, LEAST_LASTING)
 
     # Scores near 0 and 1, or in two clear heaps, leave little doubt unless they flicker.
     valley = _valley(sorted_columns(margins), background, sparse)
