@@ -1,6 +1,6 @@
 """Times every public feature on many shapes, each also ten times as large (docs/benchmarks.md).
 
-Each job runs on one thread in a child process of its own. Needs Linux, a C compiler, numba,
+Each job runs on one core in a child process of its own. Needs Linux, a C compiler, numba,
 lightgbm and the extras test, oracles and plot.
 """
 
@@ -11,9 +11,11 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 import argparse
 import tempfile
 import warnings
+from collections import defaultdict
 from fnmatch import fnmatch
 from pathlib import Path
 
+from protocol import print_row
 from timing.cases import CASES
 from timing.measure import measure
 from timing.shapes import SHAPES, Sample
@@ -39,19 +41,20 @@ def remarks(ours, theirs, smaller):
         yield f"time grew {ours.seconds / smaller.seconds:.0f}x"
     if smaller and ours.megabytes > 15 * max(smaller.megabytes, 10):
         yield f"memory grew {ours.megabytes / max(smaller.megabytes, 1):.0f}x"
-    if ours.deaf > 1:
+    if ours.deaf and ours.deaf > 1:
         yield "slow to answer Ctrl-C"
 
 
-def milliseconds(cost):
-    return "" if cost is None else f"{float(f'{1e3 * cost.seconds:.3g}'):g}"
+def rounded(number, digits):
+    return f"{float(f'{number:.{digits}g}'):,g}"
 
 
-def show(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
+def milliseconds(cost, digits=3):
+    return "" if cost is None else rounded(1e3 * cost.seconds, digits)
 
 
 def time_shape(shape, features, sizes):
+    """Prints a row for each job, and yields its feature, our cost and the alternative's."""
     earlier = {}
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
@@ -65,10 +68,37 @@ def time_shape(shape, features, sizes):
                 ours = measure(job)
                 theirs = measure(rival) if rival and not slow_rival else None
                 earlier[feature] = ours, theirs and theirs.seconds > QUICK_RIVAL
-                costs = milliseconds(ours), f"{ours.megabytes:.0f}", f"{1e3 * ours.deaf:.0f}"
+                deaf = "" if ours.deaf is None else f"{1e3 * ours.deaf:.0f}"
+                costs = milliseconds(ours), f"{ours.megabytes:.0f}", deaf
                 beside = case.rival if theirs else "", milliseconds(theirs)
                 notes = "; ".join(remarks(ours, theirs, smaller))
-                show(feature, shape, f"{size}x", *costs, *beside, notes)
+                print_row(feature, shape, f"{size}x", *costs, *beside, notes)
+                yield feature, ours, theirs
+
+
+def print_heading(*titles):
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
+def side_by_side(ours, theirs):
+    if theirs is None:
+        return milliseconds(ours, 2)
+    mark = "**" if ours.seconds > 1.05 * theirs.seconds else ""
+    return f"{mark}{milliseconds(ours, 2)}{mark} / {milliseconds(theirs, 2)}"
+
+
+def summarise(found, features, shapes):
+    """The table in the docs. `found` has each feature's and shape's costs, by rising size."""
+    print()
+    print_heading("Feature", "Alternative", *shapes, "Growth", "Peak MB")
+    for feature in features:
+        runs = [found[feature, shape] for shape in shapes]
+        if ends := [(run[0][0], run[-1][0]) for run in runs if run]:
+            cells = [side_by_side(*run[0]) if run else "" for run in runs]
+            growth = max(large.seconds / small.seconds for small, large in ends)
+            peak = rounded(max(large.megabytes for _, large in ends), 2)
+            print_row(f"`{feature}`", CASES[feature].rival, *cells, f"{growth:.0f}", peak)
 
 
 def main():
@@ -81,11 +111,14 @@ def main():
     features = [name for name in CASES if any(fnmatch(name, p) for p in args.features)]
     if not features:
         parser.error("no such feature; see --help")
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     warnings.simplefilter("ignore")
-    show(*COLUMNS)
-    show(*["---"] * len(COLUMNS))
+    print_heading(*COLUMNS)
+    found = defaultdict(list)
     for shape in args.shapes:
-        time_shape(shape, features, sorted(set(args.sizes)))
+        for feature, *costs in time_shape(shape, features, sorted(set(args.sizes))):
+            found[feature, shape].append(costs)
+    summarise(found, features, args.shapes)
 
 
 if __name__ == "__main__":

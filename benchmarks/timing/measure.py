@@ -18,7 +18,7 @@ ENOUGH_SECONDS, LONG_SECONDS = 0.15, 1  # all but long jobs are repeated, and th
 class Cost(NamedTuple):
     seconds: float  # of CPU time
     megabytes: float  # at the peak, above the inputs; for a command, the whole process
-    deaf: float  # the most CPU seconds in which Python could not have answered Ctrl-C
+    deaf: float | None  # the most CPU seconds in which a function could not have answered Ctrl-C
 
 
 def measure(job):
@@ -67,4 +67,4 @@ def _run(command):
     _, child.returncode, usage = ended
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
-    return Cost(usage.ru_utime + usage.ru_stime, megabytes, 0)
+    return Cost(usage.ru_utime + usage.ru_stime, megabytes, None)
