@@ -154,6 +154,8 @@ def test_explain_takes_a_clock_and_the_name_of_a_recording(run, tables):
     tables[0].rename(index={"v0": "C:/audio/v0.WAV"}).to_csv("paths.csv")
     found = run("explain paths.csv --model m.cdmcf --video v0 --at 1:04 --concept car --json")
     assert found == run("explain s.csv --model m.cdmcf --video v0 --at 64 --concept car --json")
+    elsewhere = "explain paths.csv --model m.cdmcf --video other/v0.WAV --at 64 --concept car"
+    assert "other/v0.WAV" in run(elsewhere, 1).err
 
 
 def test_a_threshold_in_percent_is_noticed(run):

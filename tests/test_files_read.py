@@ -504,3 +504,14 @@ def test_a_concept_column_that_an_export_lacks_is_reported(save):
 def test_what_is_no_table_of_scores_gets_its_cure(save, name, content, cure):
     with pytest.raises(ValueError, match=cure):
         read_scores(save(content, name))
+
+
+def test_a_mistyped_column_to_ignore_is_reported(save):
+    with pytest.warns(UserWarning, match=r"no column 'ixd' .did you mean 'idx'.*to ignore"):
+        read_scores(save("video,step,idx,car\na,0,0,0.5\n"), ignore=["ixd", "annotator"])
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1.0", "0.0"), ("True", "False")])
+def test_a_window_may_tag_clips_in_any_spelling(save, yes, no):
+    labels = read_labels(save(f"filename,window,door\na,{yes},{no}\nb,{no},{yes}\n"))
+    assert labels.to_dict("list") == {"window": [1, 0], "door": [0, 1]}

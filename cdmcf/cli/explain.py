@@ -51,9 +51,10 @@ def run(args: argparse.Namespace) -> None:
 def _video_named(name: str, videos: list[str]) -> str:
     """`name`, or the only recording that has it in a longer path."""
     from cdmcf.files._escape import recording_name
+    from cdmcf.files._names import may_be_same
 
     alike = [video for video in videos if recording_name(video) == recording_name(name)]
-    return alike[0] if len(alike) == 1 else name
+    return alike[0] if len(alike) == 1 and may_be_same(alike[0], name) else name
 
 
 def _seconds(at: str) -> float | str:

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._checks import warn
-from cdmcf._join import SAME_TIME
 from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import KEY_CURE, TIME_LIKE, plain
 from cdmcf.files._sheet import NUMBER, Sheet
+from cdmcf.files._spacing import Spacing
 
 TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
 _IMAGE = r"\.(jpe?g|png|bmp|tiff?|webp)"
@@ -20,7 +20,12 @@ _NUMBERED = re.compile(rf"\d({_IMAGE})?$", re.I)
 
 
 def read_keys(
-    sheet: Sheet, roles: Mapping[str, int], name: str, step: float | None, may_lack_times: bool
+    sheet: Sheet,
+    roles: Mapping[str, int],
+    name: str,
+    step: float | None,
+    spacing: Spacing,
+    may_lack_times: bool,
 ) -> tuple[pd.DataFrame, bool]:
     """Return the keys of each row, and whether the video is `name` for want of a column."""
     videos: Any = None
@@ -40,7 +45,10 @@ def read_keys(
         videos, steps = _steps(sheet, roles["step"], videos)
         keys = {"step": steps}
     elif times:
-        keys = _times(sheet, roles, times, name if videos is None else videos, step, may_lack_times)
+        if len(times) == 1 and not step and not ("start" in times and "duration" in roles):
+            spacing.add(sheet, name if videos is None else videos, *times.values())
+            step = spacing.usual()
+        keys = _times(sheet, roles, times, step, may_lack_times)
     elif videos is None:
         raise ValueError(f"{sheet.path} has no video, step or time; {KEY_CURE}")
     else:
@@ -124,17 +132,15 @@ def _times(
     sheet: Sheet,
     roles: Mapping[str, int],
     times: dict[str, NDArray[np.float64]],
-    videos: Any,
     step: float | None,
     may_lack_times: bool,
 ) -> dict[str, NDArray[np.float64]]:
     if "duration" in roles and "start" in times:
         times["end"] = (times["start"] + sheet.seconds(roles["duration"])).round(TIME_DIGITS)
-    if len(times) == 1:
+    if len(times) == 1 and step:
         ((role, given),) = times.items()
-        length = step or _spacing(sheet, videos, given)
-        start = given if role == "start" else (given - length).round(TIME_DIGITS)
-        times = {"start": start, "end": (start + length).round(TIME_DIGITS), role: given}
+        start = given if role == "start" else (given - step).round(TIME_DIGITS)
+        times = {"start": start, "end": (start + step).round(TIME_DIGITS), role: given}
     start, end = times["start"], times["end"]
     end_column = next(
         roles[role] for role in ("end", "duration", "start", "row_id") if role in roles
@@ -152,18 +158,3 @@ def _times(
     if (wrong := end < start).any():
         sheet.fail(wrong, end_column, "ends the row before it starts; correct it")
     return {"start": start, "end": end}
-
-
-def _spacing(sheet: Sheet, videos: Any, times: NDArray[np.float64]) -> float:
-    """Return the usual time from one row of a video to the next."""
-    rows = pd.DataFrame({"video": videos, "time": times})
-    gaps = rows.sort_values("time").groupby("video")["time"].diff()
-    gaps = gaps[gaps > 0]
-    # A slice of shuffled rows lacks their neighbours, and so would show longer steps.
-    if gaps.empty or (sheet.is_slice and (rows.groupby("video")["time"].diff() < 0).mean() > 0.1):
-        raise ValueError(
-            f"{sheet.path} does not show how long a step is; give it with --step SECONDS"
-        )
-    # The mean of the usual gaps undoes the rounding of times such as 1/30 s.
-    usual = gaps.quantile(0.25, interpolation="lower")
-    return float(gaps[(gaps - usual).abs() <= 1.5 * SAME_TIME].mean())

@@ -156,10 +156,10 @@ def _position(sheet: Sheet, free: Mapping[int, str], heading: str) -> int | None
 
 
 def _tags_clips(sheet: Sheet, column: int, videos: int) -> bool:
-    """Say whether a column such as `window` holds 0 and 1, and each video has one row."""
+    """Say whether a column such as `window` holds labels, and each video has one row."""
     return (
-        sheet.all_match(column, "0|1")
-        and sheet.share_matching(column, "1") == 0.5
+        sheet.all_match(column, r"(0|-?1)([.,]0*)?|true|false|yes|no")
+        and not (sheet.all_match(column, "0") or sheet.all_match(column, "1"))  # the first step
         and sheet.texts(videos).is_unique
     )
 

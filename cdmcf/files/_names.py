@@ -39,7 +39,7 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
         for shared in ours.keys() & theirs.keys():
             if len(ours[shared]) == len(theirs[shared]) == 1:
                 ((label,), (score,)) = ours[shared], theirs[shared]
-                if _may_be_same(label, score):
+                if may_be_same(label, score):
                     names[label] = score
     if not names and len(labelled) == len(scored) == 1 and (named_by_file or any(from_files)):
         names[labelled[0]] = scored[0]
@@ -79,7 +79,7 @@ def report_near_names(parts: Sequence[Part]) -> None:
         )
 
 
-def _may_be_same(first: str, second: str) -> bool:
+def may_be_same(first: str, second: str) -> bool:
     """Rule out files of one name in different folders."""
     folders = [re.split(r"[/\\]", video)[-2:-1] for video in (first, second)]
     return not all(folders) or folders[0] == folders[1]

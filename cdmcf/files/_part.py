@@ -19,6 +19,7 @@ from cdmcf.files._formats import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_
 from cdmcf.files._keys import read_keys
 from cdmcf.files._layout import Content, Layout, Options, recognise
 from cdmcf.files._sheet import MISSING, Sheet
+from cdmcf.files._spacing import Spacing
 
 Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
 
@@ -69,7 +70,9 @@ def all_concepts(parts: Sequence[Part]) -> list[str]:
     return list(dict.fromkeys(name for part in parts for name in part.concepts))
 
 
-def read_part(sheet: Sheet, name: str, content: Content, options: Options) -> Part:
+def read_part(
+    sheet: Sheet, name: str, content: Content, options: Options, spacing: Spacing
+) -> Part:
     """Read a table. If it names no videos, its rows belong to the video `name`."""
     path, layout = sheet.path, recognise(sheet, content, options)
     roles = layout.roles
@@ -81,7 +84,9 @@ def read_part(sheet: Sheet, name: str, content: Content, options: Options) -> Pa
         return Part(path, "durations", rows, [], np.empty((len(rows), 0)))
 
     only_positives = not layout.concepts and content not in roles
-    rows, named = read_keys(sheet, roles, name, options.step, may_lack_times=only_positives)
+    rows, named = read_keys(
+        sheet, roles, name, options.step, spacing, may_lack_times=only_positives
+    )
     part = Part(path, "steps", rows, [], np.empty(0), name if named else None, only_positives)
     part.headings = sheet.headings
     part.timeless = not {"step", "start", "end", "row_id"} & set(roles)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdmcf._checks import report_unmatched, some_of, warn
+from cdmcf._checks import report_unmatched, some_of, suggest, warn
 from cdmcf._join import match_labels
 from cdmcf._paths import Paths
 from cdmcf.files._assemble import all_rows, join_steps, table_of
@@ -176,6 +176,11 @@ def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[st
     named = [name for role, name in options.columns.items() if role not in optional]
     if unused := [name for name in named if plain(name) not in headings]:
         warn(f"{parts[0].path} has no column {some_of(unused)}")
+    # A column to ignore may be in other files too, so only a near miss is reported.
+    kept = headings - {plain(name) for name in options.ignore}
+    lacking = (name for name in options.ignore if plain(name) not in headings)
+    if mistyped := [name for name in lacking if suggest(name, kept)]:
+        warn(f"{parts[0].path} has no column {some_of(mistyped, kept)} to ignore")
 
 
 def _lengths(durations: list[Part], parts: Sequence[Part]) -> list[pd.DataFrame]:

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -16,6 +17,7 @@ from cdmcf.files._layout import Content, Options
 from cdmcf.files._npz import read_npz
 from cdmcf.files._open import read_sheets
 from cdmcf.files._part import Part, read_part
+from cdmcf.files._spacing import Spacing
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npz", ".run", ".trec", ".qrels")
 TABLE_ENDINGS = tuple(suffix + packed for suffix in _SUFFIXES for packed in ("", ".gz"))
@@ -65,9 +67,7 @@ def each_part(
                 yield read_npz(path, video, content, options)
                 continue
             first: set[str] = set()
-            for sheet in read_sheets(path, options.columns.values(), most_cells=most_cells):
-                part = read_part(sheet, video, content, options)
-                del sheet  # as large as the part, and of no more use
+            for part in _slices(path, video, content, options, most_cells):
                 concepts = set() if isinstance(part.values, tuple) else set(part.concepts)
                 if len(part.rows) and (odd := concepts ^ (first := first or concepts)):
                     raise ValueError(
@@ -79,6 +79,26 @@ def each_part(
             if named:
                 raise
             unknown[path.name] = str(error)
+
+
+def _slices(
+    path: Path, video: str, content: Content, options: Options, most_cells: int | None
+) -> Iterator[Part]:
+    spacing = Spacing()
+
+    def read(options: Options) -> Iterator[Part]:
+        for sheet in read_sheets(path, options.columns.values(), most_cells=most_cells):
+            part = read_part(sheet, video, content, options, spacing)
+            del sheet  # as large as the part, and of no more use
+            yield part
+
+    parts = read(options)
+    for part in parts:
+        # All slices need steps of one length, and only the whole file shows it.
+        if spacing.is_known and sum(True for _ in parts):
+            yield from read(replace(options, step=spacing.usual()))
+        else:
+            yield part
 
 
 def sort_out(
