@@ -166,7 +166,8 @@ class Estimator(ABC):
 
     def _match(self, scores: Data, groups: Groups | Timeline) -> Matched:
         model = self._model
-        table = _tables.as_scores(scores, model.scale, check_ids=True)
+        is_batch = isinstance(groups, Timeline)  # of an archive, whose sample was checked
+        table = _tables.as_scores(scores, model.scale, check_ids=not is_batch)
         matched = _tables.match(table, groups, model.names, model.width or table.values.shape[1])
         if table.index is not None and matched.timeline.is_shredded:
             warn(

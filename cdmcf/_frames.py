@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,15 +50,23 @@ def concept_names(frame: pd.DataFrame) -> list[str]:
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
     ids, levels = id_columns(frame), list(frame.index.names)
-    step = next((name for name in (*STEP_NAMES, *TIME_NAMES) if name in levels), None)
-    if step and {"step", "start"}.isdisjoint([*ids, *levels]):
+    steps = [name for name in STEP_NAMES if name in levels]
+    if steps and {"step", "start", *TIME_NAMES}.isdisjoint([*ids, *levels]):
+        # Of shots and their frames, the frames.
+        step = max(steps, key=lambda name: len(frame.index.unique(name)))
         frame = frame.set_axis(frame.index.set_names(["step" if n == step else n for n in levels]))
     if not ids:
         return frame
     concept_names(frame)  # an id may not be there twice either
     if "video" in ids and len(ids) > 1:
         return frame.drop(columns=ids).set_axis(index_of(frame[ids], sort=False))
-    return frame.set_index(ids, append="video" not in ids)
+    has_order = not {"step", "start", *TIME_NAMES}.isdisjoint(frame.index.names)
+    return frame.set_index(ids, append="video" not in ids or has_order)
+
+
+def step_level(index: pd.Index[Any]) -> str | None:
+    """The level that orders rows which have no start and end: "step", or one of times."""
+    return next((name for name in ("step", *TIME_NAMES) if name in index.names), None)
 
 
 def index_of(keys: pd.DataFrame, *, sort: bool = True) -> pd.MultiIndex:
@@ -104,10 +114,11 @@ def refuse_ids_among(scores: NDArray[Any], names: list[str]) -> None:
     if len(scores) < LEAST_ROWS_TO_JUDGE:
         return
     ends = scores[[0, len(scores) // 2, -1]]
-    is_whole = (ends == ends.round()).all(axis=0)
+    is_whole = ~(abs(ends - ends.round()) > 0).any(axis=0)
     for column in np.flatnonzero((ends >= 0).all(axis=0) & (ends > 1).any(axis=0)).tolist():
         values = scores[:, column]
         counts = is_whole[column] and not is_whole.all() and (values == values.round()).all()
+        counts = counts and values.min() < values.max()  # or else a logit that is clipped
         if (counts or names[column].lower() in (*TIME_NAMES, "fps")) and values.min() >= 0:
             raise ValueError(
                 f"the column {names[column]!r} holds {'whole numbers' if counts else 'times'} and "
@@ -134,11 +145,23 @@ def step_numbers(steps: pd.Index[Any] | pd.Series[Any]) -> NDArray[np.float64]:
     return np.asarray(found.cast(pa.float64()))
 
 
+def _parsed_times(texts: pd.Index[Any]) -> pd.Index[Any]:
+    """Seconds, h:mm:ss or ISO dates. Anything else stays text."""
+    dates = partial(pd.to_datetime, format="ISO8601", utc=True)
+    parsers: list[Any] = [pd.to_numeric, pd.to_timedelta, dates]
+    for parse in parsers:
+        with suppress(ValueError):
+            return pd.Index(parse(texts))
+    return texts
+
+
 def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
     """The numbers of a level. Dates become seconds since the table's first."""
     level: Any = index.get_level_values(name)
+    if name in TIME_NAMES and level.dtype.kind == "O":
+        level = _parsed_times(level.astype(str))
     if level.dtype.kind == "M":
-        level = level - index.get_level_values("start" if name == "end" else name).min()
+        level = level - (index.get_level_values("start") if name == "end" else level).min()
     if isinstance(level, pd.TimedeltaIndex):
         level = level.total_seconds()
     elif name == "step":
@@ -161,15 +184,13 @@ def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = No
     elif groups is None and index.name == "video":
         groups = index
     timed = _timeline.is_timed(index)
-    if not timed and "step" not in index.names:
+    level = "start" if timed else step_level(index)
+    if level is None:
         if "start" in index.names:
             raise ValueError("the rows have a start but no end; add 'end', or rename it to 'step'")
         return _timeline.from_groups(groups, len(index))
     videos = _timeline.number_videos(groups, len(index))
-    start, end = (
-        times(index, "start" if timed else "step"),
-        times(index, "end") if timed else None,
-    )
+    start, end = times(index, level), times(index, "end") if timed else None
     try:
         return _timeline.from_times(videos, start, end, usual_hole)
     except _timeline.RepeatedStepError as error:

@@ -45,11 +45,11 @@ def find_steps(table: Table, groups: Groups) -> Steps:
             # Only a steady rhythm shows that a hole is the spacing of windows, and no missing step.
             shorter = np.minimum((end - start)[1:], (end - start)[:-1])
             follows[1:] &= start[1:] - end[:-1] <= shorter / 2
+    elif index is not None and (level := _frames.step_level(index)):
+        start, timed = timeline.sort(_frames.times(index, level)), level != "step"
+        end = (start + (timeline.usual_hole or 1)).round(9) if timed else start + 1
     else:
-        if index is not None and "step" in index.names:
-            start = timeline.sort(_frames.times(index, "step"))
-        else:
-            start = np.arange(len(videos), dtype=np.float64) - firsts[videos]
+        start = np.arange(len(videos), dtype=np.float64) - firsts[videos]
         end = start + 1
     rows = timeline.sort(np.arange(len(videos)))[firsts]
     return Steps(timeline, _ids(index, groups, rows), videos, start, end, follows, timed)

@@ -57,7 +57,8 @@ def find_events(
                 f"the model has no thresholds, so every concept is cut at {THRESHOLD}; to learn "
                 "them, fit it with scores as well as labels"
             )
-    table = _tables.as_scores(scores, "logit", check_ids=True)
+    # A column that has a threshold of its own is a concept, even if it holds counts.
+    table = _tables.as_scores(scores, "logit", check_ids=not isinstance(thresholds, Mapping))
     steps, cuts = find_steps(table, groups), _cuts(thresholds, table)
     unit = 1 if steps.timed else step_seconds or 1
     values = steps.timeline.sort(table.values)

@@ -133,8 +133,8 @@ def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
         # Where windows overlap, the latest to have started is meant.
         inside = np.flatnonzero((start <= seconds) & (seconds < end))
         found = rows[inside[np.argsort(-start[inside])]]
-    elif "step" in index.names:
-        found = rows[index[rows].get_level_values("step").astype(str) == str(moment)]
+    elif level := _frames.step_level(index):
+        found = rows[index[rows].get_level_values(level).astype(str) == str(moment)]
     else:
         found = rows[np.arange(len(rows)).astype(str) == str(moment)]
     if not len(found):

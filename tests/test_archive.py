@@ -87,7 +87,15 @@ def sparse_steps(scores):
     return {"sparse": True}
 
 
+def starts_alone(scores):
+    """At 29.97 a second and then slower, so that no slice shows the length of a step."""
+    rows = long(numbered(scores).set_index(["video", "step"]))
+    rate = np.where(rows.index < len(rows) // 2, 29.97, 10)
+    rows.assign(time=(rows.pop("step") / rate).round(3)).to_parquet("in/a.parquet")
+
+
 LAYOUTS = {
+    "starts alone": starts_alone,
     "videos that span files": split,
     "shuffled rows": lambda scores: split(scores.sample(frac=1, random_state=0), 400, "parquet"),
     "one row group": lambda scores: scores.to_parquet("in/a.parquet"),
@@ -392,3 +400,11 @@ def test_a_scheduler_needs_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main(["refine", "in", "-o", "o.csv", "--scheduler", "unused"]) == 1
     assert ".[dask]" in capsys.readouterr().err
+
+
+def test_a_logit_that_is_whole_in_one_batch_is_still_a_concept(scores):
+    rows = np.arange(len(scores))
+    split((4 * scores).assign(car=np.where(rows < 600, 9 + rows % 2, 10 * scores["car"])))
+    model = cdmcf.Refiner(scale="logit").fit()
+    cdmcf.refine_archive("in", "many.parquet", model, **SMALL)
+    assert_frame_equal(cdmcf.read_scores("many.parquet"), model.transform(cdmcf.read_scores("in")))

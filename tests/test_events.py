@@ -155,3 +155,15 @@ def test_a_window_inside_another_cuts_no_event_short():
     assert spans(find_events(timed([0, 1], [10, 2]))) == [(0, 10)]
     nested = timed([0, 1, 3, 5, 6, 11], [10, 2, 4, 6, 7, 12], [1, 0, 1, 0, 1, 0])
     assert spans(find_events(nested)) == [(0, 10)]
+
+
+def test_a_level_of_times_gives_events_in_seconds():
+    dog = np.isin(np.arange(40), [10, 11, 12, 18, 19]) * 0.9
+    table = pd.DataFrame({"video": "v", "time": np.arange(40) / 10, "dog": dog})
+    found = cdmcf.find_events(table.set_index(["video", "time"]))
+    assert found[["start", "end"]].to_numpy().tolist() == [[1, 1.3], [1.8, 2]]
+
+
+def test_counts_with_a_threshold_of_their_own_are_a_concept():
+    table = pd.DataFrame({"video": "v", "step": range(20), "car": np.arange(20) % 5, "dog": 0.3})
+    assert cdmcf.find_events(table, {"car": 2, "dog": 0.5})["start"].tolist() == [2, 7, 12, 17]

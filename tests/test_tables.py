@@ -203,3 +203,22 @@ def test_a_column_of_ids_is_not_refined_as_a_concept(scores, scale, name, unit):
 def test_similarities_and_masked_logits_are_concepts(scores):
     table = (20 + 10 * scores).assign(window=25 + scores["car"], never=-100.0)
     assert list(cdmcf.refine(table, scale="logit")) == list(table)
+
+
+@pytest.mark.parametrize("form", ["seconds", "text", "%H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S.%f"])
+def test_a_level_of_times_orders_the_rows_however_it_is_written(model, scores, form):
+    videos, steps = (scores.index.get_level_values(name) for name in ("video", "step"))
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(417 * steps, "ms")
+    times = {"seconds": 0.417 * steps, "text": (0.417 * steps).astype(str)}.get(form)
+    levels = [videos, steps // 7, dates.strftime(form) if times is None else times]
+    timed = scores.set_axis(pd.MultiIndex.from_arrays(levels, names=["video", "shot", "time"]))
+    refined = model.transform(timed.sample(frac=1, random_state=0))
+    assert_array_equal(refined.loc[timed.index], model.transform(scores))
+
+
+def test_of_shots_and_frames_the_frames_order_the_rows(model, scores):
+    rows = scores.reset_index().rename(columns={"step": "frame"})
+    rows = rows.assign(shot=rows["frame"] // 7).set_index(["shot", "frame"])
+    order = np.random.default_rng(0).permutation(len(rows))
+    refined = model.transform(rows.iloc[order])[scores.columns]
+    assert_array_equal(refined, model.transform(scores).iloc[order])

@@ -17,6 +17,7 @@ from cdmcf._checks import blaming, check_number, held_warnings, warn
 from cdmcf._estimator import Estimator
 from cdmcf._parallel import run_tasks
 from cdmcf._paths import PathLike, Paths
+from cdmcf._tables import as_scores
 from cdmcf._timeline import Indices, Timeline, ranges
 from cdmcf.archive._batch import Batch
 from cdmcf.archive._catalogue import Catalogue
@@ -143,7 +144,10 @@ def _refine_chapters(
 
 
 def _fixed(estimator: Estimator, sample: pd.DataFrame) -> Estimator:
-    return copy.copy(estimator)._freeze(sample, None) if estimator._model.adapts else estimator
+    if estimator._model.adapts:
+        return copy.copy(estimator)._freeze(sample, None)
+    as_scores(sample, estimator._model.scale, check_ids=True)
+    return estimator
 
 
 def _run_missing(
