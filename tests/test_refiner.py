@@ -107,10 +107,7 @@ def test_a_good_detector_is_not_harmed_without_labelled_scores(train, given, cas
 
 
 def test_common_concepts_under_white_noise_are_not_taken_for_drift():
-    rng = np.random.default_rng(0)
-    labels = (rng.random((400, 10)) < 0.2).repeat(15, axis=0)
-    scores = expit(2 * labels + rng.standard_normal(labels.shape) - 2)
-    world = World(scores, labels, np.arange(len(labels)) // 100)
+    world = runs_of_labels(6000, 10, 0.2, 15, 2)
     assert gain(fitted("nothing", world), world) > 1.1
 
 
@@ -124,6 +121,54 @@ def test_a_sparse_detector_is_smoothed_less_if_its_concepts_are_brief():
         return model.summary()["neighbours"].mean()
 
     assert neighbours(0.12) < 0.6 * neighbours(0.45)
+
+
+def runs_of_labels(n_steps, width, rate, run, separation):
+    rng = np.random.default_rng(0)
+    labels = (rng.random((n_steps // run, width)) < rate).repeat(run, axis=0)
+    scores = expit(rng.normal(separation * labels - 3))
+    return World(scores, labels, np.arange(n_steps) // 200)
+
+
+@pytest.mark.parametrize("separation", [0, 3])
+def test_one_poor_detector_among_good_ones_keeps_its_order_and_its_rate(separation):
+    world = runs_of_labels(20_000, 20, 0.1, 2, 3.5)
+    truth = world.labels[:, 0]
+    world.scores[:, 0] = expit(np.random.default_rng(1).normal(separation * truth, 3))
+    refined = fitted("both", world).transform(world.scores, groups=world.groups)[:, 0]
+    assert refined.mean() == pytest.approx(truth.mean(), abs=0.02)
+    before, after = (average_precision_score(truth, s) for s in (world.scores[:, 0], refined))
+    assert after > 0.95 * before
+
+
+def test_videos_with_no_scores_are_not_taken_for_drift():
+    world = runs_of_labels(12_000, 30, 0.2, 50, 1)
+    kept = world.groups % 2 == 1
+    refined = cdmcf.refine(np.where(kept[:, None], world.scores, np.nan), groups=world.groups)
+    alone = cdmcf.refine(world.scores[kept], groups=world.groups[kept])
+    found, expected = (
+        mean_average_precision(world.labels[kept], s) for s in (refined[kept], alone)
+    )
+    assert found == pytest.approx(expected, rel=0.03)
+
+
+def test_rare_labels_in_no_order_do_not_stop_the_smoothing():
+    world = runs_of_labels(2000, 500, 0.05, 20, 2)
+    rare = np.random.default_rng(1).random((20_000, 500)) < 0.0005
+    model = cdmcf.Refiner().fit(None, rare, groups=np.arange(len(rare)) // 200)
+    assert gain(model, world) > 1.3
+
+
+def test_a_similarity_that_the_sample_lacked_keeps_its_order():
+    world = runs_of_labels(4000, 20, 0.3, 20, 2)
+    similarities = 0.25 + 0.02 * logit(world.scores)
+    sample = np.where(np.arange(20) > 0, similarities, np.nan)
+    model = cdmcf.Refiner(scale="logit").fit().adapt(sample, groups=world.groups)
+    refined = model.transform(similarities, groups=world.groups)
+    before, after = (
+        average_precision_score(world.labels[:, 0], s[:, 0]) for s in (similarities, refined)
+    )
+    assert after > before
 
 
 def test_rounding_is_not_taken_for_a_gap_between_heaps(train, test):
@@ -304,13 +349,13 @@ def test_corrections_match_scikit_learn_and_never_see_their_own_fold(train):
     cue = rng.normal(cells.present * np.linspace(0.5, 1, 20)[cells.concepts])
     fit = _logistic.SharedLogistic(cue[None], cells, cells.counts, 1, np.zeros(1), ridge=0.01)
     folds, penalties = cells.rows % 3, np.full(1, 1e-3)
-    changes, held = fit.corrections(folds, penalties)
+    changes, _, held = fit.corrections(folds, penalties)
     columns = zip(cue.reshape(20, -1, 1), train.labels.T, strict=True)
     slopes = [LogisticRegression(C=1e3).fit(x, y).coef_[0, 0] for x, y in columns]
     assert_allclose(fit.weights + changes[0], slopes, atol=0.05)
 
     cells.present[folds == 0] = 0
-    moved = (fit.corrections(folds, penalties)[1] - held).reshape(20, -1)
+    moved = (fit.corrections(folds, penalties)[2] - held).reshape(20, -1)
     assert np.ptp(moved[:, 0::3], axis=1).max() < 1e-4 < np.ptp(moved[:, 1::3], axis=1).min()
 
 

@@ -91,14 +91,12 @@ def study_labels(labels: Matrix, timeline: Timeline) -> LabelLinks:
     labels, timeline = LABEL_SAMPLE.take(labels, timeline)
     rates = label_rates(labels)
     sources, centre = choose_sources(rates * (1 - rates)), rates.astype(np.float32)
-
-    def deviations(some: Matrix) -> Matrix:
-        return (some - centre) * (some >= 0)
-
-    pieces = (deviations(labels[first:last]) for first, last in spans(len(labels), ROWS_AT_ONCE))
+    pieces = (labels[first:last] for first, last in spans(len(labels), ROWS_AT_ONCE))
+    links = correlation(((piece - centre) * (piece >= 0) for piece in pieces), sources)
     some, timeline = SCORE_SAMPLE.take(labels, timeline)
-    lasts = persistence(deviations(some).take(sources, axis=1), timeline)
-    return LabelLinks(rates, sources, correlation(pieces, sources), lasts)
+    some = some.take(sources, axis=1)
+    lasts = persistence(centred(np.where(some >= 0, some, np.float32(np.nan))), timeline)
+    return LabelLinks(rates, sources, links, lasts)
 
 
 def adapt_smoother(
@@ -153,7 +151,9 @@ def _rescale(
     mean = mean.clip(1e-30, 1 - 1e-6)
     variance = squared_lengths(centred(p)) / max(1, len(p))
     variance *= seen & (variance > 1e-14)
-    bias = np.where(seen, levels - slope * background.astype(np.float64), 0)
+    bias = levels - slope * background.astype(np.float64)
+    # A concept that the sample lacks may have scores elsewhere, which a steep slope would saturate.
+    bias[~seen] = np.median(bias[seen]) if slope > 2 else 0
     fill = (np.log(mean / (1 - mean)) - bias) / slope
     calibration = Calibration(scale, _parts.NO_OFFSET, np.full(len(mean), slope), bias, fill)
     return calibration, Scaled(margins, p, background, mean, variance, span, sparse)

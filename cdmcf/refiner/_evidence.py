@@ -66,6 +66,13 @@ def persistence(deviations: Matrix, timeline: Timeline, lag: int = 1) -> float:
     return 2 * float((together / (apart + 1e-35)).sum()) / len(together)
 
 
+def _above(margins: Matrix, level: Matrix) -> Matrix:
+    """1 or 0, but NaN for a missing score, since a run of those is no run of low ones."""
+    above = (margins > level).astype(np.float32)
+    above[np.isnan(margins)] = np.nan
+    return above
+
+
 def weigh_evidence(scaled: Scaled, timeline: Timeline) -> Evidence:
     live, mean, sparse = np.flatnonzero(scaled.variance), scaled.mean, scaled.sparse
     if not len(live):
@@ -79,7 +86,7 @@ def weigh_evidence(scaled: Scaled, timeline: Timeline) -> Evidence:
     pairs = len(p) - len(timeline.lengths)
     trust = lasting = flicker = 0.0
     if pairs:
-        lows = (margins <= background).astype(np.float32)
+        lows = _above(margins, background)
         of_lows, of_margins, of_scores, of_peaks = (
             persistence(centred(x), timeline) for x in (lows, margins, p, p * p)
         )
@@ -115,12 +122,12 @@ def _flicker(margins: Matrix, background: Matrix, span: float, timeline: Timelin
     """
     asked, cuts = evenly(len(background), FLICKER_WITNESSES), []
     margins = margins.take(asked, axis=1)
-    for level in (0, *(background[asked] + share * span for share in (0.3, 0.5, 0.7))):
-        high = margins > level
-        counts = np.count_nonzero(high, axis=0)
-        telling = np.minimum(counts, len(high) - counts) >= LEAST_STEPS
+    levels = [background[asked] + share * span for share in (0.3, 0.5, 0.7)]
+    for level in (np.zeros_like(levels[0]), *levels):
+        high = _above(margins, level)
+        telling = np.minimum((high == 0).sum(axis=0), (high == 1).sum(axis=0)) >= LEAST_STEPS
         if 2 * np.count_nonzero(telling) > len(telling):
-            deviations = centred(high.compress(telling, axis=1).astype(np.float32))
+            deviations = centred(high.compress(telling, axis=1))
             cuts.append((persistence(deviations, timeline), deviations))
     if not cuts:
         return 0.0

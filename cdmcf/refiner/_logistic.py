@@ -14,6 +14,7 @@ from cdmcf.refiner._statistics import expit
 CALIBRATION_RIDGE = 0.3  # pulls each concept's intercept toward the shared one
 SLOPE_PENALTY = 15.0  # and its slope
 LEAST_SLOPE = 0.01  # a calibration never reverses a ranking
+MOST_HALVINGS = 12  # of a step that does not lower the loss
 
 
 class Equations(NamedTuple):
@@ -24,6 +25,10 @@ class Equations(NamedTuple):
     hessian: Matrix
     cross: Matrix
     diagonal: Matrix
+
+
+def _losses(logits: Matrix, present: Matrix) -> Matrix:
+    return np.maximum(logits, 0) - present * logits + np.log1p(np.exp(-abs(logits)))
 
 
 def _equations(cues: Matrix, cells: Cells, importance: Matrix, logits: Matrix) -> Equations:
@@ -68,9 +73,7 @@ class SharedLogistic:
     def _evaluate(self, weights: Matrix, offsets: Matrix) -> tuple[Matrix, float]:
         logits = weights.astype(np.float32) @ self._cues
         logits += offsets.astype(np.float32)[self._cells.concepts]
-        losses = (
-            np.maximum(logits, 0) - self._cells.present * logits + np.log1p(np.exp(-abs(logits)))
-        )
+        losses = _losses(logits, self._cells.present)
         cost = self._penalty @ (weights - self._prior) ** 2 + self._ridge * offsets @ offsets
         return logits, float(np.sum(self._importance * losses, dtype=np.float64) + cost / 2)
 
@@ -88,7 +91,7 @@ class SharedLogistic:
         for _ in range(25):
             equations = _equations(self._cues, self._cells, self._importance, self._logits)
             step, offset_step = self._newton_step(equations)
-            for size in 0.5 ** np.arange(12):
+            for size in 0.5 ** np.arange(MOST_HALVINGS):
                 trial = self._weights + size * step, self._offsets + size * offset_step
                 logits, lower = self._evaluate(*trial)
                 if lower <= value:
@@ -123,28 +126,42 @@ class SharedLogistic:
             held[chosen] += step.astype(np.float32) @ cues - shift
         return held
 
-    def corrections(self, folds: Indices, penalties: Matrix) -> tuple[Matrix, Matrix]:
-        """Each concept's own change to the weights, as cues x concepts, and to `held_out`.
-
-        A change is one Newton step from the fit, which `penalties` hold back cue by cue.
+    def corrections(self, folds: Indices, penalties: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+        """Each concept's own change to the weights (cues x concepts), to its intercept, and to
+        `held_out`. A change is one Newton step from the fit, which `penalties` hold back.
         """
         cells, p = self._cells, expit(self._logits)
         curvature = self._importance * p * (1 - p)
         names, folds = np.unique(folds, return_inverse=True)
-        # A column for each fold, which is left out of it, and one for them all.
-        kept = folds[:, None] != np.arange(len(names) + 1)
-        misses = kept * (self._importance * (cells.present - p))[:, None]
-        shares, ridge = np.array([1 - 1 / len(names), 1])[:, None, None], np.diag(penalties)
-        changes, held = np.zeros((len(penalties), cells.width)), np.empty(kept.shape, np.float32)
+        # A row for each fold, which is left out of it, and one for them all.
+        stakes = (folds != np.arange(len(names) + 1)[:, None]) * self._importance
+        shares = np.append(np.full(len(names), 1 - 1 / len(names)), 1)[:, None, None]
+        misses, ridge = cells.present - p, np.diag(penalties)
+        losses = _losses(self._logits, cells.present)
+        changes, levels = np.zeros((len(penalties), cells.width)), np.zeros(cells.width)
+        held = np.empty(stakes.shape, np.float32)
         for concept, own in cells.by_concept():
-            cues, stakes = self._cues[:-1, own], curvature[own]
-            centre = cues @ stakes / (stakes.sum() + 1e-9)  # the intercept makes up for this
+            cues = self._cues[:-1, own]
+            centre = cues @ curvature[own] / (curvature[own].sum() + 1e-9)
             cues = cues - centre[:, None]
-            hessian = (cues * stakes) @ cues.T
-            without, whole = np.linalg.solve(shares * hessian + ridge, (cues @ misses[own])[None])
-            changes[:, concept] = whole[:, -1]
-            held[own] = cues.T @ without.astype(np.float32) + centre @ whole[:, -1]
-        return changes, held[np.arange(len(folds)), folds]
+            hessians = shares * ((cues * curvature[own]) @ cues.T) + ridge
+            gradients = (stakes[:, own] * misses[own]) @ cues.T
+            steps = np.linalg.solve(hessians, gradients[..., None])[..., 0]
+            moves = steps.astype(np.float32) @ cues
+            # Where the shared fit is sure and wrong, a whole step overshoots by far.
+            for _ in range(MOST_HALVINGS):
+                saved = losses[own] - _losses(self._logits[own] + moves, cells.present[own])
+                saved = np.einsum("fn,fn->f", saved, stakes[:, own]) - steps**2 @ penalties / 2
+                if not (too_far := saved < np.einsum("fk,fk->f", gradients, steps) / 4).any():
+                    break
+                steps[too_far] /= 2
+                moves[too_far] /= 2
+            changes[:, concept], levels[concept], held[:, own] = (
+                steps[-1],
+                -centre @ steps[-1],
+                moves,
+            )
+        return changes, levels, held[folds, np.arange(len(folds))]
 
 
 def shared_slope(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[float, Matrix]:
@@ -168,7 +185,7 @@ def platt(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[Matrix, Ma
         intercepts.mean(),
         SLOPE_PENALTY / shared**2,
     )
-    for _ in range(8):
+    for _ in range(50):
         p = expit(slopes[cells.concepts] * x + intercepts[cells.concepts])
         miss, curvature = importance * (cells.present - p), importance * p * (1 - p)
         by_slope = cells.sums(miss * x) - penalty * (slopes - shared)
@@ -178,5 +195,8 @@ def platt(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[Matrix, Ma
         step = ((by_slope - ab * by_level / bb) / (aa - ab * ab / bb)).clip(
             -0.3 * slopes, 0.3 * slopes
         )
-        slopes, intercepts = slopes + step, intercepts + ((by_level - ab * step) / bb).clip(-1, 1)
+        rise = ((by_level - ab * step) / bb).clip(-1, 1)
+        slopes, intercepts = slopes + step, intercepts + rise
+        if max(abs(rise).max(), abs(step / slopes).max()) < 0.01:
+            break
     return slopes, intercepts - slopes * centre

@@ -105,15 +105,16 @@ def fit_stack(
     cells, counts, sighted = detectors.cells, detectors.counts, detectors.sighted
     cues, learner = _gather_cues(steps, detectors, n_jobs)
     folds = steps.folds[cells.rows]
-    weights, spreads, held_out = _weigh(cues, cells, counts, sighted, folds, steps.timed)
+    weights, spreads, levels, held_out = _weigh(cues, cells, counts, sighted, folds, steps.timed)
     share, weights, refined = _keep_supported(steps, detectors, weights, held_out)
     gain, intercept = _logistic.platt(refined, cells, cells.counts / counts.run_length)
-    stack = _assemble(steps, detectors, learner, gain * weights, intercept, n_jobs)
+    levels *= gain * np.where(sighted, share, 1)
+    stack = _assemble(steps, detectors, learner, gain * weights, intercept + levels, n_jobs)
 
     before, after = (
         Ranking(cells, x, cells.concepts, cells.width) for x in (detectors.logits, refined)
     )
-    thresholds = _probabilities(gain * after.thresholds(precision) + stack.intercept)
+    thresholds = _probabilities(gain * after.thresholds(precision) + stack.intercept - levels)
     return Fit(
         detectors.calibration,
         stack,
@@ -298,11 +299,12 @@ def _read_cues(
 
 def _weigh(
     cues: Matrix, cells: Cells, counts: Counts, sighted: Matrix, folds: Indices, timed: bool
-) -> tuple[Matrix, Matrix, Matrix]:
-    """Each cue's weight and spread by concept, and each cell's held-out sum.
+) -> tuple[Matrix, Matrix, Matrix, Matrix]:
+    """Each cue's weight and spread by concept, each concept's level, and each cell's held-out sum.
 
     Concepts with a detector share one set of weights, and those without another. Each then
-    departs from them as far as its own cells bear out.
+    departs from them as far as its own cells bear out. The sums count its level too, which keeps
+    them as high as the shared weights had them.
     """
     hits, runs = counts
     importance = cells.counts * ((hits + 5 * counts.run_length) ** -BALANCE)[cells.concepts]
@@ -311,7 +313,7 @@ def _weigh(
     stiffness = np.array([OWN_STIFFNESS if name in OWN_CUES else STIFFNESS for name in CUES])
 
     weights, spreads = np.zeros((2, len(CUES), cells.width))
-    held_out = np.zeros(len(folds))
+    levels, held_out = np.zeros(cells.width), np.zeros(len(folds))
     for members in (sighted, ~sighted):
         chosen = np.flatnonzero(members[cells.concepts])
         if not len(chosen):
@@ -329,8 +331,9 @@ def _weigh(
         fit = _logistic.SharedLogistic(
             table, some, importance[chosen], penalty, prior * spread * varies, 0.01
         )
-        corrections, added = fit.corrections(folds[chosen], stiffness)
+        corrections, own_levels, added = fit.corrections(folds[chosen], stiffness)
         found = (fit.weights[:, None] + corrections) * gain[:, None]
         weights[:, members], spreads[:, members] = found[:, members], spread[:, None]
-        held_out[chosen] = fit.held_out(folds[chosen]) + added + (mean @ found)[some.concepts]
-    return weights, spreads, held_out
+        held_out[chosen] = fit.held_out(folds[chosen]) + added + mean @ (fit.weights * gain)
+        levels += own_levels - (mean * gain) @ corrections
+    return weights, spreads, levels, held_out
