@@ -515,3 +515,8 @@ def test_a_mistyped_column_to_ignore_is_reported(save):
 def test_a_window_may_tag_clips_in_any_spelling(save, yes, no):
     labels = read_labels(save(f"filename,window,door\na,{yes},{no}\nb,{no},{yes}\n"))
     assert labels.to_dict("list") == {"window": [1, 0], "door": [0, 1]}
+
+
+def test_a_file_of_starts_may_have_no_rows(save):
+    paths = save("time,car\n0,0.5\n2,1\n", "a.csv"), save("time,car\n", "b.csv")
+    check(read_scores(paths), [("a", 0, 2), ("a", 2, 4)], car=[0.5, 1])

@@ -28,12 +28,14 @@ class Spacing:
         self._hops = hops[hops > 0].value_counts().add(self._hops, fill_value=0).sort_index()
         # A slice of shuffled rows lacks their neighbours, and so would show longer steps.
         is_shuffled = sheet.is_slice and (rows.groupby("video")["time"].diff() < 0).mean() > 0.1
-        if is_shuffled or not self.is_known:
+        if is_shuffled or (len(rows) and not self.is_known):
             raise ValueError(
                 f"{sheet.path} does not show how long a step is; give it with --step SECONDS"
             )
 
     def usual(self) -> float:
+        if not self.is_known:
+            return 1  # a file with no rows, for which any length will do
         hops, counts = self._hops.index.to_numpy(), self._hops.to_numpy()
         quartile = hops[counts.cumsum().searchsorted((counts.sum() - 1) // 4, "right")]
         # The mean of the usual hops undoes the rounding of times such as 1/30 s.
