@@ -12,7 +12,7 @@ from cdmcf.refiner._parts import KNEE
 from cdmcf.refiner._statistics import centred, evenly, quantiles, sorted_columns
 
 # Each pair turns a statistic into a weight from 0 to 1.
-VALLEY, CHASM = (0.4, 0.9), (0.1, 0.3)
+VALLEY, CHASM = (0.5, 0.9), (0.1, 0.3)
 DRIFT, PEAK_RATIO = (0.07, 0.16), (0.5, 0.7)
 STANDARD_ERRORS, PERSISTENT_SHARE = (2.0, 6.0), (0.0, 0.15)
 PERSISTENCE, SPARSE_PERSISTENCE = (0.3, 0.6), (0.1, 0.2)
