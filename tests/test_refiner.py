@@ -351,7 +351,7 @@ def test_corrections_match_scikit_learn_and_never_see_their_own_fold(train):
     folds, penalties = cells.rows % 3, np.full(1, 1e-3)
     changes, _, held = fit.corrections(folds, penalties)
     columns = zip(cue.reshape(20, -1, 1), train.labels.T, strict=True)
-    slopes = [LogisticRegression(C=1e3).fit(x, y).coef_[0, 0] for x, y in columns]
+    slopes = [LogisticRegression().fit(x, y).coef_[0, 0] for x, y in columns]
     assert_allclose(fit.weights + changes[0], slopes, atol=0.05)
 
     cells.present[folds == 0] = 0

@@ -76,6 +76,8 @@ def test_a_model_needs_no_notes(load_bytes, name):
         join([section for section in split(path.read_bytes()) if section[0] != NOTES])
     )
     assert type(bare) is type(noted)
+    if isinstance(bare, cdmcf.Refiner):
+        assert bare.summary().index.equals(noted.summary().index)
     assert_array_equal(
         bare.transform(scores, groups=videos), noted.transform(scores, groups=videos)
     )

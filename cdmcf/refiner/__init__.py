@@ -62,15 +62,13 @@ class Refiner(Estimator):
         if model.method == "stack":
             for name in columns:
                 columns[name] = model.noted(name, model.width)
-            weights = model.noted("weights", len(CUES), model.width)
-            if weights is None:
-                raise ValueError(DAMAGED)
             columns["status"] = np.where(
                 np.isnan(np.array(columns["ap_after"], float)) & bool(model.notes.get("validated")),
                 "too little data to validate: no positive label",
                 self.status_,
             )
-            columns |= dict(zip(CUES, weights, strict=True))
+            if (weights := model.noted("weights", len(CUES), model.width)) is not None:
+                columns |= dict(zip(CUES, weights, strict=True))
         else:
             columns["status"] = self.status_
             if not model.adapts:
