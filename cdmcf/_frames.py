@@ -109,13 +109,15 @@ def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
     return values
 
 
-def refuse_ids_among(scores: NDArray[Any], names: list[str]) -> None:
+def refuse_ids_among(scores: NDArray[Any], names: list[str], concepts: set[str]) -> None:
     """Refuse a column that counts or tells the time, which a logit's range would let through."""
     if len(scores) < LEAST_ROWS_TO_JUDGE:
         return
     ends = scores[[0, len(scores) // 2, -1]]
     is_whole = ~(abs(ends - ends.round()) > 0).any(axis=0)
     for column in np.flatnonzero((ends >= 0).all(axis=0) & (ends > 1).any(axis=0)).tolist():
+        if names[column] in concepts:
+            continue
         values = scores[:, column]
         counts = is_whole[column] and not is_whole.all() and (values == values.round()).all()
         counts = counts and values.min() < values.max()  # or else a logit that is clipped

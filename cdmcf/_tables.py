@@ -122,10 +122,13 @@ def _laid_out(table: Table, values: Matrix, dtype: type) -> Table:
     return table if values is table.values else replace(table, values=values)
 
 
-def as_scores(data: Data, scale: str, *, check_ids: bool = False) -> Table:
+def as_scores(
+    data: Data, scale: str, *, check_ids: bool = False, concepts: Sequence[str] = ()
+) -> Table:
     """Probabilities or, on the scale "logit", any finite numbers. NaN is allowed on both.
 
-    `check_ids` refuses a column of frame numbers or times, which would pass for logits.
+    `check_ids` refuses a column of frame numbers or times, which would pass for logits, unless it
+    is one of the known `concepts`.
     """
     table = _as_table(data, "scores")
     narrow = table.values.dtype.itemsize < 4 or table.values.dtype == np.float32
@@ -138,7 +141,7 @@ def as_scores(data: Data, scale: str, *, check_ids: bool = False) -> Table:
     if check_ids and most > 1 and table.names is not None:
         from cdmcf import _frames
 
-        _frames.refuse_ids_among(values, table.names)
+        _frames.refuse_ids_among(values, table.names, set(concepts))
     if scale == "probability" and (least < 0 or most > 1):
         cure = 'for logits or similarities, pass scale="logit" (--scale logit)'
         table.refuse((values < 0) | (values > 1), "probability", cure)

@@ -58,7 +58,8 @@ def find_events(
                 "them, fit it with scores as well as labels"
             )
     # A column that has a threshold of its own is a concept, even if it holds counts.
-    table = _tables.as_scores(scores, "logit", check_ids=not isinstance(thresholds, Mapping))
+    named = [str(name) for name in thresholds] if isinstance(thresholds, Mapping) else []
+    table = _tables.as_scores(scores, "logit", check_ids=True, concepts=named)
     steps, cuts = find_steps(table, groups), _cuts(thresholds, table)
     unit = 1 if steps.timed else step_seconds or 1
     values = steps.timeline.sort(table.values)

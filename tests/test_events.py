@@ -167,3 +167,9 @@ def test_a_level_of_times_gives_events_in_seconds():
 def test_counts_with_a_threshold_of_their_own_are_a_concept():
     table = pd.DataFrame({"video": "v", "step": range(20), "car": np.arange(20) % 5, "dog": 0.3})
     assert cdmcf.find_events(table, {"car": 2, "dog": 0.5})["start"].tolist() == [2, 7, 12, 17]
+
+
+def test_ids_are_refused_though_other_columns_have_thresholds():
+    table = pd.DataFrame({"video": "v", "step": range(20), "row": range(20), "dog": 0.3})
+    with pytest.raises(ValueError, match="'row' holds whole numbers"):
+        cdmcf.find_events(table, {"dog": 0.5})
