@@ -15,7 +15,7 @@ from collections import defaultdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from protocol import print_row
+from protocol import print_heading, print_row
 from timing.cases import CASES
 from timing.measure import measure
 from timing.shapes import SHAPES, Sample
@@ -74,11 +74,6 @@ def time_shape(shape, features, sizes):
                 notes = "; ".join(remarks(ours, theirs, smaller))
                 print_row(feature, shape, f"{size}x", *costs, *beside, notes)
                 yield feature, ours, theirs
-
-
-def print_heading(*titles):
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
 
 
 def side_by_side(ours, theirs):

@@ -98,8 +98,7 @@ class GainTable:
         self.sets = [list(splits(path)) for path in paths]
         self.raw = np.array([mean_ap(pairs, lambda t, scores, g: scores) for pairs in self.sets])
         self.real = [not is_simulated(path) for path in paths]
-        print_row(*titles, *(path.stem for path in paths), "mean of real sets")
-        print_row(*["---"] * (len(titles) + len(paths) + 1))
+        print_heading(*titles, *(path.stem for path in paths), "mean of real sets")
 
     def add(self, method: Method, *titles: str) -> np.ndarray:
         gains = 100 * (np.array([mean_ap(pairs, method) for pairs in self.sets]) / self.raw - 1)
@@ -109,3 +108,8 @@ class GainTable:
 
 def print_row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_heading(*titles: str) -> None:
+    print_row(*titles)
+    print_row(*["---"] * len(titles))

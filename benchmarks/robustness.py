@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from protocol import OURS, Half, clipped_logit, data_sets, judge, print_row, splits
+from protocol import OURS, Half, clipped_logit, data_sets, judge, print_heading, print_row, splits
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
@@ -121,8 +121,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     print("The worst set's gain in percent, given:\n")
-    print_row("Case", *OURS)
-    print_row(*["---"] * (1 + len(OURS)))
+    print_heading("Case", *OURS)
     for title, pairs in cases(args.folder, np.random.default_rng(args.seed)):
         raw = {name: judge(test, test.scores) for name, (_, test) in pairs.items()}
         cells = []

@@ -26,6 +26,7 @@ STEP_NAMES = (
     "window",
 )
 TIME_NAMES = ("time_s", "time_sec", "timestamp", "timestamp_s", "seconds", "time")
+_ORDERING = frozenset(("step", "start", *TIME_NAMES))  # ids that put rows in order
 LEAST_ROWS_TO_JUDGE = 8
 
 
@@ -51,16 +52,17 @@ def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
     ids, levels = id_columns(frame), list(frame.index.names)
     steps = [name for name in STEP_NAMES if name in levels]
-    if steps and {"step", "start", *TIME_NAMES}.isdisjoint([*ids, *levels]):
-        # Of shots and their frames, the frames.
-        step = max(steps, key=lambda name: len(frame.index.unique(name)))
+    if steps and _ORDERING.isdisjoint([*ids, *levels]):
+        step = steps[0]
+        if len(steps) > 1:  # of shots and their frames, the frames
+            step = max(steps, key=lambda name: len(frame.index.unique(name)))
         frame = frame.set_axis(frame.index.set_names(["step" if n == step else n for n in levels]))
     if not ids:
         return frame
     concept_names(frame)  # an id may not be there twice either
     if "video" in ids and len(ids) > 1:
         return frame.drop(columns=ids).set_axis(index_of(frame[ids], sort=False))
-    has_order = not {"step", "start", *TIME_NAMES}.isdisjoint(frame.index.names)
+    has_order = not _ORDERING.isdisjoint(frame.index.names)
     return frame.set_index(ids, append="video" not in ids or has_order)
 
 

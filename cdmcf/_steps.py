@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cdmcf import _frames
 from cdmcf._tables import Matrix, Table
-from cdmcf._timeline import Groups, Indices, Timeline, is_timed
+from cdmcf._timeline import TIME_DIGITS, Groups, Indices, Timeline, is_timed
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def find_steps(table: Table, groups: Groups) -> Steps:
             follows[1:] &= start[1:] - end[:-1] <= shorter / 2
     elif index is not None and (level := _frames.step_level(index)):
         start, timed = timeline.sort(_frames.times(index, level)), level != "step"
-        end = (start + (timeline.usual_hole or 1)).round(9) if timed else start + 1
+        end = (start + (timeline.usual_hole or 1)).round(TIME_DIGITS) if timed else start + 1
     else:
         start = np.arange(len(videos), dtype=np.float64) - firsts[videos]
         end = start + 1

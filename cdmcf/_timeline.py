@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Groups = ArrayLike | Literal["single", "independent"] | None
 Indices = NDArray[np.int64]
 
+TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
 STEP_TOLERANCE = 0.05  # times are often saved with few digits
 STEADY_SHARE, LEAST_HOPS = 0.75, 8  # of the hops between steps, for them to show a rhythm
 

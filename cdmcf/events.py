@@ -15,7 +15,7 @@ from cdmcf._columns import names_or_numbers
 from cdmcf._join import SAME_TIME
 from cdmcf._steps import Steps, find_steps
 from cdmcf._tables import Data, Matrix, Table
-from cdmcf._timeline import Groups, ranges
+from cdmcf._timeline import TIME_DIGITS, Groups, ranges
 
 if TYPE_CHECKING:
     from cdmcf._estimator import Estimator
@@ -73,7 +73,7 @@ def find_events(
     kept = kept[np.argsort(rows[kept], kind="stable")]
     start, end = steps.start[rows[kept]], end[kept]
     if unit != 1:
-        start, end = np.round(start * unit, 9), np.round(end * unit, 9)
+        start, end = np.round(start * unit, TIME_DIGITS), np.round(end * unit, TIME_DIGITS)
     # As categories, videos with no event are still there for writers to give an empty file.
     return pd.DataFrame(
         {

@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._join import SAME_TIME
-from cdmcf._timeline import ranges
+from cdmcf._timeline import TIME_DIGITS, ranges
 from cdmcf.files._assemble import check_size, gather, in_order, table_of
-from cdmcf.files._keys import TIME_DIGITS
 from cdmcf.files._part import Part
 
 _BIRDNET_WINDOW = 3.0  # seconds; for an export with no row to measure

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._checks import warn
+from cdmcf._timeline import TIME_DIGITS
 from cdmcf.files._escape import unescape_word
 from cdmcf.files._formats import KEY_CURE, TIME_LIKE, plain
 from cdmcf.files._sheet import NUMBER, Sheet
 from cdmcf.files._spacing import Spacing
 
-TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
 _IMAGE = r"\.(jpe?g|png|bmp|tiff?|webp)"
 _NUMBERED = re.compile(rf"\d({_IMAGE})?$", re.I)
 
@@ -45,10 +45,8 @@ def read_keys(
         videos, steps = _steps(sheet, roles["step"], videos)
         keys = {"step": steps}
     elif times:
-        if len(times) == 1 and not step and not ("start" in times and "duration" in roles):
-            spacing.add(sheet, name if videos is None else videos, *times.values())
-            step = spacing.usual()
-        keys = _times(sheet, roles, times, step, may_lack_times)
+        owners = name if videos is None else videos
+        keys = _times(sheet, roles, times, owners, step, spacing, may_lack_times)
     elif videos is None:
         raise ValueError(f"{sheet.path} has no video, step or time; {KEY_CURE}")
     else:
@@ -132,13 +130,18 @@ def _times(
     sheet: Sheet,
     roles: Mapping[str, int],
     times: dict[str, NDArray[np.float64]],
+    videos: Any,
     step: float | None,
+    spacing: Spacing,
     may_lack_times: bool,
 ) -> dict[str, NDArray[np.float64]]:
     if "duration" in roles and "start" in times:
         times["end"] = (times["start"] + sheet.seconds(roles["duration"])).round(TIME_DIGITS)
-    if len(times) == 1 and step:
+    if len(times) == 1:
         ((role, given),) = times.items()
+        if not step:
+            spacing.add(sheet, videos, given)
+            step = spacing.usual()
         start = given if role == "start" else (given - step).round(TIME_DIGITS)
         times = {"start": start, "end": (start + step).round(TIME_DIGITS), role: given}
     start, end = times["start"], times["end"]

@@ -26,9 +26,12 @@ class Cells:
     counts: Matrix  # the cells that each stands for
     width: int
 
+    def _bounds(self) -> Indices:
+        return self.concepts.searchsorted(np.arange(self.width + 1))
+
     def sums(self, values: Matrix) -> Matrix:
         """For each concept, the sum of `values` along their last axis."""
-        bounds = self.concepts.searchsorted(np.arange(self.width + 1))
+        bounds = self._bounds()
         used = np.flatnonzero(np.diff(bounds))
         sums = np.zeros((*values.shape[:-1], self.width))
         sums[..., used] = np.add.reduceat(values, bounds[used], axis=-1)
@@ -36,7 +39,7 @@ class Cells:
 
     def by_concept(self) -> Iterator[tuple[int, slice]]:
         """Each concept that has cells, and where they lie."""
-        bounds = self.concepts.searchsorted(np.arange(self.width + 1)).tolist()
+        bounds = self._bounds().tolist()
         return ((c, slice(*ends)) for c, ends in enumerate(pairwise(bounds)) if ends[0] < ends[1])
 
     def select(self, chosen: Indices) -> Cells:
