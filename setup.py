@@ -63,7 +63,7 @@ class BuildLibraryAndExtension(build_ext):
 
     def copy_extensions_to_source(self) -> None:
         # Python would prefer an earlier build for its own version to one for the stable ABI.
-        Path("cdmcf/_core" + sysconfig.get_config_var("EXT_SUFFIX")).unlink(missing_ok=True)
+        Path("cdmcf/_core/native" + sysconfig.get_config_var("EXT_SUFFIX")).unlink(missing_ok=True)
         super().copy_extensions_to_source()
         for folder in ("cdmcf/include", "cdmcf/lib"):
             shutil.copytree(Path(self.build_lib, folder), folder, dirs_exist_ok=True)
@@ -71,12 +71,12 @@ class BuildLibraryAndExtension(build_ext):
     def get_source_files(self) -> list[str]:
         """What the sdist holds beside the Python package."""
         folders = ("csrc", "tests", "docs", "benchmarks")
-        return files("cdmcf/*.pyx", "cdmcf/*.pxd", "*.md", *(f"{name}/**/*" for name in folders))
+        return files("cdmcf/_core/*.p[xy][dx]", "*.md", *(f"{name}/**/*" for name in folders))
 
 
 core = Extension(
-    "cdmcf._core",
-    ["cdmcf/_core.pyx"],
+    "cdmcf._core.native",
+    ["cdmcf/_core/native.pyx"],
     depends=[*SOURCES, *HEADERS, "setup.py"],
     include_dirs=[HEADER.parent.as_posix()],
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],

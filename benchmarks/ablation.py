@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 from protocol import OURS, GainTable
 
-from cdmcf.refiner import _adapting, _context, _evidence, _parts, _stacking, _validation
+from cdmcf.models.refiner import _adapting, _context, _evidence, _parts, _stacking, _validation
 
 Change = AbstractContextManager[Any]
 

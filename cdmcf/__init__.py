@@ -1,7 +1,7 @@
 """More accurate scores from a video or audio tagger, with no retraining."""
 
+import sys
 from importlib import import_module
-from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,36 +11,36 @@ if TYPE_CHECKING:
     from cdmcf import search as search
     from cdmcf import simulate as simulate
     from cdmcf import study as study
-    from cdmcf._estimator import NotFittedError as NotFittedError
-    from cdmcf._parallel import instruction_set as instruction_set
+    from cdmcf._core.linking import get_include as get_include
+    from cdmcf._core.linking import get_library_dir as get_library_dir
+    from cdmcf._core.parallel import instruction_set as instruction_set
     from cdmcf.archive import refine_archive as refine_archive
-    from cdmcf.events import find_events as find_events
-    from cdmcf.explanation import explain as explain
-    from cdmcf.files import read_labels as read_labels
-    from cdmcf.files import read_pair as read_pair
-    from cdmcf.files import read_qrels as read_qrels
-    from cdmcf.files import read_run as read_run
-    from cdmcf.files import read_scores as read_scores
-    from cdmcf.files import write_events as write_events
-    from cdmcf.files import write_scores as write_scores
-    from cdmcf.files import write_table as write_table
-    from cdmcf.fusion import CDMCF as CDMCF
-    from cdmcf.fusion import MCF as MCF
-    from cdmcf.linking import get_include as get_include
-    from cdmcf.linking import get_library_dir as get_library_dir
-    from cdmcf.loading import load as load
-    from cdmcf.pseudo import pseudo_labels as pseudo_labels
-    from cdmcf.refiner import Refiner as Refiner
-    from cdmcf.refiner import refine as refine
-    from cdmcf.relations import Relations as Relations
-    from cdmcf.relations import mine_context as mine_context
-    from cdmcf.relations import mine_temporal as mine_temporal
-    from cdmcf.report import write_report as write_report
+    from cdmcf.events.finding import find_events as find_events
+    from cdmcf.io import read_labels as read_labels
+    from cdmcf.io import read_pair as read_pair
+    from cdmcf.io import read_qrels as read_qrels
+    from cdmcf.io import read_run as read_run
+    from cdmcf.io import read_scores as read_scores
+    from cdmcf.io import write_events as write_events
+    from cdmcf.io import write_scores as write_scores
+    from cdmcf.io import write_table as write_table
+    from cdmcf.models.estimator import NotFittedError as NotFittedError
+    from cdmcf.models.explanation import explain as explain
+    from cdmcf.models.fusion.estimators import CDMCF as CDMCF
+    from cdmcf.models.fusion.estimators import MCF as MCF
+    from cdmcf.models.fusion.pseudo import pseudo_labels as pseudo_labels
+    from cdmcf.models.fusion.relations import Relations as Relations
+    from cdmcf.models.fusion.relations import mine_context as mine_context
+    from cdmcf.models.fusion.relations import mine_temporal as mine_temporal
+    from cdmcf.models.loading import load as load
+    from cdmcf.models.refiner import Refiner as Refiner
+    from cdmcf.models.refiner import refine as refine
+    from cdmcf.plot.report import write_report as write_report
     from cdmcf.search import Index as Index
 
-# Python started in a clone finds this source folder first. It borrows the installed extension.
-if PathFinder.find_spec("cdmcf._core", __path__) is None:
-    __path__ = import_module("pkgutil").extend_path(__path__, __name__)
+# Saved pickles name a model's classes by the modules that held them in format 1.
+for _module in ("_model", "fusion", "refiner", "relations"):
+    sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
 
 # Each name is imported on first use, so that the command line starts quickly.
 _MODULES = [
@@ -52,32 +52,32 @@ _MODULES = [
     "study",
 ]
 _HOMES = {
-    "CDMCF": "fusion",
+    "CDMCF": "models.fusion.estimators",
     "Index": "search",
-    "MCF": "fusion",
-    "NotFittedError": "_estimator",
-    "Refiner": "refiner",
-    "Relations": "relations",
-    "explain": "explanation",
-    "find_events": "events",
-    "get_include": "linking",
-    "get_library_dir": "linking",
-    "instruction_set": "_parallel",
-    "load": "loading",
-    "mine_context": "relations",
-    "mine_temporal": "relations",
-    "pseudo_labels": "pseudo",
-    "refine": "refiner",
+    "MCF": "models.fusion.estimators",
+    "NotFittedError": "models.estimator",
+    "Refiner": "models.refiner",
+    "Relations": "models.fusion.relations",
+    "explain": "models.explanation",
+    "find_events": "events.finding",
+    "get_include": "_core.linking",
+    "get_library_dir": "_core.linking",
+    "instruction_set": "_core.parallel",
+    "load": "models.loading",
+    "mine_context": "models.fusion.relations",
+    "mine_temporal": "models.fusion.relations",
+    "pseudo_labels": "models.fusion.pseudo",
+    "refine": "models.refiner",
     "refine_archive": "archive",
-    "read_labels": "files",
-    "read_pair": "files",
-    "read_qrels": "files",
-    "read_run": "files",
-    "read_scores": "files",
-    "write_events": "files",
-    "write_report": "report",
-    "write_scores": "files",
-    "write_table": "files",
+    "read_labels": "io",
+    "read_pair": "io",
+    "read_qrels": "io",
+    "read_run": "io",
+    "read_scores": "io",
+    "write_events": "io",
+    "write_report": "plot.report",
+    "write_scores": "io",
+    "write_table": "io",
 }
 __all__ = [*_MODULES, *_HOMES]
 
@@ -86,7 +86,9 @@ def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"cdmcf.{name}")
     if name == "__version__":
-        return import_module("cdmcf._core").version()
+        return import_module("cdmcf._core.native").version()
+    if name == "Model":  # for those pickles
+        return import_module("cdmcf._core.model_file").Model
     if name not in _HOMES:
         raise AttributeError(f"module 'cdmcf' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"cdmcf.{_HOMES[name]}"), name)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit, ndtri
 
-from cdmcf import _tables
-from cdmcf._checks import check_number, find_names, some_of, warn
-from cdmcf._tables import Data, Matrix, Table
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import check_number, find_names, some_of, warn
+from cdmcf.data import tables
+from cdmcf.data.tables import Data, Table
 
 RandomState = int | np.random.Generator | None
 
@@ -43,7 +44,7 @@ def detector_scores(
     probabilities. No concept falls below chance. A step whose label is unknown gets the score of
     a random labelled step.
     """
-    table = _tables.as_labels(labels)
+    table = tables.as_labels(labels)
     targets = _per_concept("average_precision", average_precision, table)
     rng = np.random.default_rng(random_state)
     scores = np.full(table.values.shape, np.nan)
@@ -63,7 +64,7 @@ def break_even(labels: Data, precision: ArrayLike = 0.2, random_state: RandomSta
     As in section 2.2 of Hauptmann, Yan and Lin: random positives trade places with as many random
     negatives. Unknown labels stay unknown.
     """
-    table = _tables.as_labels(labels)
+    table = tables.as_labels(labels)
     targets = _per_concept("precision", precision, table)
     rng = np.random.default_rng(random_state)
     noisy, too_common = table.values.copy(), []

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 import cdmcf
-from cdmcf import _parallel
+from cdmcf._core import parallel
 
 # If the package under test was built in place, child processes must find it too.
 if (ROOT := Path(__file__).resolve().parents[1]) == Path(cdmcf.__file__).resolve().parents[1]:
@@ -51,7 +51,7 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 @pytest.fixture
 def threads_for_any_job(monkeypatch):
-    monkeypatch.setattr(_parallel, "SMALL_JOB_CELLS", 0)
+    monkeypatch.setattr(parallel, "SMALL_JOB_CELLS", 0)
 
 
 @pytest.fixture(scope="session")

@@ -44,7 +44,7 @@ def test_the_package_carries_its_header_library_and_types():
     assert f'#define CDMCF_VERSION "{cdmcf.__version__}"' in header
     library = Path(cdmcf.get_library_dir())
     assert (library / ("cdmcf.lib" if sys.platform == "win32" else "libcdmcf.a")).is_file()
-    assert {"py.typed", "_core.pyi"} <= {path.name for path in library.parent.iterdir()}
+    assert {"py.typed", "native.pyi"} <= {path.name for path in library.parent.rglob("*")}
 
 
 def test_the_source_folder_does_not_hide_the_installed_extension():

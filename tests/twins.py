@@ -5,8 +5,8 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logit
 
-from cdmcf._model import Section
-from cdmcf.refiner._parts import Smoother, Stack
+from cdmcf._core.model_file import Section
+from cdmcf.models.refiner._parts import Smoother, Stack
 
 
 def chi_square(cue, target):

@@ -12,22 +12,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdmcf import _core, _frames
-from cdmcf._checks import blaming, check_number, held_warnings, warn
-from cdmcf._estimator import Estimator
-from cdmcf._parallel import run_tasks
-from cdmcf._paths import PathLike, Paths
-from cdmcf._tables import as_scores
-from cdmcf._timeline import Indices, Timeline, ranges
+from cdmcf._core import native
+from cdmcf._core.arrays import Indices
+from cdmcf._core.errors import blaming, check_number, held_warnings, warn
+from cdmcf._core.parallel import run_tasks
+from cdmcf._core.paths import PathLike, Paths
 from cdmcf.archive._batch import Batch
 from cdmcf.archive._catalogue import Catalogue
 from cdmcf.archive._destination import Destination, save_part
 from cdmcf.archive._staging import bundles, stage
-from cdmcf.files._layout import Options
-from cdmcf.files._sources import Source, as_list, find_sources
-from cdmcf.files._write import write_scores
-from cdmcf.loading import load
-from cdmcf.refiner import Refiner
+from cdmcf.data import frames
+from cdmcf.data.tables import as_scores
+from cdmcf.data.timelines import Timeline, ranges
+from cdmcf.io._layout import Options
+from cdmcf.io._sources import Source, as_list, find_sources
+from cdmcf.io._write import write_scores
+from cdmcf.models.estimator import Estimator
+from cdmcf.models.loading import load
+from cdmcf.models.refiner import Refiner
 
 BATCH_CELLS = 1 << 22
 SAMPLE_CELLS = 1 << 22
@@ -69,7 +71,7 @@ def refine_archive(
         sources = [source._replace(path=source.path.absolute()) for source in sources]
 
     # Every file of finished work is named after all that it depends on.
-    key = _digest(_core.version(), settings, batch_cells, *map(_identity, sources))
+    key = _digest(native.version(), settings, batch_cells, *map(_identity, sources))
     with destination.work_folder(key, lasting=are_files, shared=executor is not None) as work:
         summaries = {
             work / f"{key}-{number}.json": bundle
@@ -91,7 +93,7 @@ def refine_archive(
             return
         with blaming(listed), held_warnings():  # every batch will give them again
             estimator = _fixed(estimator, sample)
-            timeline = _frames.timeline(sample.index, None)
+            timeline = frames.timeline(sample.index, None)
         del sample
 
         # Where the sample has no two steps of a video, no hole is unusual.
@@ -119,7 +121,7 @@ class _Job:
     def refine(self, batch: Batch, part: Path) -> list[str]:
         estimator, scores = load(self.model).set_params(n_jobs=self.n_jobs), batch.read()
         with blaming(self.inputs), held_warnings() as warnings:
-            timeline = _frames.timeline(scores.index, None, self.usual_hole)
+            timeline = frames.timeline(scores.index, None, self.usual_hole)
             timeline = replace(timeline, step_seconds=self.step_seconds)
             if batch.chapters is None:
                 refined = estimator.transform(scores, groups=timeline)

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdmcf._timeline import Indices, ranges
+from cdmcf._core.arrays import Indices
 from cdmcf.archive import _store
-from cdmcf.files import _grid
-from cdmcf.files._assemble import join_steps
-from cdmcf.files._part import Part
+from cdmcf.data.timelines import ranges
+from cdmcf.io import _grid
+from cdmcf.io._assemble import join_steps
+from cdmcf.io._part import Part
 
 
 class Share(NamedTuple):

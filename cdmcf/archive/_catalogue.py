@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdmcf._chapters import LONGEST_WHOLE
-from cdmcf._checks import warn
-from cdmcf._tables import Matrix
-from cdmcf._timeline import Indices, ranges
+from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.chapters import LONGEST_WHOLE
+from cdmcf._core.errors import warn
 from cdmcf.archive import _store
 from cdmcf.archive._batch import Batch, Share, groups_of
 from cdmcf.archive._recording import Recording
-from cdmcf.files import _grid
-from cdmcf.files._assemble import check_size, in_order
-from cdmcf.files._layout import Options
-from cdmcf.files._names import rename_videos, report_near_names
-from cdmcf.files._part import Part
-from cdmcf.files._read import LABEL_ROLES, origin, report_unlisted, report_unused
-from cdmcf.files._sources import Source, each_part, sort_out
+from cdmcf.data.timelines import ranges
+from cdmcf.io import _grid
+from cdmcf.io._assemble import check_size, in_order
+from cdmcf.io._layout import Options
+from cdmcf.io._names import rename_videos, report_near_names
+from cdmcf.io._part import Part
+from cdmcf.io._read import LABEL_ROLES, origin, report_unlisted, report_unused
+from cdmcf.io._sources import Source, each_part, sort_out
 
 SEED = 0
 BLOCK = 128  # neighbouring steps that are sampled together

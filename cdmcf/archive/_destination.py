@@ -13,13 +13,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cdmcf._checks import warn
-from cdmcf._frames import index_of
-from cdmcf._paths import PathLike
+from cdmcf._core.errors import warn
+from cdmcf._core.paths import PathLike
 from cdmcf.archive import _store
-from cdmcf.files._assemble import table_of
-from cdmcf.files._sinks import opened
-from cdmcf.files._write import score_format, write_parquet, write_scores
+from cdmcf.data.frames import index_of
+from cdmcf.io._assemble import table_of
+from cdmcf.io._sinks import opened
+from cdmcf.io._write import score_format, write_parquet, write_scores
 
 TEXT = ("csv", "tsv")
 STREAMED = (*TEXT, "parquet")

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from cdmcf import _chapters, _timeline
-from cdmcf._tables import Matrix
-from cdmcf._timeline import Indices
+from cdmcf._core import chapters
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.archive import _store
 from cdmcf.archive._batch import Batch, Share, groups_of
+from cdmcf.data import timelines
 
 
 class Recording:
@@ -37,8 +37,8 @@ class Recording:
 
     def batches(self, usual_hole: float) -> list[Batch]:
         """Runs of whole chapters, each with the margins that it is refined with."""
-        chapters = _chapters.with_margins(self._stretches(usual_hole))
-        runs = [chapters[some] for some in groups_of(chapters[:, 2] - chapters[:, 1], self._size)]
+        bounds = chapters.with_margins(self._stretches(usual_hole))
+        runs = [bounds[some] for some in groups_of(bounds[:, 2] - bounds[:, 1], self._size)]
         edges = np.unique([(run[0, 0], run[-1, -1]) for run in runs])
         rows = self._rows_before(self._times_of(edges[1:-1]))
         return [
@@ -52,15 +52,15 @@ class Recording:
 
     def _stretches(self, usual_hole: float) -> Indices:
         """The `starts` that the timeline of the whole video would have."""
-        if not any(_timeline.no_gap(*times, usual_hole).any() for times in self._hops()):
+        if not any(timelines.no_gap(*times, usual_hole).any() for times in self._hops()):
             own = min(
-                np.fmin.reduce(_timeline.holes_between(*times), initial=np.inf)
+                np.fmin.reduce(timelines.holes_between(*times), initial=np.inf)
                 for times in self._hops()
             )
-            linked = sum(_timeline.no_gap(*times, own).sum() for times in self._hops())
-            usual_hole = own if _timeline.is_steady(self.steps - 1, linked) else usual_hole
+            linked = sum(timelines.no_gap(*times, own).sum() for times in self._hops())
+            usual_hole = own if timelines.is_steady(self.steps - 1, linked) else usual_hole
         starts = (
-            first + np.flatnonzero(~_timeline.no_gap(*times, usual_hole))
+            first + np.flatnonzero(~timelines.no_gap(*times, usual_hole))
             for first, times in zip(self._firsts, self._hops(), strict=False)
         )
         return np.concatenate((*starts, [self.steps]))

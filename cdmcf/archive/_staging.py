@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdmcf._checks import held_warnings
-from cdmcf._output import replacing
-from cdmcf._timeline import time_order
+from cdmcf._core.errors import held_warnings
+from cdmcf._core.output import replacing
 from cdmcf.archive import _store
-from cdmcf.files._assemble import gather, join_steps, times_of
-from cdmcf.files._layout import Options
-from cdmcf.files._part import Part, all_videos
-from cdmcf.files._sources import Source, each_part
+from cdmcf.data.timelines import time_order
+from cdmcf.io._assemble import gather, join_steps, times_of
+from cdmcf.io._layout import Options
+from cdmcf.io._part import Part, all_videos
+from cdmcf.io._sources import Source, each_part
 
 MOST_FILES = 512  # in one task, so that many small files are shared among workers too
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cdmcf._output import replacing
-from cdmcf.files._part import Cells
+from cdmcf._core.output import replacing
+from cdmcf.io._part import Cells
 
 Values = NDArray[Any] | Cells
 

@@ -8,8 +8,8 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
-from cdmcf._checks import blaming
-from cdmcf._text import counted, figure, interval, printable, signed
+from cdmcf._core.errors import blaming
+from cdmcf._core.text import counted, figure, interval, printable, signed
 from cdmcf.cli import options
 
 if TYPE_CHECKING:
@@ -71,12 +71,12 @@ def _judge_scores(args: argparse.Namespace) -> pd.Series[float] | Comparison:
 
 
 def _judge_run(args: argparse.Namespace) -> pd.Series[float] | Comparison:
-    from cdmcf import files
+    from cdmcf import io
 
     if len(args.scores) > 1 or len(args.before or ()) > 1:
         raise ValueError("--qrels judges one run at a time; to compare two, use --before")
-    qrels, ranked = files.read_qrels(args.qrels), files.read_run(args.scores[0])
-    before = files.read_run(args.before[0]) if args.before else None
+    qrels, ranked = io.read_qrels(args.qrels), io.read_run(args.scores[0])
+    before = io.read_run(args.before[0]) if args.before else None
     settings = {"measure": args.measure, "depth": args.depth}
     with blaming(args.scores, args.before, [args.qrels]):
         if before is None:

@@ -3,8 +3,8 @@
 import argparse
 
 import cdmcf
-from cdmcf._checks import blaming, warn
-from cdmcf._paths import protect_inputs
+from cdmcf._core.errors import blaming, warn
+from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import options
 
 
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf import files
+    from cdmcf import io
 
     protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
@@ -64,4 +64,4 @@ def run(args: argparse.Namespace) -> None:
     if "start" not in scores.index.names and args.step is None:
         seconds = (model.step_seconds_ if model else None) or 1
         warn(f"the scores have no times, so each step counts as {seconds:g} s; set it with --step")
-    files.write_events(events, args.output, format=args.format)
+    io.write_events(events, args.output, format=args.format)

@@ -6,8 +6,8 @@ import math
 import re
 
 import cdmcf
-from cdmcf._checks import blaming, check_number
-from cdmcf._text import counted, figure, printable, signed
+from cdmcf._core.errors import blaming, check_number
+from cdmcf._core.text import counted, figure, printable, signed
 from cdmcf.cli import methods, options
 
 
@@ -50,14 +50,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _video_named(name: str, videos: list[str]) -> str:
     """`name`, or the only recording that has it in a longer path."""
-    from cdmcf.files._escape import recording_name
-    from cdmcf.files._names import may_be_same
+    from cdmcf.io._escape import recording_name
+    from cdmcf.io._names import may_be_same
 
     alike = [video for video in videos if recording_name(video) == recording_name(name)]
     return alike[0] if len(alike) == 1 and may_be_same(alike[0], name) else name
 
 
 def _seconds(at: str) -> float | str:
-    from cdmcf.files._sheet import CLOCK, clock_seconds
+    from cdmcf.io._sheet import CLOCK, clock_seconds
 
     return clock_seconds(at) if re.fullmatch(CLOCK, at) else at

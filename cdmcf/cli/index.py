@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import cdmcf
-from cdmcf._paths import files_in, protect_inputs
-from cdmcf._text import counted
+from cdmcf._core.paths import files_in, protect_inputs
+from cdmcf._core.text import counted
 from cdmcf.cli import methods, options
 
 
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _by_kind(inputs: list[str]) -> tuple[list[Path], list[Path], list[Path]]:
     """Videos, tables and subtitles. A folder is of videos if it holds any."""
-    from cdmcf.files._sources import TABLE_ENDINGS
+    from cdmcf.io._sources import TABLE_ENDINGS
     from cdmcf.search import _footage, _subtitles
 
     videos: list[Path] = []

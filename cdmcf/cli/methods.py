@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
-from cdmcf._checks import blaming
+from cdmcf._core.errors import blaming
 from cdmcf.cli import options
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def without_labels(args: argparse.Namespace) -> Any:
 
 
 def from_labels(args: argparse.Namespace, scores: pd.DataFrame) -> Any:
-    from cdmcf._frames import timeline
+    from cdmcf.data.frames import timeline
 
     # Intervals need a grid, and the one that matters is that of the scores.
     step = args.step or timeline(scores.index, None).step_seconds

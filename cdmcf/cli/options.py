@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from cdmcf._paths import Paths, protect_inputs
+from cdmcf._core.paths import Paths, protect_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,9 +67,9 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Iterable[str]) 
 
 def read_scores(args: argparse.Namespace, paths: Paths) -> pd.DataFrame:
     """Read scores as the options say."""
-    from cdmcf import files
+    from cdmcf import io
 
-    return files.read_scores(paths, **reading(args))
+    return io.read_scores(paths, **reading(args))
 
 
 def read_labels(
@@ -80,18 +80,18 @@ def read_labels(
     named_like: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Read labels as the options say, on the rows of `like` if it is given."""
-    from cdmcf import files
+    from cdmcf import io
 
-    return files.read_labels(paths, like=like, named_like=named_like, **reading(args))
+    return io.read_labels(paths, like=like, named_like=named_like, **reading(args))
 
 
 def read_pair(
     args: argparse.Namespace, score_paths: Paths, label_paths: Paths
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read scores and labels on the same rows, as the options say."""
-    from cdmcf import files
+    from cdmcf import io
 
-    return files.read_pair(score_paths, label_paths, **reading(args))
+    return io.read_pair(score_paths, label_paths, **reading(args))
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import cdmcf
-from cdmcf._checks import require, warn
-from cdmcf._paths import protect_inputs
+from cdmcf._core.errors import require, warn
+from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import methods, options
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 import cdmcf
-from cdmcf._checks import blaming
-from cdmcf._paths import protect_inputs
+from cdmcf._core.errors import blaming
+from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import methods, options
 
 

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from cdmcf._paths import choose_format, protect_inputs
-from cdmcf._text import printable
+from cdmcf._core.paths import choose_format, protect_inputs
+from cdmcf._core.text import printable
 from cdmcf.cli import options
 
 
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf.files._sinks import opened
+    from cdmcf.io._sinks import opened
     from cdmcf.search import Index, _results
 
     protect_inputs(args.output, args.index)

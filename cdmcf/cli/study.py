@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
-from cdmcf._checks import blaming, check_choice, check_number, some_of, warn
-from cdmcf._output import replacing
-from cdmcf._paths import protect_inputs
-from cdmcf._text import figure
+from cdmcf._core.errors import blaming, check_choice, check_number, some_of, warn
+from cdmcf._core.output import replacing
+from cdmcf._core.paths import protect_inputs
+from cdmcf._core.text import figure
 from cdmcf.cli import options
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def _relevance(path: str, index: pd.Index[Any]) -> pd.DataFrame:
     import numpy as np
     import pandas as pd
 
-    from cdmcf._frames import shot_ids
+    from cdmcf.data.frames import shot_ids
 
     qrels, shots = cdmcf.read_qrels(path), pd.Index(shot_ids(index))
     rows, (columns, topics) = shots.get_indexer(pd.Index(qrels["shot"])), qrels["topic"].factorize()

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cdmcf import _parallel
-from cdmcf._checks import check_number, warn
-from cdmcf._tables import Data, Matrix
-from cdmcf._text import counted
-from cdmcf._timeline import Groups, Indices
+from cdmcf._core import parallel
+from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.errors import check_number, warn
+from cdmcf._core.text import counted
+from cdmcf.data.tables import Data
+from cdmcf.data.timelines import Groups
 from cdmcf.metrics._precision import COLUMNS_A_PART, column_precisions, paired
 from cdmcf.metrics._runs import Measure, evaluate_run
 
@@ -62,7 +63,7 @@ def compare(
     A concept whose positives all lie in one video has none (NaN).
     """
     check_number("confidence", confidence, 0.5, 0.999)
-    from cdmcf._overlap import common_part
+    from cdmcf.data.overlap import common_part
 
     first, second, groups = common_part(before, after, groups)
     truth, _ = paired(labels, second.like(second.values))
@@ -89,8 +90,8 @@ def compare(
                 shifts[column] = moves[1] - moves[0]
 
     tables = truth, first.values, second.values
-    parts = _parallel.spans(truth.shape[1], min(COLUMNS_A_PART, 1 + (1 << 21) // len(truth)))
-    _parallel.run_parts(resample, parts, cells=truth.size, n_jobs=n_jobs, title="resampling")
+    parts = parallel.spans(truth.shape[1], min(COLUMNS_A_PART, 1 + (1 << 21) // len(truth)))
+    parallel.run_parts(resample, parts, cells=truth.size, n_jobs=n_jobs, title="resampling")
 
     table = _table(old, new, second.names or range(len(new)), "concept")
     gain = (new - old)[:, None]

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cdmcf import _core, _parallel, _tables
-from cdmcf._checks import check_number
-from cdmcf._tables import Data, Matrix, Table
+from cdmcf._core import native, parallel
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import check_number
+from cdmcf.data import tables
+from cdmcf.data.tables import Data, Table
 
 COLUMNS_A_PART = 32  # what the C code reads in one pass
 TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns overflow the cache
@@ -14,10 +16,10 @@ TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns 
 
 def paired(labels: Data, scores: Data) -> tuple[Matrix, Table]:
     """The labels on the rows and columns of the scores."""
-    table = _tables.as_scores(scores, "logit")
-    truth = _tables.labels_for(table, labels)
-    columns = _tables.find_columns(truth, table.names, table.values.shape[1], "the scores")
-    return _tables.take_columns(truth.values, columns), table
+    table = tables.as_scores(scores, "logit")
+    truth = tables.labels_for(table, labels)
+    columns = tables.find_columns(truth, table.names, table.values.shape[1], "the scores")
+    return tables.take_columns(truth.values, columns), table
 
 
 def average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) -> Any:
@@ -27,7 +29,7 @@ def average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) 
     Two vectors give the AP of that one concept.
     """
     if np.ndim(labels) == np.ndim(scores) == 1:
-        return np.asarray(average_precision(*map(_tables.as_column, (labels, scores))))[0]
+        return np.asarray(average_precision(*map(tables.as_column, (labels, scores))))[0]
     truth, table = paired(labels, scores)
     return table.per_concept(column_precisions(truth, table.values, n_jobs))
 
@@ -44,9 +46,9 @@ def column_precisions(labels: Matrix, scores: Matrix, n_jobs: int | None) -> Mat
     """`average_precision` of two matrices that have been checked."""
     precisions = np.empty(scores.shape[1])
     columns = max(2, TALL_CELLS // len(scores)) if len(scores) > TALL_STEPS else COLUMNS_A_PART
-    _parallel.run_parts(
-        lambda part, run: _core.average_precision(labels, scores, *part, precisions, run),
-        _parallel.spans(scores.shape[1], columns),
+    parallel.run_parts(
+        lambda part, run: native.average_precision(labels, scores, *part, precisions, run),
+        parallel.spans(scores.shape[1], columns),
         cells=scores.size,
         n_jobs=n_jobs,
         title="ranking",

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from cdmcf._checks import check_choice, check_number, some_of, warn
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import check_choice, check_number, some_of, warn
 
 if TYPE_CHECKING:
     import pandas as pd

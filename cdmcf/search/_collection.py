@@ -7,12 +7,12 @@ the index holds, and not on the order or batches in which it came.
 import numpy as np
 import pandas as pd
 
-import cdmcf
-from cdmcf import loading
-from cdmcf._checks import some_of, warn
-from cdmcf._frames import shot_ids
-from cdmcf._model import Model
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import some_of, warn
+from cdmcf._core.model_file import Model
+from cdmcf.data.frames import shot_ids
+from cdmcf.models import loading
+from cdmcf.models.refiner import refine
 from cdmcf.search._database import DERIVED, Database, narrowest
 
 _IN_ORDER = "FROM videos CROSS JOIN shots ON video = videos.id ORDER BY videos.name, number"
@@ -103,4 +103,4 @@ def _refined(database: Database, raw: pd.DataFrame) -> pd.DataFrame:
             'or similarities, add them again with scale="logit" (--scale logit)'
         )
         return raw
-    return cdmcf.refine(raw, scale=scale)
+    return refine(raw, scale=scale)

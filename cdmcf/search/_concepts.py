@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cdmcf import _core
-from cdmcf._paths import PathLike
+from cdmcf._core import native
+from cdmcf._core.paths import PathLike
 from cdmcf.search._subtitles import read_text
 
 _BY_THEME = (
@@ -37,6 +37,6 @@ def checked(concepts: Iterable[str]) -> list[str]:
     names = list(dict.fromkeys(concepts))
     if isinstance(concepts, str) or not all(isinstance(name, str) and name for name in names):
         raise ValueError("concepts must be a list of names; read a file with read_concepts")
-    if not 0 < len(names) <= _core.MAX_CONCEPTS:
-        raise ValueError(f"got {len(names):,} concepts; name from 1 to {_core.MAX_CONCEPTS:,}")
+    if not 0 < len(names) <= native.MAX_CONCEPTS:
+        raise ValueError(f"got {len(names):,} concepts; name from 1 to {native.MAX_CONCEPTS:,}")
     return names

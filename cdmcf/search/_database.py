@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
 
 APPLICATION_ID = int.from_bytes(b"CDMI")
 VERSION = 1

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cdmcf._checks import some_of
-from cdmcf._tables import Matrix
-from cdmcf._timeline import Indices
+from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.errors import some_of
 from cdmcf.search import _collection
 from cdmcf.search._database import Database
 from cdmcf.search._query import Vocabulary

@@ -2,6 +2,6 @@
 
 from functools import partial
 
-from cdmcf import _checks
+from cdmcf._core import errors
 
-require = partial(_checks.require, extra="video", purpose="indexing videos")
+require = partial(errors.require, extra="video", purpose="indexing videos")

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cdmcf._tables import Matrix
-from cdmcf._timeline import Indices
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.search._evidence import Evidence, Source
 
 BACKGROUND = 2000  # unmarked shots that stand for the collection

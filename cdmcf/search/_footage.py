@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from cdmcf._paths import PathLike, files_in
+from cdmcf._core.paths import PathLike, files_in
 from cdmcf.search._scorer import Scorer
 from cdmcf.search._shots import UnreadableVideo, read_shots
 from cdmcf.search._videos import Video

@@ -11,10 +11,10 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from cdmcf._checks import check_choice, check_number, suggest, warn
-from cdmcf._estimator import Estimator
-from cdmcf._paths import PathLike, Paths, listed
-from cdmcf._tables import SCALES, Scale
+from cdmcf._core.arrays import SCALES, Scale
+from cdmcf._core.errors import check_choice, check_number, suggest, warn
+from cdmcf._core.paths import PathLike, Paths, listed
+from cdmcf.models.estimator import Estimator
 from cdmcf.search import _collection, _concepts, _feedback, _footage, _ranking, _subtitles, _videos
 from cdmcf.search._database import Database
 from cdmcf.search._evidence import Evidence

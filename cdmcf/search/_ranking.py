@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cdmcf._checks import warn
-from cdmcf._tables import Matrix
-from cdmcf._timeline import Indices
+from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.errors import warn
 from cdmcf.search._evidence import Evidence, Source
 from cdmcf.search._query import Term
 

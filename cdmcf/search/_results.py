@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from cdmcf import files
-from cdmcf._paths import PathLike, choose_format
-from cdmcf._text import printable
-from cdmcf.files._sinks import opened
+from cdmcf import io
+from cdmcf._core.paths import PathLike, choose_format
+from cdmcf._core.text import printable
+from cdmcf.io._sinks import opened
 from cdmcf.search import _sheet
 
 FORMATS = {
@@ -74,10 +74,10 @@ class Results:
         """
         format = choose_format(FORMATS, path, format)
         if format == "csv":
-            files.write_table(self.shots.join(self.shares.add_prefix("share of ")), path)
+            io.write_table(self.shots.join(self.shares.add_prefix("share of ")), path)
         elif format == "trec":
             run = self.shots.set_index(["video", "shot"]).rename_axis(["video", "step"])
-            files.write_scores(run["score"].to_frame(topic), path, format="trec")
+            io.write_scores(run["score"].to_frame(topic), path, format="trec")
         else:
             if format == "html":
                 text = _sheet.page(self, Path(os.path.abspath(path)).parent)

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from cdmcf import _tables
-from cdmcf._tables import Matrix
-from cdmcf._timeline import is_timed
+from cdmcf._core.arrays import Matrix
+from cdmcf.data import tables
+from cdmcf.data.timelines import is_timed
 from cdmcf.search._videos import Video
 
 
@@ -18,7 +18,7 @@ class ScoreTable:
     """Checked scores, with each video's rows in time order."""
 
     def __init__(self, scores: pd.DataFrame) -> None:
-        table = _tables.as_scores(scores, "logit")
+        table = tables.as_scores(scores, "logit")
         levels = set() if table.index is None else set(table.index.names)
         self.is_timed = is_timed(table.index)
         if table.index is None or "video" not in levels or not (self.is_timed or "step" in levels):

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cdmcf._paths import PathLike
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.paths import PathLike
 from cdmcf.search._extra import require
 
 # PIL images and concept names in, images x concepts out.

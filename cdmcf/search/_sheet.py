@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from cdmcf import _html
-from cdmcf._html import Markup, tag
+from cdmcf._core import markup
+from cdmcf._core.markup import Markup, tag
 
 if TYPE_CHECKING:
     from cdmcf.search._results import Results
@@ -43,7 +43,7 @@ def page(results: Results, folder: Path) -> str:
             strict=True,
         )
     ]
-    return _html.page(
+    return markup.page(
         f"Search: {results.query or 'shots like those marked'}",
         tag("p", results.explanation(), class_="note"),
         tag("div", *cards, "" if cards else "No shot was found.", class_="shots"),

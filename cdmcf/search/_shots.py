@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cdmcf._checks import warn
+from cdmcf._core.errors import warn
 from cdmcf.search._extra import require
 
 SHORTEST_SHOT = 0.4  # seconds, as are the next three

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdmcf._checks import some_of, suggest, warn
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import some_of, suggest, warn
 
 SUFFIXES = (".srt", ".vtt")
 LARGEST_FILE = 100_000_000  # bytes

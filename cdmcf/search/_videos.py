@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
 from cdmcf.search._database import Database, narrowest
 from cdmcf.search._subtitles import Cue, shot_texts
 

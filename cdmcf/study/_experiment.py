@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from cdmcf import _core, _parallel, _tables, simulate
-from cdmcf._checks import check_number, find_names, some_of, warn
-from cdmcf._columns import names_or_numbers
-from cdmcf._oracle import Collection, Found, Search, best_of, videos_of
-from cdmcf._tables import Data, Matrix, Table
-from cdmcf._timeline import Groups
-from cdmcf.retrieval import MOST_STARTS, realistic_precision
+from cdmcf import simulate
+from cdmcf._core import native, parallel
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import check_number, find_names, some_of, warn
+from cdmcf.data import tables
+from cdmcf.data.columns import names_or_numbers
+from cdmcf.data.tables import Data, Table
+from cdmcf.data.timelines import Groups
 from cdmcf.simulate import RandomState
 from cdmcf.study._fits import GOOD_PRECISION, ConceptCurve, Zipf, fit_concept_curve, fit_zipf
+from cdmcf.study._oracle import Collection, Found, Search, best_of, videos_of
+from cdmcf.study.retrieval import MOST_STARTS, realistic_precision
 
 PAPER_SHARES = 39 / 300, 75 / 300, 1
 NEARLY_PERFECT = 0.999  # stands in for a mean AP of 1, which no curve reaches
@@ -74,7 +77,7 @@ def measure(
     precisions = sorted(set(precisions), reverse=True)
     for precision in precisions or [np.nan]:
         check_number("each precision", precision, 0, 1)
-    table, rng = _tables.as_labels(labels), np.random.default_rng(random_state)
+    table, rng = tables.as_labels(labels), np.random.default_rng(random_state)
     frequencies = (table.values > 0).sum(axis=0)
     relevance, spare = _choose_queries(table, queries, np.flatnonzero(frequencies), rng)
     videos = videos_of(table.timeline(groups))
@@ -90,7 +93,7 @@ def measure(
             detected = simulate.break_even(truth, np.maximum(precision, floors), rng) > 0
             for count in counts:
                 collection = Collection(np.ascontiguousarray(detected[:, :count], np.float32))
-                answers = _parallel.run_parts(
+                answers = parallel.run_parts(
                     partial(_answer, collection, videos, n_starts),
                     list(relevance.values()),
                     cells=collection.scores.size * len(relevance),
@@ -109,7 +112,7 @@ def measure(
 
 
 def _answer(
-    collection: Collection, videos: Matrix, n_starts: int, relevant: Matrix, run: _core.Run
+    collection: Collection, videos: Matrix, n_starts: int, relevant: Matrix, run: native.Run
 ) -> tuple[float, float]:
     def solve(search: Search) -> Found:
         return best_of([start(run) for start in search.starts(n_starts)])
@@ -129,7 +132,7 @@ def _choose_queries(
     if len(occurring) < 2:
         raise ValueError("a study needs two or more concepts with a positive label")
     if np.ndim(queries) == 2:
-        source = _tables.labels_for(table, queries)
+        source = tables.labels_for(table, queries)
         chosen, spare = np.arange(source.values.shape[1]), occurring
     else:
         source, chosen = table, _held_out(_names(table), queries, occurring, rng)

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize_scalar
 
-from cdmcf._checks import check_number, warn
-from cdmcf._tables import Matrix
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import check_number, warn
 
 GOOD_PRECISION = 0.65  # the paper's "good" system
 MOST_DECAY = 1.0  # leaves the line to about the five commonest concepts

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import logit
 
 from cdmcf import MCF, simulate
-from cdmcf.loading import ESTIMATORS
+from cdmcf.models.loading import ESTIMATORS
 
 FOLDER = Path(__file__).parent
 NAMES = ["car", "road", "sky", "café", "dog"]

@@ -1,0 +1,265 @@
+# cython: language_level=3, auto_pickle=False, freethreading_compatible=True
+"""Turns arrays into the C library's arguments, and its status codes into exceptions."""
+
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS,
+    PyBUF_FORMAT,
+    PyBUF_WRITABLE,
+    PyBuffer_Release,
+    PyObject_GetBuffer,
+)
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int32_t, int64_t
+
+from cdmcf._core cimport library as c
+
+
+cdef extern from "cdmcf.h":
+    cpdef enum:
+        MAX_STEPS "CDMCF_MAX_STEPS"
+        MAX_CONCEPTS "CDMCF_MAX_CONCEPTS"
+        MAX_REACH "CDMCF_MAX_REACH"
+        CHAPTER_STEPS "CDMCF_CHAPTER_STEPS"
+        CHAPTER_MARGIN "CDMCF_CHAPTER_MARGIN"
+
+
+cdef int check(c.status status) except -1:
+    if status == c.CDMCF_ERROR_MEMORY:
+        raise MemoryError("out of memory; work on fewer or shorter videos at a time")
+    if status != c.CDMCF_OK:
+        raise ValueError(c.cdmcf_status_describe(status).decode())
+    return 0
+
+
+# The addresses below stay good for as long as the caller holds the array.
+cdef void *address(array, int64_t size, bint writable=True) except? NULL:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | (PyBUF_WRITABLE if writable else 0))
+    cdef void *start = view.buf
+    cdef int64_t found = view.len
+    PyBuffer_Release(&view)
+    if found != size:
+        raise ValueError(f"expected an array of {size} bytes, not {found}")
+    return start
+
+
+cdef c.cdmcf_table as_table(array) except *:
+    cdef Py_buffer view
+    cdef c.cdmcf_table table
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef char code = view.format[0] if view.ndim == 2 else 0
+    if code:
+        table = c.cdmcf_table(view.buf, view.shape[0], <int32_t>view.shape[1], c.CDMCF_LABELS)
+    PyBuffer_Release(&view)
+    if code == b"f":
+        table.type = c.CDMCF_FLOAT32
+    elif code == b"d":
+        table.type = c.CDMCF_FLOAT64
+    elif code != b"b":
+        raise TypeError("expected a matrix of float32, float64 or int8")
+    return table
+
+
+cdef double *same_shape(array, c.cdmcf_table table, bint writable=True) except? NULL:
+    return <double *>address(array, table.n_steps * table.n_concepts * sizeof(double), writable)
+
+
+cdef c.cdmcf_videos as_videos(starts) except *:
+    cdef int64_t count = len(starts)
+    return c.cdmcf_videos(<int64_t *>address(starts, count * sizeof(int64_t), False), count - 1)
+
+
+def version():
+    return c.cdmcf_version().decode()
+
+
+def resolve_isa(int32_t isa):
+    return c.cdmcf_isa_resolve(isa)
+
+
+cdef int32_t is_cancelled(void *flag, double _done) noexcept nogil:
+    return (<int32_t *>flag)[0]
+
+
+cdef class Run:
+    """What the calls of one job share: an instruction set, and a flag that stops them."""
+
+    cdef c.cdmcf_run run
+    cdef int32_t cancelled
+
+    def __cinit__(self, int32_t isa):
+        self.run = c.cdmcf_run(isa, is_cancelled, &self.cancelled)
+
+    def cancel(self):
+        self.cancelled = 1
+
+
+cdef class Miner:
+    cdef c.cdmcf_miner *miner
+
+    def __cinit__(self, labels, starts, int32_t kind, double tau, int32_t weak, int32_t reach):
+        cdef c.cdmcf_table table = as_table(labels)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        with nogil:
+            status = c.cdmcf_miner_create(&table, &videos, kind, tau, weak, reach, &self.miner)
+        check(status)
+
+    def __dealloc__(self):
+        c.cdmcf_miner_free(self.miner)
+
+    def grow(self, int32_t first, int32_t last, Run run not None):
+        cdef c.cdmcf_forest *forest
+        cdef int64_t count
+        with nogil:
+            status = c.cdmcf_miner_grow(self.miner, first, last, &run.run, &forest)
+        check(status)
+        try:
+            nodes = <const char *>c.cdmcf_forest_nodes(forest, &count)
+            return nodes[:count * sizeof(c.cdmcf_node)]
+        finally:
+            c.cdmcf_forest_free(forest)
+
+
+cdef class Trees:
+    cdef c.cdmcf_relations *relations
+
+    def __cinit__(self, nodes, int32_t n_concepts, int32_t kind):
+        cdef int64_t count = len(nodes)
+        first = <c.cdmcf_node *>address(nodes, count * sizeof(c.cdmcf_node), False)
+        check(c.cdmcf_relations_create(first, count, n_concepts, kind, &self.relations))
+
+    def __dealloc__(self):
+        c.cdmcf_relations_free(self.relations)
+
+    def infer(self, scores, starts, inferred, Run run not None):
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef double *output = same_shape(inferred, table)
+        with nogil:
+            status = c.cdmcf_relations_infer(self.relations, &table, &videos, &run.run, output)
+        check(status)
+
+
+cdef class Model:
+    """Made from a model file's bytes, or from a list of (tag, bytes) sections."""
+
+    cdef c.cdmcf_model *model
+
+    def __cinit__(self, source):
+        if isinstance(source, bytes):
+            check(c.cdmcf_model_parse(<const char *>source, len(source), &self.model))
+            return
+        sections = <c.cdmcf_section *>PyMem_Calloc(len(source) + 1, sizeof(c.cdmcf_section))
+        if not sections:
+            raise MemoryError
+        try:
+            for k, (tag, content) in enumerate(source):
+                sections[k] = c.cdmcf_section(tag, <const char *>content, len(content))
+            check(c.cdmcf_model_build(sections, <int32_t>len(source), &self.model))
+        finally:
+            PyMem_Free(sections)
+
+    def __dealloc__(self):
+        c.cdmcf_model_free(self.model)
+
+    def to_bytes(self):
+        cdef int64_t size
+        content = <const char *>c.cdmcf_model_bytes(self.model, &size)
+        return content[:size]
+
+    def sections(self, *tags):
+        """A copy of each section that has one of `tags` or, with none, of all."""
+        cdef int32_t count
+        cdef const c.cdmcf_section *found = c.cdmcf_model_sections(self.model, &count)
+        return [
+            (part.tag, (<const char *>part.bytes)[:part.size])
+            for part in found[:count]
+            if not tags or part.tag in tags
+        ]
+
+    def apply(self, scores, starts, int64_t first, refined, outcomes, Run run not None):
+        """Fill `refined` with the rows from `first` on."""
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef c.cdmcf_span span = c.cdmcf_span(first, first + len(refined))
+        output = <double *>address(refined, len(refined) * table.n_concepts * sizeof(double))
+        cdef c.cdmcf_outcome *ends = NULL
+        if outcomes is not None:
+            ends = <c.cdmcf_outcome *>address(outcomes, videos.count * sizeof(c.cdmcf_outcome))
+        with nogil:
+            status = c.cdmcf_model_apply_span(
+                self.model, &table, &videos, span, &run.run, output, ends
+            )
+        check(status)
+
+    def cues(self, scores, starts, int64_t first, cues, Run run not None):
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef c.cdmcf_span span = c.cdmcf_span(first, first + len(cues))
+        cdef int32_t count = cues.shape[1]
+        output = <float *>address(cues, len(cues) * count * table.n_concepts * sizeof(float))
+        with nogil:
+            status = c.cdmcf_model_cues(self.model, &table, &videos, span, count, &run.run, output)
+        check(status)
+
+    def energy(self, scores, starts, point, gradient, Run run not None):
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef const double *at = same_shape(point, table, False)
+        cdef double *slopes = same_shape(gradient, table)
+        cdef double value
+        with nogil:
+            status = c.cdmcf_model_energy(self.model, &table, &videos, at, &run.run, &value, slopes)
+        check(status)
+        return value
+
+
+def pseudo_thresholds(scores, thresholds, Run run not None):
+    cdef c.cdmcf_table table = as_table(scores)
+    output = <double *>address(thresholds, table.n_concepts * sizeof(double))
+    with nogil:
+        status = c.cdmcf_pseudo_thresholds(&table, &run.run, output)
+    check(status)
+
+
+def average_precision(labels, scores, int32_t first, int32_t last, precisions, Run run not None):
+    cdef c.cdmcf_table truth = as_table(labels), table = as_table(scores)
+    output = <double *>address(precisions, table.n_concepts * sizeof(double))
+    with nogil:
+        status = c.cdmcf_average_precision(&truth, &table, first, last, &run.run, output)
+    check(status)
+
+
+cdef c.cdmcf_judgements as_judgements(query) except *:
+    rows, relevant, judged = query
+    cdef int64_t count = len(rows)
+    return c.cdmcf_judgements(
+        <int64_t *>address(rows, count * sizeof(int64_t), False),
+        <double *>address(relevant, count * sizeof(double), False),
+        <double *>address(judged, count * sizeof(double), False),
+        count,
+    )
+
+
+def precision_ascent(query, scores, float blur, ascent, Run run not None):
+    cdef c.cdmcf_judgements judged = as_judgements(query)
+    cdef const float *values = <float *>address(scores, judged.count * sizeof(float), False)
+    output = <float *>address(ascent, judged.count * sizeof(float))
+    with nogil:
+        status = c.cdmcf_precision_ascent(&judged, values, blur, &run.run, output)
+    check(status)
+
+
+def coordinate_search(
+    query, scores, double lowest, double highest, int32_t most, weights, Run run not None
+):
+    cdef c.cdmcf_judgements judged = as_judgements(query)
+    cdef c.cdmcf_table table = as_table(scores)
+    point = <double *>address(weights, table.n_concepts * sizeof(double))
+    cdef double precision
+    with nogil:
+        status = c.cdmcf_coordinate_search(
+            &judged, &table, lowest, highest, most, &run.run, point, &precision
+        )
+    check(status)
+    return precision

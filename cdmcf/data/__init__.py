@@ -1,0 +1,1 @@
+"""Tables and timelines, made from users' arrays and frames, and joined."""

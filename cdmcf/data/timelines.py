@@ -1,0 +1,219 @@
+"""Which rows follow each other in time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cdmcf._core.arrays import Indices
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Groups = ArrayLike | Literal["single", "independent"] | None
+
+TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
+STEP_TOLERANCE = 0.05  # times are often saved with few digits
+STEADY_SHARE, LEAST_HOPS = 0.75, 8  # of the hops between steps, for them to show a rhythm
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Rows sorted by video and time, and cut into stretches that have no gap."""
+
+    order: Indices | None  # the caller's row for each sorted one; None if they are the same
+    starts: Indices  # each stretch's first sorted row, then the number of rows
+    videos: Indices  # each stretch's video, counted from 0 in order of appearance
+    step_seconds: float | None = None  # from one step to the next, if that is known and regular
+    usual_hole: float | None = None  # between a video's rows, if they have steps or times
+
+    @property
+    def lengths(self) -> Indices:
+        return np.diff(self.starts)
+
+    @property
+    def row_videos(self) -> Indices:
+        """Each sorted row's video."""
+        return np.repeat(self.videos, self.lengths)
+
+    @property
+    def is_shredded(self) -> bool:
+        """Whether gaps leave stretches of only a few steps."""
+        n_videos = int(self.videos[-1]) + 1 if len(self.videos) else 0
+        n_gaps, n_hops = len(self.videos) - n_videos, int(self.starts[-1]) - n_videos
+        return n_hops >= 100 and n_gaps > n_hops / 6
+
+    def sort(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows if self.order is None else rows.take(self.order, axis=0)
+
+    def unsort(self, rows: NDArray[Any]) -> NDArray[Any]:
+        if self.order is None:
+            return rows
+        restored = np.empty_like(rows)
+        restored[self.order] = rows
+        return restored
+
+    def select(self, rows: Indices) -> Timeline:
+        """The timeline of some sorted rows, given in rising order."""
+        stretches = np.searchsorted(self.starts, rows, side="right") - 1
+        starts = _starts((np.diff(stretches) != 0) | (np.diff(rows) != 1), len(rows))
+        videos = np.unique(self.videos[stretches[starts[:-1]]], return_inverse=True)[1]
+        return Timeline(None, starts, videos, self.step_seconds)
+
+    def sample(self, wanted: int, block: int) -> Indices:
+        """About `wanted` sorted rows, in evenly spaced blocks of neighbours."""
+        n_rows = int(self.starts[-1])
+        if n_rows <= wanted:
+            return np.arange(n_rows)
+        firsts = np.linspace(0, n_rows - block, max(1, wanted // block)).astype(np.int64)
+        return (firsts[:, None] + np.arange(block)).ravel()
+
+    @property
+    def follows(self) -> NDArray[np.bool_]:
+        """Whether each sorted row comes right after the one before it."""
+        follows = np.ones(int(self.starts[-1]), bool)
+        follows[self.starts[:-1]] = False
+        return follows
+
+    def folds(self, count: int) -> Indices:
+        """Each sorted row's fold: whole videos in turn, or equal spans if there are too few."""
+        if self.videos[-1] + 1 >= count:
+            return self.row_videos % count
+        return np.arange(self.starts[-1]) * count // self.starts[-1]
+
+
+def is_timed(index: pd.Index[Any] | None) -> bool:
+    """Whether the rows of a table have a start and an end."""
+    return index is not None and {"start", "end"} <= set(index.names)
+
+
+def ranges(firsts: Indices, counts: Indices) -> Indices:
+    """Join the ranges of `counts` integers that begin at `firsts`."""
+    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+
+
+def _starts(breaks: NDArray[np.bool_], n_rows: int) -> Indices:
+    return np.flatnonzero(np.concatenate(([True], breaks, [True]))[: n_rows + 1]).astype(np.int64)
+
+
+def number_videos(groups: Groups, n_rows: int) -> Indices:
+    """Each row's video, counted from 0 in order of appearance."""
+    if groups is None:
+        raise ValueError(
+            "groups is missing: pass each row's video, 'single' for one video, 'independent' for "
+            "rows with no time axis, or a DataFrame with an index level named 'video'"
+        )
+    if isinstance(groups, str):
+        if groups not in ("single", "independent"):
+            raise ValueError(f"groups must be one id a row, 'single' or 'independent': {groups!r}")
+        return np.arange(n_rows, dtype=np.int64) * (groups == "independent")
+    ids = np.asarray(groups)
+    if ids.shape != (n_rows,):
+        raise ValueError(f"groups has shape {ids.shape}; give one id for each of {n_rows} rows")
+    if ids.dtype.kind in "iub":
+        if not np.count_nonzero(ids[1:] < ids[:-1]):
+            rises = np.zeros(n_rows, np.int64)
+            rises[1:] = ids[1:] != ids[:-1]
+            return rises.cumsum()
+        numbers = ids.astype(np.int64)
+        if numbers[0] == numbers.min() == 0 and np.diff(np.maximum.accumulate(numbers)).max() == 1:
+            return numbers
+        starts = _starts(ids[1:] != ids[:-1], n_rows)
+        _, first, numbers = np.unique(ids[starts[:-1]], return_index=True, return_inverse=True)
+        return np.repeat(np.argsort(np.argsort(first))[numbers], np.diff(starts))
+    import pandas as pd
+
+    numbers = pd.factorize(ids)[0]
+    if (numbers < 0).any():
+        raise ValueError(f"row {np.argmin(numbers)} has no video; give every row an id")
+    return numbers.astype(np.int64)
+
+
+def from_groups(groups: Groups, n_rows: int) -> Timeline:
+    """The timeline of rows that are in time order within each video."""
+    if isinstance(groups, str) and groups == "single" and n_rows:
+        return Timeline(None, np.array([0, n_rows], np.int64), np.zeros(1, np.int64))
+    videos, order = number_videos(groups, n_rows), None
+    if np.count_nonzero(videos[1:] < videos[:-1]):
+        order = np.argsort(videos, kind="stable")
+        videos = videos[order]
+    starts = _starts(videos[1:] != videos[:-1], n_rows)
+    return Timeline(order, starts, videos[starts[:-1]])
+
+
+class RepeatedStepError(ValueError):
+    def __init__(self, row: int) -> None:
+        super().__init__(row)
+        self.row = row
+
+
+def time_order(videos: Indices, start: NDArray[Any]) -> Indices | None:
+    """The order by video and then by time; None if the rows have it already."""
+    is_later = (videos[1:] == videos[:-1]) & (start[1:] >= start[:-1])
+    return None if (is_later | (videos[1:] > videos[:-1])).all() else np.lexsort((start, videos))
+
+
+def holes_between(start: NDArray[Any], end: NDArray[Any] | None) -> NDArray[Any]:
+    return start[1:] - (start if end is None else end)[:-1]
+
+
+def no_gap(start: NDArray[Any], end: NDArray[Any] | None, usual: Any) -> NDArray[np.bool_]:
+    """Whether each sorted row but the first comes right after the one before it.
+
+    Windows may overlap, or be spaced out, so a gap is a hole half a step above the `usual`.
+    """
+    holes = holes_between(start, end)
+    return holes - usual <= (start[1:] - start[:-1] - holes + usual) / 2
+
+
+def is_steady(n_hops: Any, n_without_gap: Any) -> Any:
+    return (n_hops >= LEAST_HOPS) & (n_without_gap > STEADY_SHARE * n_hops)
+
+
+def _linked(
+    videos: Indices, start: NDArray[Any], end: NDArray[Any] | None, usual: float
+) -> NDArray[np.bool_]:
+    """`no_gap` within videos. One that is all gaps, but steady, has a slower rhythm of its own."""
+    together, owners = videos[1:] == videos[:-1], videos[1:]
+    linked = together & no_gap(start, end, usual)
+    if np.count_nonzero(together) - np.count_nonzero(linked) < LEAST_HOPS:
+        return linked
+    least = np.full(videos[-1] + 1, np.inf)
+    np.minimum.at(least, owners[together], holes_between(start, end)[together])
+    own = together & no_gap(start, end, least[owners])
+    n_hops, n_linked, n_own = (np.bincount(owners, pairs) for pairs in (together, linked, own))
+    return np.where(((n_linked == 0) & is_steady(n_hops, n_own))[owners], own, linked)
+
+
+def from_times(
+    videos: Indices, start: NDArray[Any], end: NDArray[Any] | None, usual: float | None = None
+) -> Timeline:
+    """The timeline of rows that have seconds or, with no `end`, step numbers.
+
+    Rows that are a share of a larger table take its `usual` hole, and so have the same gaps.
+    """
+    if (order := time_order(videos, start)) is not None:
+        videos, start, end = videos[order], start[order], None if end is None else end[order]
+    together, hops = np.diff(videos) == 0, np.diff(start)
+    if (repeats := np.flatnonzero(together & (hops == 0))).size:
+        raise RepeatedStepError(int(repeats[0] if order is None else order[repeats[0]]))
+
+    step_seconds = None
+    if together.any():
+        if usual is None and end is None and hops[together].min() == 1:
+            usual = 1
+        elif usual is None:
+            holes = holes_between(start, end)
+            least, usual = np.quantile(holes[together], [0.05, 0.25], method="lower").tolist()
+            if end is not None and abs(least) <= STEP_TOLERANCE * np.median(end - start):
+                usual = min(usual, max(least, 0))  # windows touch, however many are missing
+        together = _linked(videos, start, end, usual)
+    if end is not None and together.any():
+        typical = float(np.median(hops[together]))
+        if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > STEADY_SHARE:
+            step_seconds = float(f"{typical:.6g}")
+    starts = _starts(~together, len(videos))
+    return Timeline(order, starts, videos[starts[:-1]], step_seconds, usual)

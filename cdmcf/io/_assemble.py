@@ -1,0 +1,107 @@
+"""The parts from several files, put together as one table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf.data.frames import index_of, step_numbers
+from cdmcf.data.timelines import time_order
+from cdmcf.io._part import Cells, Part, all_concepts
+
+MAX_STEPS = 50_000_000
+MAX_CELLS = 1_000_000_000
+
+
+def check_size(steps: float, concepts: int) -> None:
+    """Refuse to make a table, from few rows, that no machine would hold."""
+    if not steps <= MAX_STEPS or steps * concepts > MAX_CELLS:
+        raise ValueError(
+            f"the table would have {steps:,.0f} steps x {concepts:,} concepts, past the limit of "
+            f"{MAX_STEPS:,} steps or {MAX_CELLS:,} cells; check that times are seconds from the "
+            "start of each recording, or read fewer files at once"
+        )
+
+
+def gather(parts: Sequence[Part]) -> tuple[pd.DataFrame, list[str], Cells]:
+    """Return the rows of all parts, their concepts, and their cells in those terms."""
+    concepts = all_concepts(parts)
+    if len(parts) == 1 and concepts == parts[0].concepts:
+        return parts[0].rows, concepts, parts[0].cells()
+    position = {name: column for column, name in enumerate(concepts)}
+    pieces, first = [], 0
+    for part in parts:
+        rows, columns, values = part.cells()
+        placed = np.array([position[name] for name in part.concepts], dtype=np.intp)
+        pieces.append((rows + first, placed[columns], values))
+        first += len(part.rows)
+    rows, columns, values = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    return all_rows(parts), concepts, (rows, columns, values)
+
+
+def all_rows(parts: Sequence[Part]) -> pd.DataFrame:
+    """Return the keys of the rows of all parts."""
+    filled = [part.rows for part in parts if len(part.rows)]
+    return pd.concat(filled or [parts[0].rows], ignore_index=True)
+
+
+def times_of(rows: pd.DataFrame) -> NDArray[np.float64]:
+    """Return each row's step number, or its start."""
+    return step_numbers(rows["step"]) if "step" in rows else rows["start"].to_numpy(float)
+
+
+def in_order(rows: pd.DataFrame) -> NDArray[np.intp]:
+    """Return the order by video, as they first appear, and then by step or time."""
+    order = time_order(pd.factorize(rows["video"])[0], times_of(rows))
+    return np.arange(len(rows)) if order is None else order
+
+
+def table_of(values: NDArray[Any], index: pd.Index, concepts: Sequence[str]) -> pd.DataFrame:
+    """Wrap a matrix as a table, with no copy."""
+    return pd.DataFrame(values, index=index, columns=list(concepts), copy=False)
+
+
+def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
+    """Join parts whose rows are steps. A cell that no file has is NaN; two values are an error."""
+    rows, concepts = all_rows(parts), parts[0].concepts
+    index = index_of(rows)
+    blocks = [part.values for part in parts if not isinstance(part.values, tuple)]
+    alike = all(part.concepts == concepts for part in parts) and len(set(concepts)) == len(concepts)
+    steps = np.zeros(len(index), np.int64)  # equal for rows that have the same keys
+    for codes, level in zip(index.codes, index.levels, strict=True):
+        # Three levels of many keys each could overflow.
+        dense = steps if steps.max(initial=0) < 1 << 31 else pd.factorize(steps)[0]
+        steps = dense * len(level) + codes
+    if len(blocks) == len(parts) and alike and np.diff(np.sort(steps)).all():
+        filled, dtype = [b for b in blocks if len(b)], np.result_type(*{b.dtype for b in blocks})
+        joined = filled[0].astype(dtype, copy=False) if len(filled) == 1 else np.concatenate(blocks)
+        return table_of(joined, index, concepts)
+
+    _, concepts, (cell_rows, columns, values) = gather(parts)
+    steps = pd.factorize(steps)[0]  # numbered as they first appear
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(steps), prepend=-1))
+    if not blocks:  # the rows of a long table have no order to keep
+        order = in_order(rows.iloc[firsts])
+        firsts, steps = firsts[order], np.argsort(order)[steps]
+    check_size(len(firsts), len(concepts))
+    matrix = np.full((len(firsts), len(concepts)), np.nan, dtype=values.dtype)
+    sizes = [len(part.rows) for part in parts]
+    matrix[steps[np.repeat([part.only_positives for part in parts], sizes)]] = 0
+    places = steps[cell_rows] * len(concepts) + columns
+    matrix.ravel()[places] = values
+    if len(clashes := np.flatnonzero(matrix.take(places) != values)):
+        row, concept = cell_rows[clashes[0]], concepts[columns[clashes[0]]]
+        part = parts[np.cumsum(sizes).searchsorted(row, "right")]
+        cure = "for a detector's separate detections, --sparse keeps the highest"
+        cure = (
+            f"if a column names the videos, give --video-column; {cure}"
+            if part.file_video
+            else cure
+        )
+        where = ", ".join(f"{key} {value}" for key, value in rows.iloc[row].items())
+        raise ValueError(
+            f"{part.path}: {concept!r} has two different values at {where}; keep one ({cure})"
+        )
+    return table_of(matrix, index[firsts], concepts)

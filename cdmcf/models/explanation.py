@@ -1,0 +1,243 @@
+"""Why one score changed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from cdmcf._core import parallel
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import check_number, find_names, some_of, suggest
+from cdmcf._core.model_file import Model, Section
+from cdmcf.data import frames
+from cdmcf.data.columns import names_or_numbers
+from cdmcf.data.tables import Data, Matched
+from cdmcf.data.timelines import Groups, is_timed
+from cdmcf.models.estimator import Estimator
+from cdmcf.models.fusion.estimators import stored_relations
+from cdmcf.models.fusion.pseudo import probabilities
+from cdmcf.models.refiner import _parts
+from cdmcf.models.refiner._parts import SMOOTHER_CUES, STACK_CUES, Smoother, Stack
+
+Share = tuple[str, str, float]  # a cue, what in it acted, and by how much
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`parts` has the columns cue, detail and change, largest first.
+
+    The changes add up to `after - before`, both probabilities. If the score was missing, `before`
+    is NaN and they add up to `after`.
+    """
+
+    before: float
+    after: float
+    parts: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class _Cell:
+    model: Model
+    scores: Matched
+    row: int  # in time order
+    column: int
+    names: list[str]
+
+    @property
+    def raw(self) -> float:
+        score = np.float64(self.scores.values[self.row, self.column])
+        return float(probabilities(np.asarray(score), self.model.scale))
+
+    def refined(self, first: int, last: int) -> Matrix:
+        part = parallel.part_of(self.scores.timeline.starts, first, last)
+        values, refined = self.scores.values, np.empty((last - first, self.model.width))
+        apply = partial(self.model.handle.apply, values, part.starts, first, refined, None)
+        parallel.run_one(apply, cells=values.size, title="refining")
+        return refined
+
+    def cues(self, names: tuple[str, ...]) -> dict[str, Matrix]:
+        """Each cue of the step, for every concept."""
+        found: dict[str, Matrix] = {}
+
+        def take(rows: slice, cues: Matrix) -> None:
+            found.update(zip(names, cues[0, 1:].astype(np.float64), strict=True))
+
+        part = parallel.part_of(self.scores.timeline.starts, self.row, self.row + 1)
+        self.model.read_cues(self.scores.values, [part], 1 + len(names), take, n_jobs=1)
+        return found
+
+
+def explain(
+    model: Estimator,
+    scores: Data,
+    at: int | tuple[Hashable, ...],
+    concept: str | int,
+    *,
+    groups: Groups = None,
+) -> Explanation:
+    """How much each cue and rule moved one score when `model` refined `scores`.
+
+    `at` is a row's position or, in a DataFrame, a video with a step or with a time in seconds.
+    `concept` is a name or a column's position.
+    """
+    fitted, matched = model._prepare(scores, groups)
+    row, order = _find_row(matched, at), matched.timeline.order
+    row = row if order is None else int(np.flatnonzero(order == row)[0])
+    names = names_or_numbers(fitted.names or matched.table.names, fitted.width)
+    if not isinstance(concept, str):
+        given = matched.table.names or names
+        check_number("concept", concept, 0, len(given) - 1, whole=True)
+        concept = given[concept]
+    cell = _Cell(fitted, matched, row, find_names(concept, names, "concept of the model")[0], names)
+
+    after = float(cell.refined(row, row + 1)[0, cell.column])
+    if fitted.method in ("stack", "smoother"):
+        shares = (_of_stack if fitted.method == "stack" else _of_smoother)(cell, after)
+        rest = "calibration", "the score on its own"
+    else:
+        shares = list(_of_energy(cell))
+        rest = "feedback", "the score is a cue for other concepts and steps"
+    if np.isnan(cell.raw):
+        rest = "no score", "what stands in for it"
+    shares.append((*rest, after - np.nan_to_num(cell.raw) - sum(share[2] for share in shares)))
+    parts = pd.DataFrame(
+        [share for share in shares if share[2]], columns=["cue", "detail", "change"]
+    )
+    parts = parts.sort_values("change", key=abs, ascending=False, kind="stable", ignore_index=True)
+    return Explanation(cell.raw, after, parts)
+
+
+def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
+    table, index = scores.table, scores.table.index
+    if not isinstance(at, tuple) or len(at) < 2 or index is None or "video" not in index.names:
+        check_number("at", at, 0, len(table.values) - 1, whole=True)
+        assert isinstance(at, Integral)
+        return int(at)
+    video, moment = at[:2]  # so that a key of the index, which has an end too, will do
+    videos = index.get_level_values("video").astype(str)
+    in_time = scores.timeline.sort(np.arange(len(index)))
+    rows = in_time[videos[in_time] == str(video)]
+    if not len(rows):
+        known = videos.unique().tolist()
+        hint = suggest(str(video), known) or f"; there are {some_of(known, shown=2)}"
+        raise ValueError(f"no video is named {video!r}{hint}")
+    if is_timed(index):
+        start, end = (frames.times(index, name)[rows] for name in ("start", "end"))
+        seconds = (
+            float(moment) if isinstance(moment, Real) else pd.to_numeric(str(moment), "coerce")
+        )
+        # Where windows overlap, the latest to have started is meant.
+        inside = np.flatnonzero((start <= seconds) & (seconds < end))
+        found = rows[inside[np.argsort(-start[inside])]]
+    elif level := frames.step_level(index):
+        found = rows[index[rows].get_level_values(level).astype(str) == str(moment)]
+    else:
+        found = rows[np.arange(len(rows)).astype(str) == str(moment)]
+    if not len(found):
+        span = " to ".join(frames.describe_row(index, rows[k]) for k in (0, -1))
+        raise ValueError(f"there is no step at {moment!r}; the rows run from {span}")
+    return int(found[0])
+
+
+def _scaled(shares: list[Share], change: float) -> list[Share]:
+    """Shares that add up on an inner scale, as parts of a `change` in probability."""
+    total = sum(share[2] for share in shares)
+    factor = max(0, change / total) if total else 0
+    return [(cue, detail, factor * amount) for cue, detail, amount in shares]
+
+
+def _of_stack(cell: _Cell, after: float) -> list[Share]:
+    stack, cues, column = Stack.read(cell.model), cell.cues(STACK_CUES), cell.column
+    weights = dict(zip(STACK_CUES, stack.weights[:, column], strict=True))
+
+    def moved(cue: str, alone: float) -> float:
+        """`alone` is the cue's value for a step that has no neighbour and resembles nothing."""
+        return float(weights[cue] * (cues[cue][column] - alone))
+
+    own, root = cues["logit"][column], cues["root"][column]
+    forms = {"logit": own, "root": root, "probability": own}
+    shares = [
+        (
+            "time",
+            f"its scores over {span}",
+            sum(moved(f"{form} over {span}", alone) for form, alone in forms.items()),
+        )
+        for span in _parts.SPANS
+    ]
+    shares.append(("time", "its share of the video's peak", moved("share of the peak", 1)))
+    usual = np.log(1 + _parts.EXAMPLE_FLOOR)
+    shares.append(
+        ("examples", "labels of similar training steps", moved("similar examples", usual))
+    )
+    context = stack.context
+    for cue, links, where in zip(
+        _parts.LINKED_CUES, context.links, ("context", "context over 16 steps"), strict=True
+    ):
+        amounts = (
+            (cues[cue][context.sources] - context.scales[0]) * context.scales[1] * links[:, column]
+        )
+        shares += [
+            (where, cell.names[source], amount)
+            for source, amount in zip(context.sources, amounts, strict=True)
+        ]
+    return _scaled(shares, after - expit(logit(after) - sum(share[2] for share in shares)))
+
+
+def _of_smoother(cell: _Cell, after: float) -> list[Share]:
+    smoother, cues, column = Smoother.read(cell.model), cell.cues(SMOOTHER_CUES), cell.column
+    alone, root, blended, discounted = (cues[name][column] for name in SMOOTHER_CUES)
+    pull = max(smoother.context, 1) if np.isnan(cell.raw) else smoother.context
+    sources = smoother.sources[column]
+    amounts = pull * smoother.weights[column] * (cues["with crowding"] - smoother.centre)[sources]
+    shares = [
+        ("time", "its scores in similar steps nearby", blended - root),
+        ("crowding", "how many other concepts score high", discounted - blended),
+        *(
+            ("context", cell.names[source], amount)
+            for source, amount in zip(sources, amounts, strict=True)
+        ),
+    ]
+    return _scaled(shares, after - expit(alone))
+
+
+def _of_energy(cell: _Cell) -> Iterator[Share]:
+    """At the minimum, each rule pulls the score toward its own rate, as far as it applies."""
+    model, column, forests = cell.model, cell.column, stored_relations(cell.model)
+    start, end = parallel.part_of(cell.scores.timeline.starts, cell.row, cell.row + 1).starts
+    reach = max((int(abs(forest.nodes["offset"]).max()) for forest in forests), default=0)
+    first, last = max(start, cell.row - reach), min(end, cell.row + reach + 1)
+    refined = cell.refined(int(first), int(last))
+    own = probabilities(cell.scores.values[start:end, column], model.scale)
+    edges = (
+        own[~np.isnan(own)] if not np.isnan(own).all() else model.numbers(Section.PRIORS)[[column]]
+    )
+    position = {name: k for k, name in enumerate(cell.names)}
+
+    def chance(name: str, offset: int, present: bool) -> float:
+        row = cell.row + offset
+        value = refined[row - first, position[name]] if start <= row < end else edges[-(offset > 0)]
+        return float(value if present else 1 - value)
+
+    detector, *weights = model.numbers(Section.TERM_WEIGHTS).reshape(-1, model.width)[:, column]
+    kinds = [forest.kind for forest in forests]
+    n_labelled = len(model.notes.get("label_weights", [])) if model.notes else len(forests)
+    for k, (forest, weight) in enumerate(zip(forests, weights, strict=True)):
+        apart = model.method == "average"
+        rivals = sum(
+            w for w, kind in zip(weights, kinds, strict=True) if not apart or kind == forest.kind
+        )
+        total = (rivals + detector * (not np.isnan(cell.raw))) * (len(set(kinds)) if apart else 1)
+        cue = f"{forest.kind} rule" + (" from pseudo-labels" if k >= n_labelled else "")
+        for rule in replace(forest, concepts=cell.names).rules(column) if weight else []:
+            applies = np.prod([chance(*condition) for condition in rule.conditions])
+            yield (
+                cue,
+                str(rule),
+                weight / total * applies * (rule.probability - np.nan_to_num(cell.raw)),
+            )

@@ -1,0 +1,282 @@
+"""Multi-cue fusion as Weng and Chuang published it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from cdmcf import metrics
+from cdmcf._core import parallel
+from cdmcf._core.arrays import Matrix, Scale
+from cdmcf._core.errors import check_choice, check_number, warn
+from cdmcf._core.model_file import DAMAGED, Model, Section
+from cdmcf.data import tables
+from cdmcf.data.columns import label_rates, observed_mean
+from cdmcf.data.tables import Data, Matched, Table
+from cdmcf.data.timelines import Groups, Timeline
+from cdmcf.metrics._precision import column_precisions
+from cdmcf.models.estimator import Estimator, Training
+from cdmcf.models.fusion import pseudo
+from cdmcf.models.fusion.relations import KINDS, NODE, REACH, TAU, Kind, Mining, Pruning, Relations
+
+DETECTOR_WEIGHT = 0.4  # the paper's stand-in for a detector's AP
+FOLDS = 3
+TREE_SECTIONS = {"context": Section.CONTEXT_TREES, "temporal": Section.TEMPORAL_TREES}
+STOPS = ("converged", "precision", "iterations", "not finite")  # as numbered in cdmcf.h
+OUTCOME = np.dtype(
+    [("energy", "f8"), ("iterations", "i4"), ("evaluations", "i4"), ("stop", "i4")], align=True
+)
+
+
+class Fusion(NamedTuple):
+    """Refined scores, and for each stretch of steps with no gap, how its minimisation ended."""
+
+    scores: Any
+    energy: Matrix
+    iterations: Matrix
+    evaluations: Matrix
+    stop: list[str]
+
+
+class Term(NamedTuple):
+    relations: Relations
+    weights: Matrix
+
+
+class MCF(Estimator):
+    """Multi-cue fusion with the relations of labelled steps. `fit` needs no scores.
+
+    cues: the kinds of relation to use, "context", "temporal" or both.
+    weights: "cv" weighs each relation by its three-fold AP (section 4.3.4); "equal" does not.
+    combine: "energy" minimises one energy; "average" fuses each kind alone and takes the mean.
+    pruning, tau, reach: as in `mine_temporal`.
+    scale: "logit" for scores that are not probabilities.
+    precision: what `thresholds_` aim for, in place of the best F1.
+    tol, max_iter: minimising stops when the gradient's RMS is within `tol`, or at `max_iter`.
+    n_jobs: threads; None uses every core. It never changes a result.
+    """
+
+    _adapts = False
+
+    def __init__(
+        self,
+        cues: Kind | Sequence[Kind] = KINDS,
+        *,
+        weights: Literal["cv", "equal"] = "cv",
+        combine: Literal["energy", "average"] = "energy",
+        pruning: Pruning = "top-down",
+        tau: float = TAU,
+        reach: int = REACH,
+        scale: Scale = "probability",
+        precision: float | None = None,
+        tol: float = 1e-4,
+        max_iter: int = 500,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.cues = cues
+        self.weights = weights
+        self.combine = combine
+        self.pruning = pruning
+        self.tau = tau
+        self.reach = reach
+        self.scale = scale
+        self.precision = precision
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def fuse(self, scores: Data, *, groups: Groups = None) -> Fusion:
+        """`transform`, with a report of each minimisation."""
+        model, matched = self._prepare(scores, groups)
+        refined, ends = self._minimise(model, matched)
+        stops = [STOPS[stop] for stop in ends["stop"]]
+        counts = ends["iterations"], ends["evaluations"]
+        return Fusion(matched.restore(refined), ends["energy"], *counts, stops)
+
+    def energy(self, point: Data, scores: Data, *, groups: Groups = None) -> tuple[float, Any]:
+        """The energy of Eq. 12 if `scores` were refined to `point`, and its gradient there."""
+        model, matched = self._prepare(scores, groups)
+        if model.method != "energy":
+            raise ValueError("combine='average' has no single energy; use combine='energy'")
+        at = self._match_point(point, matched)
+        gradient = np.empty(at.shape)
+        evaluate = partial(
+            model.handle.energy, matched.values, matched.timeline.starts, at, gradient
+        )
+        value = parallel.run_one(evaluate, cells=at.size, title="evaluating")
+        return value, matched.restore(gradient)
+
+    @staticmethod
+    def _match_point(point: Data, scores: Matched) -> Matrix:
+        values = tables.as_scores(point, "logit").values
+        if scores.columns is not None or values.shape != scores.values.shape:
+            raise ValueError("point and scores must both have the model's concepts, in its order")
+        return scores.timeline.sort(values.astype(np.float64))
+
+    @property
+    def relations_(self) -> list[Relations]:
+        """The trees of the labels, then those of the pseudo-labels once adapted."""
+        return stored_relations(self._model)
+
+    @property
+    def weights_(self) -> Matrix:
+        """Each concept's weights: a row for the detector, then one for each of `relations_`."""
+        return self._model.numbers(Section.TERM_WEIGHTS).reshape(1 + len(self.relations_), -1)
+
+    @property
+    def _kinds(self) -> list[Kind]:
+        cues = [self.cues] if isinstance(self.cues, str) else self.cues
+        if not isinstance(cues, Sequence):
+            raise ValueError(f"cues must be a name, or a list or tuple of names, not {cues!r}")
+        if not cues:
+            raise ValueError("cues is empty; choose 'context', 'temporal' or both")
+        for cue in cues:
+            check_choice("a cue", cue, KINDS)
+        return [kind for kind in KINDS if kind in cues]
+
+    @property
+    def _mining(self) -> Mining:
+        return Mining(self.tau, self.pruning, self.reach, self.n_jobs)
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_choice("weights", self.weights, ("cv", "equal"))
+        check_choice("combine", self.combine, ("energy", "average"))
+        _ = self._kinds, self._mining  # each checks its own, which a fit with no labels never uses
+        check_number("tol", self.tol, 0, 1)
+        check_number("max_iter", self.max_iter, 1, 1e6, whole=True)
+
+    def _learn(self, training: Training | None) -> Model:
+        if training is None:
+            raise ValueError("MCF needs labels: call fit(None, labels), or use CDMCF without them")
+        terms = self._mine(training.labels, training.timeline)
+        priors = label_rates(training.labels)
+        notes = {"label_weights": [term.weights for term in terms]}
+        model = self._assemble(terms, priors, training.names, notes, self._adapts)
+        if training.scores is None:
+            return model
+        scores = Matched(Table(training.scores), training.timeline, None, training.scores)
+        refined = self._apply(self._adapted(model, scores) if model.adapts else model, scores)
+        found = metrics.best_thresholds(training.labels, refined, precision=self.precision)
+        return model.with_notes(thresholds=found)
+
+    def _mine(self, labels: Matrix, timeline: Timeline) -> list[Term]:
+        mining = self._mining
+        # A concept that was never labelled has an empty tree, which must not pull it to zero.
+        known = np.where(labels.max(axis=0, initial=-1) >= 0, 1.0, 0.0)
+        return [
+            Term(
+                mining.mine(kind, labels, timeline.starts),
+                known if self.weights == "equal" else _reliability(mining, kind, labels, timeline),
+            )
+            for kind in self._kinds
+        ]
+
+    def _assemble(
+        self,
+        terms: list[Term],
+        priors: Matrix,
+        names: list[str] | None,
+        notes: dict[str, Any],
+        adapts: bool,
+    ) -> Model:
+        detector = np.full(len(priors), 1.0 if self.weights == "equal" else DETECTOR_WEIGHT)
+        arrays = [
+            (Section.PRIORS, priors),
+            (Section.TERM_WEIGHTS, np.array([detector, *(term.weights for term in terms)])),
+            (Section.STOPPING, np.array([self.tol, self.max_iter], np.float64)),
+            *((TREE_SECTIONS[relations.kind], relations.nodes) for relations, _ in terms),
+        ]
+        return Model.build(
+            width=len(priors),
+            names=names,
+            method=self.combine,
+            scale=self.scale,
+            adapts=adapts,
+            notes=notes,
+            arrays=arrays,
+        )
+
+    def _minimise(
+        self, model: Model, scores: Matched, executor: Executor | None = None
+    ) -> tuple[Matrix, Matrix]:
+        starts = scores.timeline.starts
+        ends = np.zeros(len(starts) - 1, OUTCOME)
+        return model.apply(scores.values, starts, self.n_jobs, ends, executor), ends
+
+    def _apply(self, model: Model, scores: Matched, executor: Executor | None = None) -> Matrix:
+        refined, ends = self._minimise(model, scores, executor)
+        for stop, cure in [("iterations", "raise max_iter or tol"), ("not finite", "fit again")]:
+            if count := np.count_nonzero(ends["stop"] == STOPS.index(stop)):
+                warn(f"{count} of {len(ends)} videos or stretches did not converge; {cure}")
+        return refined
+
+
+class CDMCF(MCF):
+    """Cross-domain fusion: `MCF`, with relations mined from the scores that it transforms too.
+
+    It takes the options of `MCF`. Fitted without labels, it is the paper's unsupervised method.
+    """
+
+    _adapts = True
+
+    def adapt(self, scores: Data, *, groups: Groups = None) -> Self:
+        """Mine the relations of `scores` now, and keep them for every later `transform`."""
+        return self._freeze(scores, groups)
+
+    def _learn(self, training: Training | None) -> Model:
+        if training is None:
+            return self._assemble([], np.empty(0), None, {}, adapts=True)
+        return super()._learn(training)
+
+    def _adapted(self, model: Model, scores: Matched) -> Model:
+        values = pseudo.probabilities(scores.values, model.scale)
+        guesses = pseudo.discriminant_labels(values)
+        terms = self._mine(guesses, scores.timeline) if len(guesses) else []
+        noted = model.noted("label_weights", -1, model.width)
+        label_weights: Matrix = np.empty(0) if noted is None else noted
+        labelled = list(map(Term, stored_relations(model), label_weights))
+        priors = model.numbers(Section.PRIORS) if labelled else observed_mean(values)
+        if labelled and label_weights.shape != (len(labelled), len(priors)):
+            raise ValueError(DAMAGED)
+        if labelled and terms and self.weights == "cv":
+            labelled, terms = _share_weights(labelled, terms)
+        names = model.names if model.width else scores.table.names
+        return self._assemble(labelled + terms, priors, names, model.notes, adapts=False)
+
+
+def stored_relations(model: Model) -> list[Relations]:
+    return [
+        Relations(kind, np.frombuffer(content, NODE), model.names)
+        for tag, content in model.handle.sections()
+        for kind in KINDS
+        if tag == TREE_SECTIONS[kind]
+    ]
+
+
+def _reliability(mining: Mining, kind: Kind, labels: Matrix, timeline: Timeline) -> Matrix:
+    """Each concept's AP when held-out labels feed its tree; 0 where no fold has a positive."""
+    folds = timeline.folds(FOLDS)
+    precisions = []
+    for fold in range(FOLDS):
+        kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        relations = mining.mine(kind, labels[kept], timeline.select(kept).starts)
+        truth = labels[held_out]
+        inferred = relations.infer_sorted(truth, timeline.select(held_out).starts, mining.n_jobs)
+        precisions.append(column_precisions(truth, inferred, mining.n_jobs))
+    return np.nansum(precisions, axis=0) / np.isfinite(precisions).sum(axis=0).clip(1)
+
+
+def _share_weights(labelled: list[Term], guessed: list[Term]) -> tuple[list[Term], list[Term]]:
+    """Two relations of a kind together weigh what the better one would alone (section 4.3.4)."""
+    pairs = [(a.weights, b.weights) for a, b in zip(labelled, guessed, strict=True)]
+    shares = [np.maximum(a, b) / np.where(a + b > 0, a + b, 1) for a, b in pairs]
+
+    def scaled(terms: list[Term]) -> list[Term]:
+        return [Term(t.relations, z * t.weights) for t, z in zip(terms, shares, strict=True)]
+
+    return scaled(labelled), scaled(guessed)

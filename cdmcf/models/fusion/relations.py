@@ -1,0 +1,181 @@
+"""Trees of the relations between concepts, and between steps (Algorithms 1 and 2, Eq. 9)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cdmcf._core import native, parallel
+from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.errors import check_choice, check_number, find_names
+from cdmcf.data import tables
+from cdmcf.data.columns import names_or_numbers
+from cdmcf.data.tables import Data
+from cdmcf.data.timelines import Groups
+
+Kind = Literal["context", "temporal"]
+Pruning = Literal["top-down", "bottom-up"]
+
+KINDS: tuple[Kind, ...] = ("context", "temporal")  # in the order of their numbers in cdmcf.h
+NODE = np.dtype([("cue", "<i4"), ("offset", "<i4"), ("steps", "<i4"), ("positives", "<i4")])
+
+TAU = 10.827  # chi-square at 99.9% confidence
+REACH = 40
+WEAK_SPLITS = {"top-down": 0, "bottom-up": 2}  # that a path may hold before it is pruned
+TREES_A_PART, MOST_PARTS = 8, 128
+
+
+class Condition(NamedTuple):
+    """A concept is present, or absent, `offset` steps from the one in question."""
+
+    concept: str
+    offset: int
+    present: bool
+
+    def __str__(self) -> str:
+        name = f"{self.concept}[{self.offset:+d}]" if self.offset else self.concept
+        return name if self.present else f"not {name}"
+
+
+class Rule(NamedTuple):
+    """One leaf of a tree: of the `steps` that met the conditions, `positives` had the concept."""
+
+    concept: str
+    conditions: tuple[Condition, ...]
+    steps: int
+    positives: int
+
+    @property
+    def probability(self) -> float:
+        return self.positives / max(1, self.steps)
+
+    def __repr__(self) -> str:
+        given = " | " + ", ".join(map(str, self.conditions)) if self.conditions else ""
+        return f"P({self.concept}{given}) = {self.probability:.3g} ({self.steps} steps)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Relations:
+    """One tree for each concept, from `mine_context` or `mine_temporal`."""
+
+    kind: Kind
+    nodes: NDArray[np.void]  # in preorder: a split, its present side, then its absent side
+    concepts: list[str] | None = None
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} relations: {len(self.n_leaves)} trees, {self.n_leaves.sum()} leaves>"
+
+    @property
+    def bounds(self) -> Indices:
+        """Each tree's first node, then the number of nodes."""
+        # A tree has one more leaf than splits, so the running excess first peaks at its end.
+        excess = np.maximum.accumulate(np.cumsum(np.where(self.nodes["cue"] < 0, 1, -1)))
+        return np.concatenate(([0], np.searchsorted(excess, np.arange(excess[-1]) + 1) + 1))
+
+    @property
+    def n_leaves(self) -> Indices:
+        """The number of leaves in each concept's tree."""
+        return (np.diff(self.bounds) + 1) // 2
+
+    def rules(self, concept: str | int) -> list[Rule]:
+        """The leaves of one concept's tree, by its name or its column."""
+        bounds = self.bounds
+        names = names_or_numbers(self.concepts, len(bounds) - 1)
+        if isinstance(concept, str):
+            (concept,) = find_names(concept, names, "concept")
+        check_number("concept", concept, 0, len(names) - 1, whole=True)
+        return list(_leaves(self.nodes[bounds[concept] : bounds[concept + 1]], concept, names))
+
+    def infer(self, scores: Data, *, groups: Groups = None, n_jobs: int | None = None) -> Any:
+        """Each concept's probability from its cues alone (Eq. 9). Context needs no `groups`."""
+        table = tables.as_scores(scores, "probability")
+        groups = "independent" if self.kind == "context" else groups
+        matched = tables.match(table, groups, self.concepts, len(self.n_leaves))
+        return matched.restore(self.infer_sorted(matched.values, matched.timeline.starts, n_jobs))
+
+    def infer_sorted(self, values: Matrix, starts: Indices, n_jobs: int | None) -> Matrix:
+        """`infer` on checked scores or labels whose videos begin at `starts`."""
+        trees = native.Trees(self.nodes, values.shape[1], KINDS.index(self.kind))
+        inferred = np.empty(values.shape)
+        if self.kind == "context":
+            starts = np.append(np.arange(0, len(values), 256), len(values))
+        parallel.run_parts(
+            lambda part, run: trees.infer(values, part.starts, inferred, run),
+            parallel.table_parts(starts, values.shape[1], chapters=False),
+            cells=values.size,
+            n_jobs=n_jobs,
+            title="inferring",
+        )
+        return inferred
+
+
+def _leaves(nodes: NDArray[np.void], target: int, names: list[str]) -> Iterator[Rule]:
+    paths: list[tuple[Condition, ...]] = [()]
+    for cue, offset, steps, positives in nodes.tolist():
+        path = paths.pop()
+        if cue < 0:
+            yield Rule(names[target], path, steps, positives)
+        else:
+            paths += [(*path, Condition(names[cue], offset, side)) for side in (False, True)]
+
+
+@dataclass(frozen=True)
+class Mining:
+    """The settings that trees are grown with."""
+
+    tau: float = TAU
+    pruning: Pruning = "top-down"
+    reach: int = REACH
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_number("tau", self.tau, 1e-6, np.inf)
+        check_choice("pruning", self.pruning, WEAK_SPLITS)
+        check_number("reach", self.reach, 1, native.MAX_REACH, whole=True)
+
+    def mine(
+        self, kind: Kind, labels: Matrix, starts: Indices, names: list[str] | None = None
+    ) -> Relations:
+        weak_splits = WEAK_SPLITS[self.pruning]
+        miner = native.Miner(labels, starts, KINDS.index(kind), self.tau, weak_splits, self.reach)
+        forests = parallel.run_parts(
+            lambda part, run: miner.grow(*part, run),
+            parallel.spans(labels.shape[1], max(TREES_A_PART, labels.shape[1] // MOST_PARTS)),
+            cells=labels.size,
+            n_jobs=self.n_jobs,
+            title=f"mining {kind} relations",
+        )
+        return Relations(kind, np.frombuffer(b"".join(forests), NODE), names)
+
+
+def mine_context(
+    labels: Data, *, tau: float = TAU, pruning: Pruning = "top-down", n_jobs: int | None = None
+) -> Relations:
+    """Trees that predict each concept from the others in the same step (Algorithm 1).
+
+    A split needs a chi-square of `tau`. With `pruning="bottom-up"`, two splits on a path may fall
+    short of it, and stay if a significant one lies below.
+    """
+    table = tables.as_labels(labels)
+    starts = np.unique(np.array([0, len(table.values)], np.int64))
+    return Mining(tau, pruning, n_jobs=n_jobs).mine("context", table.values, starts, table.names)
+
+
+def mine_temporal(
+    labels: Data,
+    *,
+    groups: Groups = None,
+    tau: float = TAU,
+    pruning: Pruning = "top-down",
+    reach: int = REACH,
+    n_jobs: int | None = None,
+) -> Relations:
+    """Trees that predict each concept from itself, up to `reach` steps away (Algorithm 2)."""
+    table = tables.as_labels(labels)
+    timeline = table.timeline(groups)
+    mining = Mining(tau, pruning, reach, n_jobs)
+    return mining.mine("temporal", timeline.sort(table.values), timeline.starts, table.names)

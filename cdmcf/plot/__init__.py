@@ -1,0 +1,9 @@
+"""Matplotlib plots of gains, timelines and relations.
+
+Each draws on `ax` and returns it. In its place, an empty figure, or by default a new one from
+pyplot, is sized to fit.
+"""
+
+from cdmcf.plot.figures import gains, relations, require_matplotlib, timelines
+
+__all__ = ["gains", "relations", "require_matplotlib", "timelines"]

@@ -1,0 +1,171 @@
+"""Draws gains, timelines and relations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from cdmcf._core.errors import check_number, find_names, require
+from cdmcf._core.text import printable
+from cdmcf.data.tables import Data
+from cdmcf.data.timelines import Groups
+from cdmcf.metrics import Comparison
+from cdmcf.models.fusion.relations import Relations
+from cdmcf.plot._strongest import strongest_cues
+from cdmcf.plot._tracks import Track, Tracks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Canvas: TypeAlias = "Axes | Figure | None"
+
+# Blue, orange and grey stay apart for colour-blind readers.
+BLUE, ORANGE, GREY, SAND, INK = "#0b62b8", "#d55e00", "#8b939c", "#fbe3a8", "#1c2128"
+MOST_NAMES = 40
+LONGEST_NAME = 36
+WIDTH, FRAME, ROW, TRACK, UNNAMED = 9.5, 1.0, 0.27, 0.5, 2.6  # inches
+
+
+def gains(
+    comparison: Comparison, concepts: Sequence[str] | None = None, *, ax: Canvas = None
+) -> Axes:
+    """Each concept's gain and its interval, best first. Past 40, the names are left off."""
+    table = comparison.per_concept
+    if concepts is not None:
+        table = table.iloc[find_names(concepts, [str(name) for name in table.index], "concept")]
+    table = table.dropna(subset="gain").sort_values("gain", ascending=False, kind="stable")
+    named, rows = len(table) <= MOST_NAMES, np.arange(len(table))
+    ax = _axes(ax, ROW * len(table) if named else UNNAMED)
+    gain = table["gain"].to_numpy()
+    if named:
+        ax.barh(rows, gain, 0.7, color=np.where(gain < 0, ORANGE, BLUE), alpha=0.55)
+        label = f"{comparison.confidence:.0%} interval"
+        if table["low"].notna().any():
+            ax.hlines(rows, table["low"], table["high"], INK, linewidth=1, label=label)
+        _name_rows(ax, map(_short, table.index))
+    else:
+        edges = np.arange(len(table) + 1) + 0.5
+        for side, colour in (gain.clip(min=0), BLUE), (gain.clip(max=0), ORANGE):
+            ax.stairs(side, edges, orientation="horizontal", fill=True, color=colour, alpha=0.55)
+        ax.set(ylim=(edges[-1], edges[0]), ylabel=f"{table.index.name}s, by gain")
+    ax.axvline(0, color=INK, linewidth=0.8)
+    ax.axvline(comparison.mean.gain, color=INK, linewidth=0.8, linestyle="--", label="mean gain")
+    ax.use_sticky_edges = False
+    ax.set_xlabel(f"gain in {comparison.measure}")
+    return _with_legend(ax)
+
+
+def timelines(
+    raw: Data,
+    refined: Data,
+    labels: Data | None = None,
+    *,
+    video: Any = None,
+    concepts: Sequence[str] | None = None,
+    groups: Groups = None,
+    ax: Canvas = None,
+) -> Axes:
+    """One video's raw and refined scores over its true labels, with a row for each concept.
+
+    By default it shows the video with the most positive labels, and its eight commonest concepts.
+    Each curve is scaled to that concept's range over all videos, so logits fit too.
+    """
+    tracks = Tracks(raw, refined, labels, groups)
+    (chosen,) = tracks.choose_videos(None if video is None else [video], 1)
+    return draw_tracks(tracks.of_video(chosen, concepts), tracks.steps.timed, ax)
+
+
+def draw_tracks(tracks: Sequence[Track], timed: bool, ax: Canvas = None) -> Axes:
+    """`timelines` of tracks that are already cut out."""
+    ax = _axes(ax, TRACK * len(tracks))
+    for row, track in enumerate(tracks):
+        foot, head = row + 0.42, row - 0.42
+        for spans, colour, label in (
+            (track.present, SAND, "true"),
+            (track.unknown, "#eee", "unknown"),
+        ):
+            if len(spans):
+                ax.broken_barh(spans.tolist(), (head, foot - head), color=colour, label=label)
+        for heights, colour, width, label in [
+            (track.raw, GREY, 0.9, "raw"),
+            (track.refined, BLUE, 1.3, "refined"),
+        ]:
+            line = foot + (head - foot) * heights
+            ax.plot(track.times, line, color=colour, linewidth=width, label=label)
+    _name_rows(ax, (_short(track.concept) for track in tracks))
+    ax.margins(x=0)
+    ax.set_xlabel("seconds" if timed else "step")
+    return _with_legend(ax)
+
+
+def relations(relations: Relations, count: int = 15, *, ax: Canvas = None) -> Axes:
+    """How often a concept is present with and without its best cue, for the strongest `count`."""
+    check_number("count", count, 1, np.inf, whole=True)
+    table = strongest_cues(relations).head(count)
+    ax, rows = _axes(ax, ROW * len(table)), np.arange(len(table))
+    ax.hlines(rows, table["without"], table["with_cue"], "#d5d9de", zorder=1)
+    ax.scatter(table["without"], rows, color=GREY, marker="s", label="without the cue")
+    ax.scatter(table["with_cue"], rows, color=BLUE, label="with the cue")
+    sides = {-1: "itself a step earlier", 1: "itself a step later"}
+    _name_rows(
+        ax,
+        (
+            f"{_short(concept, 28)}  ←  {sides.get(cue.offset) or _short(cue, 28)}"
+            for concept, cue in zip(table["concept"], table["cue"], strict=True)
+        ),
+    )
+    ax.set(xlim=(-0.02, 1.02), xlabel="share of steps that have the concept")
+    return _with_legend(ax)
+
+
+def require_matplotlib() -> None:
+    """Raise an ImportError that gives the cure, if the extra is not installed."""
+    require("matplotlib", "plot", "a plot or a report")
+
+
+def _axes(ax: Canvas, height: float) -> Axes:
+    """`ax`, or new axes that fill a figure which is sized for them."""
+    require_matplotlib()
+    from matplotlib.axes import Axes
+
+    if isinstance(ax, Axes):
+        return ax
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure()
+    ax.set_size_inches(WIDTH, FRAME + height)
+    ax.set_layout_engine("constrained")
+    axes = ax.add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _short(name: object, longest: int = LONGEST_NAME) -> str:
+    text, half = printable(name), longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+
+
+def _name_rows(ax: Axes, names: Iterable[str]) -> None:
+    labels = list(names)
+    ax.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False)
+    ax.set_ylim(max(1, len(labels)) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def _with_legend(ax: Axes) -> Axes:
+    handles, labels = ax.get_legend_handles_labels()
+    once = dict(zip(labels, handles, strict=True))
+    ax.legend(
+        once.values(),
+        once,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=len(once),
+        frameon=False,
+        borderaxespad=0,
+    )
+    return ax
