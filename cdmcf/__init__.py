@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cdmcf._core.parallel import instruction_set as instruction_set
     from cdmcf.archive import refine_archive as refine_archive
     from cdmcf.events.finding import find_events as find_events
+    from cdmcf.io import read_events as read_events
     from cdmcf.io import read_labels as read_labels
     from cdmcf.io import read_pair as read_pair
     from cdmcf.io import read_qrels as read_qrels
@@ -69,6 +70,7 @@ _HOMES = {
     "pseudo_labels": "models.fusion.pseudo",
     "refine": "models.refiner",
     "refine_archive": "archive",
+    "read_events": "io",
     "read_labels": "io",
     "read_pair": "io",
     "read_qrels": "io",

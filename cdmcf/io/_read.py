@@ -9,7 +9,7 @@ import pandas as pd
 from cdmcf._core.errors import report_unmatched, some_of, suggest, warn
 from cdmcf._core.paths import Paths
 from cdmcf.data.joining import match_labels
-from cdmcf.io._assemble import all_rows, join_steps, table_of
+from cdmcf.io._assemble import all_rows, gather, join_steps, table_of
 from cdmcf.io._formats import plain
 from cdmcf.io._grid import last_ends, lay_detections, make_grid
 from cdmcf.io._intervals import lay_intervals
@@ -94,6 +94,28 @@ def read_pair(
     rename_videos(labelled, all_videos(scored), all(part.file_video for part in scored))
     scores = _scores(scored, durations + more_durations, settings, labelled)
     return scores, _labels_like(labelled, scores)
+
+
+def read_events(paths: Paths, **options: Any) -> pd.DataFrame:
+    """Read intervals as the columns video, concept, start, end and, if the files have one, score.
+
+    `video` is categorical, and its categories include the recordings that have no events.
+    """
+    settings = Options(**options)
+    try:
+        parts, _ = read_parts(paths, "score", settings)
+        is_scored = all(isinstance(part.values, tuple) for part in parts)
+    except ValueError:
+        is_scored = False
+    if not is_scored:
+        parts, _ = read_parts(paths, "label", settings)
+    if not all("start" in part.rows and isinstance(part.values, tuple) for part in parts):
+        raise ValueError(f"{parts[0].path} lists no events: each needs a concept, start and end")
+    rows, concepts, (cell_rows, columns, values) = gather(parts)
+    events = rows.iloc[cell_rows].reset_index(drop=True)
+    events["video"] = pd.Categorical(events["video"], all_videos(parts))
+    events.insert(1, "concept", pd.Index(concepts).take(columns))
+    return events.assign(score=values) if is_scored else events[values > 0].reset_index(drop=True)
 
 
 def _scores(

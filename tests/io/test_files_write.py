@@ -9,6 +9,7 @@ import pytest
 
 from cdmcf.cli import options
 from cdmcf.io import (
+    read_events,
     read_labels,
     read_run,
     read_scores,
@@ -184,3 +185,10 @@ def test_a_table_written_in_pieces_keeps_its_rows(large_world, tmp_path):
     found = pd.read_csv(tmp_path / "s.csv", engine="pyarrow")
     assert found["step"].tolist() == table.index.get_level_values("step").tolist()
     assert np.array_equal(found.iloc[:, 2:], table)
+
+
+def test_events_come_back_as_events(tmp_path):
+    events = events_of(NAMES)
+    for name, columns in [("e.csv", list(events)), ("a.1.txt", list(events)[:4])]:
+        write_events(events, tmp_path / name)
+        assert read_events(tmp_path / name).to_dict("list") == events[columns].to_dict("list")
