@@ -12,7 +12,7 @@ import numpy as np
 
 from cdmcf._core import native, parallel
 from cdmcf._core.arrays import SCALES, Indices, Matrix
-from cdmcf._core.parallel import Part
+from cdmcf._core.parallel import Span
 
 METHODS = ("energy", "average", "stack", "smoother")  # in the order of their numbers in cdmcf.h
 MOST_SHARES = 64  # for an executor, to which each share carries a copy of the model
@@ -106,13 +106,13 @@ class Model:
             return self._apply_on(executor, values, starts, n_jobs or 1, outcomes)
         refined = np.empty(values.shape)
 
-        def refine(part: Part, run: native.Run) -> Matrix | None:
+        def refine(part: Span, run: native.Run) -> Matrix | None:
             ends = None if outcomes is None else np.empty_like(outcomes[part.videos])
             rows = part.rows
             self.handle.apply(values, part.starts, rows.start, refined[rows], ends, run)
             return ends
 
-        parts = parallel.table_parts(starts, self.width)
+        parts = parallel.table_spans(starts, self.width)
         found = parallel.run_parts(
             refine, parts, cells=values.size, n_jobs=n_jobs, title="refining"
         )
@@ -132,7 +132,7 @@ class Model:
         n_jobs: int,
         outcomes: Matrix | None,
     ) -> Matrix:
-        parts = parallel.table_parts(starts, self.width, chapters=False, most=MOST_SHARES)
+        parts = parallel.table_spans(starts, self.width, chunks=False, most=MOST_SHARES)
         shares = [
             (
                 values[rows],
@@ -162,14 +162,14 @@ class Model:
     def read_cues(
         self,
         values: Matrix,
-        parts: list[Part],
+        parts: list[Span],
         count: int,
         take: Callable[[slice, Matrix], None],
         n_jobs: int | None,
     ) -> None:
         """Pass `take` each part's rows, and their first cues as steps x `count` x concepts."""
 
-        def read(part: Part, run: native.Run) -> None:
+        def read(part: Span, run: native.Run) -> None:
             cues = np.empty((part.rows.stop - part.rows.start, count, self.width), np.float32)
             self.handle.cues(values, part.starts, part.rows.start, cues, run)
             take(part.rows, cues)

@@ -7,8 +7,8 @@ _Array = NDArray[Any]
 MAX_STEPS: int
 MAX_CONCEPTS: int
 MAX_REACH: int
-CHAPTER_STEPS: int
-CHAPTER_MARGIN: int
+CHUNK_STEPS: int
+CHUNK_OVERLAP: int
 
 def version() -> str: ...
 def resolve_isa(isa: int) -> int: ...

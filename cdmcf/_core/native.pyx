@@ -19,8 +19,8 @@ cdef extern from "cdmcf.h":
         MAX_STEPS "CDMCF_MAX_STEPS"
         MAX_CONCEPTS "CDMCF_MAX_CONCEPTS"
         MAX_REACH "CDMCF_MAX_REACH"
-        CHAPTER_STEPS "CDMCF_CHAPTER_STEPS"
-        CHAPTER_MARGIN "CDMCF_CHAPTER_MARGIN"
+        CHUNK_STEPS "CDMCF_CHUNK_STEPS"
+        CHUNK_OVERLAP "CDMCF_CHUNK_OVERLAP"
 
 
 cdef int check(c.status status) except -1:

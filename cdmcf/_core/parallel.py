@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdmcf._core import native
-from cdmcf._core.chapters import chapter_starts
+from cdmcf._core.chunks import chunk_starts
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -56,7 +56,7 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     return [(first, min(first + size, count)) for first in range(0, count, size)]
 
 
-class Part(NamedTuple):
+class Span(NamedTuple):
     """Some rows of a table, and the videos that they lie in."""
 
     rows: slice
@@ -64,22 +64,22 @@ class Part(NamedTuple):
     starts: NDArray[np.int64]
 
 
-def part_of(starts: NDArray[np.int64], first: int, last: int) -> Part:
+def span_of(starts: NDArray[np.int64], first: int, last: int) -> Span:
     low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(last))
-    return Part(slice(first, last), slice(low, high), starts[low : high + 1])
+    return Span(slice(first, last), slice(low, high), starts[low : high + 1])
 
 
-def table_parts(
-    starts: NDArray[np.int64], width: int, *, chapters: bool = True, most: int = MOST_PARTS
-) -> list[Part]:
-    """Parts with about as many steps each, made of whole chapters or else of whole videos."""
+def table_spans(
+    starts: NDArray[np.int64], width: int, *, chunks: bool = True, most: int = MOST_PARTS
+) -> list[Span]:
+    """Spans with about as many steps each, made of whole chunks or else of whole videos."""
     n_steps = int(starts[-1])
     n_parts = min(most, n_steps * width // PART_CELLS)
     if n_parts <= 1:
-        return [Part(slice(0, n_steps), slice(0, len(starts) - 1), starts)]
-    allowed = chapter_starts(starts) if chapters else starts
+        return [Span(slice(0, n_steps), slice(0, len(starts) - 1), starts)]
+    allowed = chunk_starts(starts) if chunks else starts
     cuts = np.unique(allowed[allowed.searchsorted(np.linspace(0, n_steps, n_parts + 1))])
-    return [part_of(starts, first, last) for first, last in pairwise(cuts.tolist())]
+    return [span_of(starts, first, last) for first, last in pairwise(cuts.tolist())]
 
 
 def run_parts(

@@ -123,20 +123,20 @@ class _Job:
         with blaming(self.inputs), held_warnings() as warnings:
             timeline = frames.timeline(scores.index, None, self.usual_hole)
             timeline = replace(timeline, step_seconds=self.step_seconds)
-            if batch.chapters is None:
+            if batch.chunks is None:
                 refined = estimator.transform(scores, groups=timeline)
             else:
-                refined = _refine_chapters(estimator, scores, timeline, batch.chapters)
+                refined = _refine_chunks(estimator, scores, timeline, batch.chunks)
         del scores, timeline
         save_part(refined, part)
         return warnings
 
 
-def _refine_chapters(
-    estimator: Estimator, scores: pd.DataFrame, timeline: Timeline, chapters: Indices
+def _refine_chunks(
+    estimator: Estimator, scores: pd.DataFrame, timeline: Timeline, chunks: Indices
 ) -> pd.DataFrame:
-    """Refine each chapter with its margins as a video, and keep its own rows in their order."""
-    before, first, last, after = chapters.T
+    """Refine each chunk with its overlaps as a video, and keep its own rows in their order."""
+    before, first, last, after = chunks.T
     rows = timeline.sort(np.arange(len(scores)))[ranges(before, after - before)]
     starts = np.append(0, np.cumsum(after - before))
     apart = Timeline(None, starts, np.zeros_like(first), timeline.step_seconds)

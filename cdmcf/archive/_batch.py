@@ -46,7 +46,7 @@ class Batch:
     attrs: dict[Hashable, Any]
     spacing: _grid.Spacing | None  # these two are for a sparse export with a grid
     ends: pd.DataFrame | None
-    chapters: Indices | None = None  # of a span, as `with_margins` gives them, from its first step
+    chunks: Indices | None = None  # of a span, as `with_overlaps` gives them, from its first step
 
     def read(self) -> pd.DataFrame:
         parts = [share.part(self.empty) for share in self.shares]

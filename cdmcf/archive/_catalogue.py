@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcf._core.arrays import Indices, Matrix
-from cdmcf._core.chapters import LONGEST_WHOLE
+from cdmcf._core.chunks import LONGEST_WHOLE
 from cdmcf._core.errors import warn
 from cdmcf.archive import _store
 from cdmcf.archive._batch import Batch, Share, groups_of

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cdmcf._core import chapters
+from cdmcf._core import chunks
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.archive import _store
 from cdmcf.archive._batch import Batch, Share, groups_of
@@ -36,8 +36,8 @@ class Recording:
                 yield replace(self._whole, shares=shares), steps[first:last] - self._firsts[section]
 
     def batches(self, usual_hole: float) -> list[Batch]:
-        """Runs of whole chapters, each with the margins that it is refined with."""
-        bounds = chapters.with_margins(self._stretches(usual_hole))
+        """Runs of whole chunks, each with the overlaps that it is refined with."""
+        bounds = chunks.with_overlaps(self._stretches(usual_hole))
         runs = [bounds[some] for some in groups_of(bounds[:, 2] - bounds[:, 1], self._size)]
         edges = np.unique([(run[0, 0], run[-1, -1]) for run in runs])
         rows = self._rows_before(self._times_of(edges[1:-1]))
@@ -45,7 +45,7 @@ class Recording:
             replace(
                 self._whole,
                 shares=self._between(*rows[edges.searchsorted([run[0, 0], run[-1, -1]])]),
-                chapters=run - run[0, 0],
+                chunks=run - run[0, 0],
             )
             for run in runs
         ]

@@ -15,7 +15,7 @@ from cdmcf.data.timelines import TIME_DIGITS, Groups, Timeline, is_timed
 
 
 @dataclass(frozen=True)
-class Steps:
+class StepTimes:
     """A table's rows in the order of its timeline."""
 
     timeline: Timeline
@@ -34,7 +34,7 @@ class Steps:
         )
 
 
-def find_steps(table: Table, groups: Groups) -> Steps:
+def find_steps(table: Table, groups: Groups) -> StepTimes:
     timeline, index = table.timeline(groups), table.index
     videos = timeline.row_videos
     firsts = np.flatnonzero(np.diff(videos, prepend=-1))
@@ -53,7 +53,7 @@ def find_steps(table: Table, groups: Groups) -> Steps:
         start = np.arange(len(videos), dtype=np.float64) - firsts[videos]
         end = start + 1
     rows = timeline.sort(np.arange(len(videos)))[firsts]
-    return Steps(timeline, _ids(index, groups, rows), videos, start, end, follows, timed)
+    return StepTimes(timeline, _ids(index, groups, rows), videos, start, end, follows, timed)
 
 
 def _ids(index: pd.Index | None, groups: Any, rows: Indices) -> pd.Index:

@@ -15,7 +15,7 @@ from cdmcf._core.errors import check_number, some_of, warn
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.joining import SAME_TIME
-from cdmcf.data.steps import Steps, find_steps
+from cdmcf.data.steps import StepTimes, find_steps
 from cdmcf.data.tables import Data, Table
 from cdmcf.data.timelines import TIME_DIGITS, Groups, ranges
 
@@ -89,7 +89,7 @@ def find_events(
     )
 
 
-def _events(values: Matrix, cuts: Matrix, steps: Steps, merge_gap: float) -> tuple[Matrix, ...]:
+def _events(values: Matrix, cuts: Matrix, steps: StepTimes, merge_gap: float) -> tuple[Matrix, ...]:
     """Each event's column, first row, end and highest score."""
     active = np.zeros((values.shape[1], len(values) + 1), bool)  # a spare step parts the columns
     active[:, :-1] = (values >= cuts).T

@@ -55,7 +55,7 @@ class _Cell:
         return float(probabilities(np.asarray(score), self.model.scale))
 
     def refined(self, first: int, last: int) -> Matrix:
-        part = parallel.part_of(self.scores.timeline.starts, first, last)
+        part = parallel.span_of(self.scores.timeline.starts, first, last)
         values, refined = self.scores.values, np.empty((last - first, self.model.width))
         apply = partial(self.model.handle.apply, values, part.starts, first, refined, None)
         parallel.run_one(apply, cells=values.size, title="refining")
@@ -68,7 +68,7 @@ class _Cell:
         def take(rows: slice, cues: Matrix) -> None:
             found.update(zip(names, cues[0, 1:].astype(np.float64), strict=True))
 
-        part = parallel.part_of(self.scores.timeline.starts, self.row, self.row + 1)
+        part = parallel.span_of(self.scores.timeline.starts, self.row, self.row + 1)
         self.model.read_cues(self.scores.values, [part], 1 + len(names), take, n_jobs=1)
         return found
 
@@ -209,7 +209,7 @@ def _of_smoother(cell: _Cell, after: float) -> list[Share]:
 def _of_energy(cell: _Cell) -> Iterator[Share]:
     """At the minimum, each rule pulls the score toward its own rate, as far as it applies."""
     model, column, forests = cell.model, cell.column, stored_relations(cell.model)
-    start, end = parallel.part_of(cell.scores.timeline.starts, cell.row, cell.row + 1).starts
+    start, end = parallel.span_of(cell.scores.timeline.starts, cell.row, cell.row + 1).starts
     reach = max((int(abs(forest.nodes["offset"]).max()) for forest in forests), default=0)
     first, last = max(start, cell.row - reach), min(end, cell.row + reach + 1)
     refined = cell.refined(int(first), int(last))

@@ -31,8 +31,8 @@ extern "C" {
 #define CDMCF_MAX_STEPS 2000000000
 #define CDMCF_MAX_CONCEPTS 100000
 #define CDMCF_MAX_REACH 1000
-#define CDMCF_CHAPTER_STEPS 8192
-#define CDMCF_CHAPTER_MARGIN 256
+#define CDMCF_CHUNK_STEPS 8192
+#define CDMCF_CHUNK_OVERLAP 256
 #define CDMCF_FORMAT_VERSION 1
 
 /* What cdmcf_model_fit uses: the defaults of tau, reach, tol and max_iter in Python's MCF. */
@@ -248,9 +248,9 @@ typedef struct {
  * bit. `outcomes` is NULL, or receives how each video's minimisation ended. A model that still
  * has to adapt to its input gives CDMCF_ERROR_NOT_ADAPTED.
  *
- * A long video is cut into equal chapters of at most CDMCF_CHAPTER_STEPS, as few as that allows.
- * Each is refined as a video together with CDMCF_CHAPTER_MARGIN steps on either side, and their
- * outcomes are summed. A video no longer than a chapter with both margins stays whole. */
+ * A long video is cut into equal chunks of at most CDMCF_CHUNK_STEPS, as few as that allows.
+ * Each is refined as a video together with CDMCF_CHUNK_OVERLAP steps on either side, and their
+ * outcomes are summed. A video no longer than a chunk with both overlaps stays whole. */
 CDMCF_API cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
                                          const cdmcf_videos *videos, const cdmcf_run *run,
                                          double *refined, cdmcf_outcome *outcomes);
@@ -261,7 +261,7 @@ typedef struct {
 } cdmcf_span;
 
 /* The same for just the rows of `span`, which lie within `videos`; `refined` holds only those rows.
- * Threads can share one long video this way. A chapter that two spans touch is worked out twice. */
+ * Threads can share one long video this way. A chunk that two spans touch is worked out twice. */
 CDMCF_API cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,
                                               const cdmcf_videos *videos, cdmcf_span span,
                                               const cdmcf_run *run, double *refined,

@@ -1,5 +1,5 @@
 /* A model over a table: checks the input and passes it to the model's method. */
-#include "chapters.h"
+#include "chunks.h"
 #include "fusion.h"
 #include "model.h"
 #include "table.h"
@@ -40,7 +40,7 @@ static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores
     cdmcf_worker worker = {cdmcf_refiner_work, &job, cell_size * scores->n_concepts};
     if (!cdmcf_model_is_refiner(model))
         worker = (cdmcf_worker){minimise_energies, model, worker.row_size};
-    return cdmcf_chapters_run(&worker, scores, videos, span, run, output, outcomes);
+    return cdmcf_chunks_run(&worker, scores, videos, span, run, output, outcomes);
 }
 
 cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,

@@ -1,7 +1,7 @@
 #include "fusion.h"
 
 #include "batch.h"
-#include "chapters.h"
+#include "chunks.h"
 #include "minimise.h"
 
 /* The batch reads the scores into the first. */

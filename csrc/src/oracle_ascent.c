@@ -3,7 +3,7 @@
 
 enum {
     MOST_BINS = 1 << 13,
-    MARGIN_BINS = 16 /* beyond these, the kernel is spent */
+    PADDING_BINS = 16 /* beyond these, the kernel is spent */
 };
 #define NEGLIGIBLE 1e-20 /* keeps denormals, which are slow, out of the caller's products */
 
@@ -61,7 +61,7 @@ cdmcf_status cdmcf_precision_ascent(const cdmcf_judgements *query, const float *
         highest = CDMCF_MAX(highest, scores[i]);
     }
     const float density = 1 / CDMCF_MAX(blur, (highest - lowest) / MOST_BINS);
-    const float last = (highest - lowest) * density + 2 * MARGIN_BINS;
+    const float last = (highest - lowest) * density + 2 * PADDING_BINS;
     if (!isfinite(last))
         return CDMCF_ERROR_SCORE;
     const int32_t n_bins = (int32_t)last + 2;
@@ -72,7 +72,7 @@ cdmcf_status cdmcf_precision_ascent(const cdmcf_judgements *query, const float *
 
     float *positions = ascent;
     for (int64_t i = 0; i < n; i++) {
-        const float position = CDMCF_MAX((scores[i] - lowest) * density + MARGIN_BINS, 0);
+        const float position = CDMCF_MAX((scores[i] - lowest) * density + PADDING_BINS, 0);
         positions[i] = CDMCF_MIN(position, last);
     }
     for (int64_t i = 0; i < n; i++)

@@ -175,15 +175,15 @@ static bool prepare_lanes(pass *p) {
     cdmcf_sweep *sweep = p->sweep;
     for (int64_t k = 0; k < p->count; k++)
         p->n_lanes += p->items[k].n_steps;
-    const int64_t margin = cdmcf_round_up(sweep->reach, CDMCF_LINE_FLOATS);
-    const int64_t stride = cdmcf_round_up(p->n_lanes, sweep->kernels->block) + 2 * margin;
+    const int64_t padding = cdmcf_round_up(sweep->reach, CDMCF_LINE_FLOATS);
+    const int64_t stride = cdmcf_round_up(p->n_lanes, sweep->kernels->block) + 2 * padding;
     float *lanes =
         cdmcf_reserve(sweep->lanes, &sweep->lanes_capacity, N_ROWS * stride, sizeof(float));
     if (!lanes)
         return false;
     sweep->lanes = memset(lanes, 0, (size_t)(N_ROWS * stride) * sizeof(float));
     for (int row = 0; row < N_ROWS; row++)
-        p->rows[row] = lanes + row * stride + margin;
+        p->rows[row] = lanes + row * stride + padding;
     for (int64_t k = 0, lane = 0; k < p->count; k++) {
         for (int64_t t = 0; t < p->items[k].n_steps; t++, lane++) {
             p->rows[ELAPSED][lane] = (float)t;

@@ -19,8 +19,8 @@ static void check_output(const cdmcf_model *model, const sample *s, const cdmcf_
     free(apart);
 }
 
-static void check_chapters(const cdmcf_model *model) {
-    const int64_t n_steps = CDMCF_CHAPTER_STEPS + 2 * CDMCF_CHAPTER_MARGIN + 3;
+static void check_chunks(const cdmcf_model *model) {
+    const int64_t n_steps = CDMCF_CHUNK_STEPS + 2 * CDMCF_CHUNK_OVERLAP + 3;
     sample s = sample_simulate(n_steps, cdmcf_model_concept_count(model), false);
     sample long_video = s;
     long_video.videos = (cdmcf_videos){(const int64_t[]){0, 2, s.scores.n_steps}, 2};
@@ -50,7 +50,7 @@ int main(int argc, char **argv) {
         cdmcf_model *model;
         CHECK(cdmcf_model_load(argv[k], &model) == CDMCF_OK);
         if (!s.adapts) {
-            check_chapters(model);
+            check_chunks(model);
             EACH_ISA (run) {
                 check_output(model, &s, &run);
             }

@@ -170,7 +170,7 @@ def test_one_sample_serves_every_batch(method, layout):
 
 
 def long_recording():
-    """Between short videos, with gaps that leave stretches of one, two and three chapters."""
+    """Between short videos, with gaps that leave stretches of one, two and three chunks."""
     world = make_world(1, 42_000, 3)
     scores = world.frame(world.scores, 3.0).drop(
         index=[3.0 * 8600, 3.0 * 8610, 3.0 * 18_000], level=1

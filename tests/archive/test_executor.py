@@ -28,7 +28,7 @@ def processes():
 def test_an_executor_changes_no_result(world, processes, method):
     model = getattr(cdmcf, method)().fit(None, world.labels, groups=world.groups)
     scores = np.tile(world.scores, (40, 1))
-    groups = np.minimum(np.arange(len(scores)) // 90, 600)  # the last video has chapters
+    groups = np.minimum(np.arange(len(scores)) // 90, 600)  # the last video has chunks
     expected = model.transform(scores, groups=groups)
     with Counting(2) as threads:
         for executor in (threads, processes):

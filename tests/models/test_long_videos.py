@@ -1,4 +1,4 @@
-"""A long video is refined in chapters, and must come out nearly as it would whole."""
+"""A long video is refined in chunks, and must come out nearly as it would whole."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 import cdmcf
 
-STEPS = 18_000  # three chapters, which meet at 6,000 and 12,000
+STEPS = 18_000  # three chunks, which meet at 6,000 and 12,000
 
 
 @pytest.fixture(scope="module")
@@ -31,14 +31,14 @@ def test_mcf_finds_the_minimum_of_the_whole_energy(long):
     assert abs(cut.ravel() - best.x).max() > 1e-2  # so a plain cut would not pass
 
 
-def test_chapters_change_nothing_without_labels(long):
+def test_chunks_change_nothing_without_labels(long):
     model = cdmcf.Refiner().fit().adapt(long.scores, groups="single")
     found = model.transform(long.scores, groups="single")
     across = model.transform(long.scores[5000:13_000], groups="single")  # in one piece
     assert_allclose(found[5500:12_500], across[500:-500], rtol=1e-6)
 
 
-def test_with_labels_a_chapter_and_its_margins_are_the_video(long):
+def test_with_labels_a_chunk_and_its_overlaps_are_the_video(long):
     model = cdmcf.Refiner().fit(long.scores, long.labels, groups="single")
     found = model.transform(long.scores, groups="single")
     alone = model.transform(long.scores[6000 - 256 : 12_000 + 256], groups="single")

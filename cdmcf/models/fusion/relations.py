@@ -105,7 +105,7 @@ class Relations:
             starts = np.append(np.arange(0, len(values), 256), len(values))
         parallel.run_parts(
             lambda part, run: trees.infer(values, part.starts, inferred, run),
-            parallel.table_parts(starts, values.shape[1], chapters=False),
+            parallel.table_spans(starts, values.shape[1], chunks=False),
             cells=values.size,
             n_jobs=n_jobs,
             title="inferring",

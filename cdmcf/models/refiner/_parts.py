@@ -82,7 +82,7 @@ def read_cue(model: Model, values: Matrix, starts: Indices, cue: int, n_jobs: in
     def take(rows: slice, cues: Matrix) -> None:
         found[rows] = cues[:, cue]
 
-    model.read_cues(values, parallel.table_parts(starts, model.width), cue + 1, take, n_jobs)
+    model.read_cues(values, parallel.table_spans(starts, model.width), cue + 1, take, n_jobs)
     return found
 
 

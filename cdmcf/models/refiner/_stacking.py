@@ -264,7 +264,7 @@ def _draw(
         margins[rows] = cues[:, 0]
         interest[:, rows] = (cues[:, own] ** 2 + expit(cues[:, around]) + np.float32(0.005)).T
 
-    model.read_cues(scores, parallel.table_parts(timeline.starts, width), around + 1, take, n_jobs)
+    model.read_cues(scores, parallel.table_spans(timeline.starts, width), around + 1, take, n_jobs)
     return draw_cells(labels, interest), margins
 
 
@@ -292,7 +292,7 @@ def _read_cues(
         survey.roots[surveyed] = cues[survey_rows[surveyed] - rows.start, planes[0]]
         survey.slow_roots[surveyed] = cues[survey_rows[surveyed] - rows.start, planes[1]]
 
-    parts = parallel.table_parts(steps.timeline.starts, model.width)
+    parts = parallel.table_spans(steps.timeline.starts, model.width)
     model.read_cues(scores, parts, 1 + len(OWN_CUES), take, n_jobs)
     return own, inputs, survey
 

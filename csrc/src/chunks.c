@@ -1,9 +1,9 @@
-#include "chapters.h"
+#include "chunks.h"
 
 #include "stage.h"
 
-/* A chapter with its margins is never cut again, so a caller may pass one as a video. */
-enum { LONGEST_WHOLE = CDMCF_CHAPTER_STEPS + 2 * CDMCF_CHAPTER_MARGIN };
+/* A chunk with its overlaps is never cut again, so a caller may pass one as a video. */
+enum { LONGEST_WHOLE = CDMCF_CHUNK_STEPS + 2 * CDMCF_CHUNK_OVERLAP };
 
 typedef struct {
     const cdmcf_worker *worker;
@@ -28,19 +28,18 @@ static char *output_at(const cutter *c, int64_t row) {
     return c->output + (row - c->span.first) * c->worker->row_size;
 }
 
-/* Each chapter is worked out with some of its neighbours' steps, which are then dropped. */
-static cdmcf_status work_in_chapters(cutter *c, int64_t start, int64_t end,
-                                     cdmcf_outcome *outcome) {
+/* Each chunk is worked out with some of its neighbours' steps, which are then dropped. */
+static cdmcf_status work_in_chunks(cutter *c, int64_t start, int64_t end, cdmcf_outcome *outcome) {
     const int64_t length = end - start;
-    const int64_t count = length <= LONGEST_WHOLE ? 1 : (length - 1) / CDMCF_CHAPTER_STEPS + 1;
+    const int64_t count = length <= LONGEST_WHOLE ? 1 : (length - 1) / CDMCF_CHUNK_STEPS + 1;
     const int64_t row_size = c->worker->row_size;
     for (int64_t k = 0; k < count; k++) {
         const int64_t first = start + length * k / count, last = start + length * (k + 1) / count;
         c->current = (cdmcf_span){CDMCF_MAX(first, c->span.first), CDMCF_MIN(last, c->span.last)};
         if (c->current.first >= c->current.last)
             continue;
-        const int64_t bounds[] = {CDMCF_MAX(start, first - CDMCF_CHAPTER_MARGIN),
-                                  CDMCF_MIN(end, last + CDMCF_CHAPTER_MARGIN)};
+        const int64_t bounds[] = {CDMCF_MAX(start, first - CDMCF_CHUNK_OVERLAP),
+                                  CDMCF_MIN(end, last + CDMCF_CHUNK_OVERLAP)};
         char *spare =
             cdmcf_reserve(c->spare, &c->spare_rows, bounds[1] - bounds[0], (size_t)row_size);
         if (!spare)
@@ -62,9 +61,9 @@ static bool is_one_piece(cdmcf_span span, const int64_t *start) {
     return start[0] >= span.first && start[1] <= span.last && start[1] - start[0] <= LONGEST_WHOLE;
 }
 
-cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *scores,
-                                const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
-                                void *output, cdmcf_outcome *outcomes) {
+cdmcf_status cdmcf_chunks_run(const cdmcf_worker *worker, const cdmcf_table *scores,
+                              const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
+                              void *output, cdmcf_outcome *outcomes) {
     cutter c = {.worker = worker, .scores = scores, .span = span, .output = output, .run = run};
     const int64_t *starts = videos->starts;
     if (outcomes)
@@ -78,7 +77,7 @@ cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *s
         c.current = (cdmcf_span){starts[v], starts[v + count]};
         status = count > 0
                      ? work(&c, (cdmcf_videos){starts + v, count}, output_at(&c, starts[v]), ends)
-                     : work_in_chapters(&c, starts[v], starts[v + 1], ends);
+                     : work_in_chunks(&c, starts[v], starts[v + 1], ends);
         v += CDMCF_MAX(1, count);
     }
     cdmcf_release(c.spare);

@@ -1,6 +1,6 @@
-/* Cuts long videos into chapters, so that any method needs bounded memory and can share them. */
-#ifndef CDMCF_CHAPTERS_H
-#define CDMCF_CHAPTERS_H
+/* Cuts long videos into chunks, so that any method needs bounded memory and can share them. */
+#ifndef CDMCF_CHUNKS_H
+#define CDMCF_CHUNKS_H
 
 #include "common.h"
 
@@ -13,9 +13,9 @@ typedef struct {
 } cdmcf_worker;
 
 /* Writes the rows of `span`, the first at `output`. */
-cdmcf_status cdmcf_chapters_run(const cdmcf_worker *worker, const cdmcf_table *scores,
-                                const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
-                                void *output, cdmcf_outcome *outcomes);
+cdmcf_status cdmcf_chunks_run(const cdmcf_worker *worker, const cdmcf_table *scores,
+                              const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
+                              void *output, cdmcf_outcome *outcomes);
 
 static inline cdmcf_outcome cdmcf_outcomes_combine(cdmcf_outcome a, cdmcf_outcome b) {
     return (cdmcf_outcome){a.energy + b.energy, a.iterations + b.iterations,
