@@ -78,7 +78,7 @@ core = Extension(
     "cdmcf._core.native",
     ["cdmcf/_core/native.pyx"],
     depends=[*SOURCES, *HEADERS, "setup.py"],
-    include_dirs=[HEADER.parent.as_posix()],
+    include_dirs=[HEADER.parent.as_posix(), "csrc/src"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
     py_limited_api=STABLE_ABI,
 )

@@ -88,3 +88,7 @@ cdef extern from "cdmcf.h" nogil:
                                   const cdmcf_run *, float *)
     status cdmcf_coordinate_search(const cdmcf_judgements *, const cdmcf_table *, double, double,
                                    int32_t, const cdmcf_run *, double *, double *)
+
+
+cdef extern from "binding.h" nogil:
+    int32_t cdmcf_rows_sum_to_one(const cdmcf_table *, int32_t)

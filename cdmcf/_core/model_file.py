@@ -35,6 +35,7 @@ class Section(IntEnum):
     EXAMPLES = 13
     SMOOTHER = 14
     LABEL_LINKS = 15
+    EXCLUSIVE = 24
 
 
 class Model:
@@ -45,6 +46,7 @@ class Model:
         first = dict(reversed(self.handle.sections(Section.HEAD, Section.NAMES, Section.NOTES)))
         self.width, method, scale, adapts = np.frombuffer(first[Section.HEAD], "<i4").tolist()
         self.method, self.scale, self.adapts = METHODS[method], SCALES[scale], bool(adapts)
+        self.exclusive = bool(self.handle.sections(Section.EXCLUSIVE))
         try:
             names = first.get(Section.NAMES)
             self.names = None if names is None else names.decode().split("\0")[:-1]
@@ -77,8 +79,17 @@ class Model:
         return cls(sections + [(tag, array.tobytes()) for tag, array in arrays])
 
     def with_notes(self, **notes: Any) -> Model:
-        kept = [section for section in self.handle.sections() if section[0] != Section.NOTES]
-        return Model([*kept, _notes(self.notes | notes)])
+        return self.with_section(*_notes(self.notes | notes))
+
+    def with_exclusive(self, exclusive: bool) -> Model:
+        if exclusive == self.exclusive:
+            return self
+        return self.with_section(Section.EXCLUSIVE, b"" if exclusive else None)
+
+    def with_section(self, tag: int, content: bytes | None) -> Model:
+        """A copy in which the section `tag` is `content` or, for None, is left out."""
+        kept = [section for section in self.handle.sections() if section[0] != tag]
+        return Model(kept if content is None else [*kept, (tag, content)])
 
     def numbers(self, tag: Section, dtype: str = "<f8") -> Matrix:
         """The first section with `tag`; empty if there is none."""

@@ -214,6 +214,11 @@ cdef class Model:
         return value
 
 
+def rows_sum_to_one(scores, int32_t scale):
+    cdef c.cdmcf_table table = as_table(scores)
+    return bool(c.cdmcf_rows_sum_to_one(&table, scale))
+
+
 def pseudo_thresholds(scores, thresholds, Run run not None):
     cdef c.cdmcf_table table = as_table(scores)
     output = <double *>address(thresholds, table.n_concepts * sizeof(double))

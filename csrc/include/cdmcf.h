@@ -33,7 +33,7 @@ extern "C" {
 #define CDMCF_MAX_REACH 1000
 #define CDMCF_CHUNK_STEPS 8192
 #define CDMCF_CHUNK_OVERLAP 256
-#define CDMCF_FORMAT_VERSION 1
+#define CDMCF_FORMAT_VERSION 2
 
 /* What cdmcf_model_fit uses: the defaults of tau, reach, tol and max_iter in Python's MCF. */
 #define CDMCF_DEFAULT_TAU 10.827
@@ -181,7 +181,8 @@ enum {
     CDMCF_SECTION_LINKS = 12,
     CDMCF_SECTION_EXAMPLES = 13,
     CDMCF_SECTION_SMOOTHER = 14,
-    CDMCF_SECTION_LABEL_LINKS = 15
+    CDMCF_SECTION_LABEL_LINKS = 15,
+    CDMCF_SECTION_EXCLUSIVE = 24
 };
 
 typedef struct {
@@ -228,6 +229,9 @@ CDMCF_API const cdmcf_section *cdmcf_model_sections(const cdmcf_model *model, in
 CDMCF_API const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index);
 CDMCF_API int32_t cdmcf_model_concept_count(const cdmcf_model *model);
 CDMCF_API int32_t cdmcf_model_scale(const cdmcf_model *model);
+
+/* 1 if the model gives each step exactly one class, else 0. */
+CDMCF_API int32_t cdmcf_model_is_exclusive(const cdmcf_model *model);
 
 enum {
     CDMCF_STOP_CONVERGED = 0,  /* the gradient is within the tolerance */

@@ -9,6 +9,7 @@ static cdmcf_status read_head(cdmcf_model *model) {
     if (!section || section->size != sizeof(cdmcf_head))
         return CDMCF_ERROR_DAMAGED_MODEL;
     const cdmcf_head *h = memcpy(&model->head, section->bytes, sizeof(cdmcf_head));
+    model->exclusive = cdmcf_model_file_find(&model->file, CDMCF_SECTION_EXCLUSIVE) != NULL;
     const bool valid = (h->adapts == 0 || h->adapts == 1) && h->n_concepts >= !h->adapts &&
                        h->n_concepts <= CDMCF_MAX_CONCEPTS && h->method >= CDMCF_METHOD_ENERGY &&
                        h->method <= CDMCF_METHOD_SMOOTHER &&
@@ -157,3 +158,5 @@ const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index) {
 int32_t cdmcf_model_concept_count(const cdmcf_model *model) { return model->head.n_concepts; }
 
 int32_t cdmcf_model_scale(const cdmcf_model *model) { return model->head.scale; }
+
+int32_t cdmcf_model_is_exclusive(const cdmcf_model *model) { return model->exclusive; }

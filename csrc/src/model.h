@@ -14,6 +14,7 @@ typedef struct {
 struct cdmcf_model {
     cdmcf_model_file file;
     cdmcf_head head;
+    bool exclusive; /* one class a step */
     const char **names;
     cdmcf_relations *relations[CDMCF_MAX_TERMS];
     int32_t n_relations;

@@ -42,7 +42,7 @@ def split(content):
     return sections
 
 
-def join(sections, version=1):
+def join(sections, version=2):
     body = b"".join(struct.pack("<qq", t, len(s)) + s + bytes(-len(s) % 8) for t, s in sections)
     size = HEADER.size + len(body)
     return HEADER.pack(b"\x89CDMCF\r\n", version, zlib.crc32(body, version), size) + body
@@ -93,7 +93,15 @@ def test_c_fits_with_pythons_defaults(option):
 
 def test_files_are_written_as_documented(saved, tmp_path):
     cdmcf.load(saved).save(tmp_path / "again")
-    assert (tmp_path / "again").read_bytes() == join(split(saved.read_bytes()))
+    assert (tmp_path / "again").read_bytes() == join(split(saved.read_bytes()), version=1)
+
+
+def test_an_old_model_in_the_newest_format_keeps_its_results(saved, load_bytes):
+    videos, scores, _ = read_sample(saved)
+    rebuilt = cdmcf.load(saved)._model.with_notes().handle.to_bytes()
+    assert rebuilt == join(split(rebuilt), version=2)
+    old, new = cdmcf.load(saved), load_bytes(rebuilt)
+    assert_array_equal(new.transform(scores, groups=videos), old.transform(scores, groups=videos))
 
 
 @pytest.mark.parametrize(
@@ -104,8 +112,8 @@ def test_files_are_written_as_documented(saved, tmp_path):
         (lambda content: content[:-8], "truncated"),
         (lambda content: content + bytes(8), "altered"),
         (lambda content: content.replace(b"road", b"toad"), "altered"),
-        (lambda content: content[:8] + b"\2" + content[9:], "altered"),
-        (lambda content: join(split(content), version=2), "newer"),
+        (lambda content: content[:8] + b"\7" + content[9:], "altered"),
+        (lambda content: join(split(content), version=3), "newer"),
         (lambda content: join(split(content)[:-2]), "damaged"),
         (lambda content: replaced(split(content), NAMES, b"a\0" * 5), "damaged"),
         (lambda content: replaced(split(content), NAMES, b"a\0b\0c\0d\0\xff\0"), "damaged"),

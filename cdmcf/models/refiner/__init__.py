@@ -11,6 +11,7 @@ from cdmcf._core.model_file import DAMAGED, Model, Section
 from cdmcf.data.tables import Data, Matched
 from cdmcf.data.timelines import Groups
 from cdmcf.models.estimator import Estimator, Training
+from cdmcf.models.exclusive import Exclusive, check_exclusive, is_exclusive
 from cdmcf.models.refiner._adapting import LabelLinks, adapt_smoother, study_labels
 from cdmcf.models.refiner._parts import Smoother
 from cdmcf.models.refiner._stacking import CUES, fit_stack
@@ -27,18 +28,24 @@ class Refiner(Estimator):
     transforms, unless `adapt` has fixed that.
 
     scale: "logit" for margins and similarities.
+    exclusive: whether each step has exactly one class. "auto" reads it from the labels, or else
+        from rows of scores that sum to 1.
     precision: what `thresholds_` aim for, in place of the best F1.
     n_jobs: threads; None uses every core. It never changes a result.
     """
+
+    exclusive: Exclusive = "auto"  # for pickles that lack it
 
     def __init__(
         self,
         *,
         scale: Scale = "probability",
+        exclusive: Exclusive = "auto",
         precision: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.scale = scale
+        self.exclusive = exclusive
         self.precision = precision
         self.n_jobs = n_jobs
 
@@ -93,7 +100,21 @@ class Refiner(Estimator):
             return "no sure gain on held-out videos: only calibrated"
         return "validated on held-out videos"
 
+    @property
+    def exclusive_(self) -> bool:
+        """Whether the model gives each step exactly one class."""
+        return self._model.exclusive
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_exclusive(self.exclusive)
+
     def _learn(self, training: Training | None) -> Model:
+        scores, labels = (training.scores, training.labels) if training else (None, None)
+        exclusive = is_exclusive(self.exclusive, scores, labels, self.scale)
+        return self._learn_scoring(training).with_exclusive(exclusive)
+
+    def _learn_scoring(self, training: Training | None) -> Model:
         if training is None:
             return self._unadapted(0, None, {}, [])
         scores, labels, timeline = training.scores, training.labels, training.timeline
@@ -140,7 +161,9 @@ class Refiner(Estimator):
         calibration, smoother = adapt_smoother(scores.values, scores.timeline, labels, model.scale)
         names = model.names if model.width else scores.table.names
         kept = [] if labels is None else [(Section.LABEL_LINKS, labels.correlation)]
-        return smoother.model(calibration, names, model.notes, kept)
+        option = self.exclusive if labels is None else model.exclusive
+        exclusive = is_exclusive(option, scores.values, None, model.scale)
+        return smoother.model(calibration, names, model.notes, kept).with_exclusive(exclusive)
 
 
 def _overlap(scores: Matrix, labels: Matrix) -> bool:
