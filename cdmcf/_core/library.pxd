@@ -1,8 +1,8 @@
-# The parts of cdmcf.h that Python uses.
+# The parts of cdmcf.h and binding.h that Python uses.
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef extern from "cdmcf.h" nogil:
+cdef extern from "binding.h" nogil:
     ctypedef int32_t status "cdmcf_status"
 
     enum:

@@ -11,7 +11,7 @@ from cpython.buffer cimport (
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int32_t, int64_t
 
-from cdmcf._core cimport library as c
+cimport cdmcf._core.library as c  # the form in which cythonize notices a change to the .pxd
 
 
 cdef extern from "cdmcf.h":

@@ -38,7 +38,21 @@ def _chosen_isa() -> int:
 
 
 def instruction_set() -> str:
-    """The kernels in use: the CPU's widest, unless the variable CDMCF_ISA names others."""
+    """Name the instruction set that the kernels use.
+
+    It is the CPU's widest, unless the environment variable ``CDMCF_ISA`` names another.
+
+    Returns
+    -------
+    {"portable", "avx2", "avx512", "neon"}
+        The instruction set.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> cdmcf.instruction_set() in ("portable", "avx2", "avx512", "neon")
+    True
+    """
     return INSTRUCTION_SETS[_chosen_isa()]
 
 

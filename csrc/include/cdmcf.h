@@ -222,10 +222,9 @@ CDMCF_API cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_vi
 CDMCF_API cdmcf_status cdmcf_model_load(const char *path, cdmcf_model **model);
 CDMCF_API cdmcf_status cdmcf_model_save(const cdmcf_model *model, const char *path);
 
-/* What these three return lives as long as the model. A name is NULL if there is none, and is not
+/* What these two return lives as long as the model. A name is NULL if there is none, and is not
  * checked to be UTF-8. */
 CDMCF_API const void *cdmcf_model_bytes(const cdmcf_model *model, int64_t *size);
-CDMCF_API const cdmcf_section *cdmcf_model_sections(const cdmcf_model *model, int32_t *count);
 CDMCF_API const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index);
 CDMCF_API int32_t cdmcf_model_concept_count(const cdmcf_model *model);
 CDMCF_API int32_t cdmcf_model_scale(const cdmcf_model *model);
@@ -264,65 +263,18 @@ typedef struct {
     int64_t first, last;
 } cdmcf_span;
 
-/* The same for just the rows of `span`, which lie within `videos`; `refined` holds only those rows.
- * Threads can share one long video this way. A chunk that two spans touch is worked out twice. */
-CDMCF_API cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table *scores,
-                                              const cdmcf_videos *videos, cdmcf_span span,
-                                              const cdmcf_run *run, double *refined,
-                                              cdmcf_outcome *outcomes);
-
 /* The first `n_cues` cues of a Refiner's model for the rows of `span`, as steps x cues x concepts.
  * docs/model-file.md lists them. */
 CDMCF_API cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
                                         const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
                                         const cdmcf_run *run, float *cues);
 
-/* Eq. 12 at `point`, summed over `videos`, and its gradient. `point` and `gradient` have the shape
- * of `scores`. The model's method must be CDMCF_METHOD_ENERGY. */
-CDMCF_API cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,
-                                          const cdmcf_videos *videos, const double *point,
-                                          const cdmcf_run *run, double *energy, double *gradient);
+/* ---- Pseudo-labels (Eq. 2 to 8) ---- */
 
-/* ---- Statistics of a table ---- */
-
-/* Eq. 2 to 8: a step is a pseudo-positive if its probability exceeds its concept's threshold,
- * which is infinite where no step is. */
-CDMCF_API cdmcf_status cdmcf_pseudo_thresholds(const cdmcf_table *scores, const cdmcf_run *run,
-                                               double *thresholds);
-
-/* Applies those thresholds: `labels` has the shape of `scores`, and is -1 where a score is NaN. */
+/* Guesses labels from probabilities. `labels` has the shape of `scores`, and is -1 where a score is
+ * NaN. */
 CDMCF_API cdmcf_status cdmcf_pseudo_labels(const cdmcf_table *scores, const cdmcf_run *run,
                                            int8_t *labels);
-
-/* Writes precisions[first] to precisions[last - 1]; NaN without positives. Equal scores form one
- * threshold, a NaN score ranks last, and a step with an unknown label is left out. */
-CDMCF_API cdmcf_status cdmcf_average_precision(const cdmcf_table *labels, const cdmcf_table *scores,
-                                               int32_t first, int32_t last, const cdmcf_run *run,
-                                               double *precisions);
-
-/* ---- The weighted sum of concepts with the highest AP ---- */
-
-/* Row rows[i] of a table stands for judged[i] steps, of which relevant[i] answer a query. The rows
- * with a relevant step come first, and there is at least one. */
-typedef struct {
-    const int64_t *rows;
-    const double *relevant, *judged;
-    int64_t count;
-} cdmcf_judgements;
-
-/* The direction in which the query's `count` scores raise a smoothed AP fastest. A row that scores
- * `blur` lower than another counts as a quarter of a row above it. */
-CDMCF_API cdmcf_status cdmcf_precision_ascent(const cdmcf_judgements *query, const float *scores,
-                                              float blur, const cdmcf_run *run, float *ascent);
-
-/* Moves one of `weights` after another to its best value from `lowest` to `highest`, until none
- * moves or after `most_searches`, and gives the AP. Where a weight's range holds more changes of AP
- * than there are rows, and than 4,096, only the nearer ones are searched. No score may be NaN. */
-CDMCF_API cdmcf_status cdmcf_coordinate_search(const cdmcf_judgements *query,
-                                               const cdmcf_table *scores, double lowest,
-                                               double highest, int32_t most_searches,
-                                               const cdmcf_run *run, double *weights,
-                                               double *precision);
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cdmcf.h"
+#include "binding.h"
 
 #define CDMCF_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define CDMCF_MAX(a, b) ((a) > (b) ? (a) : (b))

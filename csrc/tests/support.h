@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cdmcf.h"
+#include "../src/binding.h"
 
 #define CHECK(holds) ((holds) ? (void)0 : fail(__FILE__, __LINE__, #holds))
 #define COUNT(array) ((int32_t)(sizeof(array) / sizeof *(array)))
