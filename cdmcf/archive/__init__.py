@@ -24,9 +24,9 @@ from cdmcf.archive._staging import bundles, stage
 from cdmcf.data import frames
 from cdmcf.data.tables import as_scores
 from cdmcf.data.timelines import Timeline, ranges
-from cdmcf.io._layout import Options
-from cdmcf.io._sources import Source, as_list, find_sources
 from cdmcf.io._write import write_scores
+from cdmcf.io.options import Options
+from cdmcf.io.sources import InputFile, as_list, find_sources
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.loading import load
 from cdmcf.models.refiner import Refiner
@@ -168,7 +168,7 @@ def _run_missing(
                 warn(message)
 
 
-def _identity(source: Source) -> tuple[object, ...]:
+def _identity(source: InputFile) -> tuple[object, ...]:
     path = source.path.resolve()
     stat = source.path.stat()
     # The time of change moves even when a copy keeps the time of modification.

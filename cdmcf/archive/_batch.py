@@ -12,9 +12,8 @@ import pandas as pd
 from cdmcf._core.arrays import Indices
 from cdmcf.archive import _store
 from cdmcf.data.timelines import ranges
-from cdmcf.io import _grid
-from cdmcf.io._assemble import join_steps
-from cdmcf.io._part import Part
+from cdmcf.io import grids
+from cdmcf.io.parts import Part, join_steps
 
 
 class Share(NamedTuple):
@@ -44,7 +43,7 @@ class Batch:
     empty: Part  # no rows, and the archive's concepts, keys and type of number
     shares: list[Share]
     attrs: dict[Hashable, Any]
-    spacing: _grid.Spacing | None  # these two are for a sparse export with a grid
+    spacing: grids.Spacing | None  # these two are for a sparse export with a grid
     ends: pd.DataFrame | None
     chunks: Indices | None = None  # of a span, as `with_overlaps` gives them, from its first step
 
@@ -54,10 +53,10 @@ class Batch:
         if self.empty.kind == "steps":
             table = join_steps(parts)
         elif self.ends is None:
-            table = _grid.lay_detections(parts, None, [], spacing=self.spacing)
+            table = grids.lay_detections(parts, None, [], spacing=self.spacing)
         else:
             videos = self.ends["video"].tolist()
-            table = _grid.lay_detections(parts, None, videos, self.ends, spacing=self.spacing)
+            table = grids.lay_detections(parts, None, videos, self.ends, spacing=self.spacing)
         table.attrs.update(self.attrs)
         return table
 

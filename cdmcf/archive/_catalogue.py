@@ -16,13 +16,12 @@ from cdmcf.archive import _store
 from cdmcf.archive._batch import Batch, Share, groups_of
 from cdmcf.archive._recording import Recording
 from cdmcf.data.timelines import ranges
-from cdmcf.io import _grid
-from cdmcf.io._assemble import check_size, in_order
-from cdmcf.io._layout import Options
-from cdmcf.io._names import rename_videos, report_near_names
-from cdmcf.io._part import Part
+from cdmcf.io import grids
 from cdmcf.io._read import LABEL_ROLES, origin, report_unlisted, report_unused
-from cdmcf.io._sources import Source, each_part, sort_out
+from cdmcf.io.names import rename_videos, report_near_names
+from cdmcf.io.options import Options
+from cdmcf.io.parts import Part, check_size, in_order
+from cdmcf.io.sources import InputFile, each_part, sort_out
 
 SEED = 0
 BLOCK = 128  # neighbouring steps that are sampled together
@@ -34,13 +33,13 @@ class Catalogue:
     """The videos of an archive, in order of appearance. It holds none of their rows."""
 
     def __init__(
-        self, summaries: dict[Path, list[Source]], name: str, options: Options, most_cells: int
+        self, summaries: dict[Path, list[InputFile]], name: str, options: Options, most_cells: int
     ) -> None:
         self._most_cells = most_cells
         self._stages: list[Share] = []
         heads, videos, unknown = [], [], dict[str, str]()
         places: dict[str, int] = {}
-        timed: list[Source] = []
+        timed: list[InputFile] = []
         listed, all_long = 0, True
         for path, sources in summaries.items():
             summary = json.loads(path.read_text())
@@ -75,7 +74,7 @@ class Catalogue:
         self._n_runs = np.bincount(codes)
         self._first_runs = np.cumsum(self._n_runs) - self._n_runs
         self.steps: Indices = np.add.reduceat(self._runs[:, 2], self._first_runs)
-        self._spacing: _grid.Spacing | None = None
+        self._spacing: grids.Spacing | None = None
         self._ends: pd.DataFrame | None = None
         self._recordings: dict[int, Recording] = {}
         if self._empty.kind == "steps":
@@ -180,15 +179,15 @@ class Catalogue:
         for keys in self._keys(np.arange(len(lasts))):
             last = keys.groupby("video")["step"].max()
             lasts[last.index], seen = last, np.union1d(seen, keys["step"])
-        self._spacing = first, stride = _grid.find_stride(seen)
+        self._spacing = first, stride = grids.find_stride(seen)
         self.steps = np.where(self.steps > 0, (lasts - int(first)) // int(stride) + 1, 0)
 
     def _find_windows(self, step: float | None, durations: list[Part]) -> None:
-        spans, lasts = _grid.distinct_spans(self._empty.rows), []
+        spans, lasts = grids.distinct_spans(self._empty.rows), []
         for keys in self._keys(np.arange(len(self.steps))):
-            spans = pd.concat([spans, _grid.distinct_spans(keys)]).drop_duplicates()
+            spans = pd.concat([spans, grids.distinct_spans(keys)]).drop_duplicates()
             lasts.append(keys.groupby("video", as_index=False).max())
-        self._spacing = length, hop = _grid.find_window(self._empty, spans, step)
+        self._spacing = length, hop = grids.find_window(self._empty, spans, step)
         videos = self._videos.tolist()
         for table in durations:
             rename_videos([table], videos, named_by_file=False)
@@ -199,9 +198,9 @@ class Catalogue:
             )
             for last in lasts
         ]
-        ends = _grid.last_ends(videos, self._empty.rows, *whole, *(t.rows for t in durations))
+        ends = grids.last_ends(videos, self._empty.rows, *whole, *(t.rows for t in durations))
         self._ends = pd.DataFrame({"video": videos, "start": 0.0, "end": ends.to_numpy()})
-        steps = _grid.steps_to_cover(ends.to_numpy(), length, hop)
+        steps = grids.steps_to_cover(ends.to_numpy(), length, hop)
         check_size(steps.max(), self.width)
         self.steps = steps.astype(np.int64)
 

@@ -17,9 +17,9 @@ from cdmcf._core.errors import warn
 from cdmcf._core.paths import PathLike
 from cdmcf.archive import _store
 from cdmcf.data.frames import index_of
-from cdmcf.io._assemble import table_of
 from cdmcf.io._sinks import opened
 from cdmcf.io._write import score_format, write_parquet, write_scores
+from cdmcf.io.parts import table_of
 
 TEXT = ("csv", "tsv")
 STREAMED = (*TEXT, "parquet")

@@ -12,17 +12,16 @@ from cdmcf._core.errors import held_warnings
 from cdmcf._core.output import replacing
 from cdmcf.archive import _store
 from cdmcf.data.timelines import time_order
-from cdmcf.io._assemble import gather, join_steps, times_of
-from cdmcf.io._layout import Options
-from cdmcf.io._part import Part, all_videos
-from cdmcf.io._sources import Source, each_part
+from cdmcf.io.options import Options
+from cdmcf.io.parts import Part, all_videos, gather, join_steps, times_of
+from cdmcf.io.sources import InputFile, each_part
 
 MOST_FILES = 512  # in one task, so that many small files are shared among workers too
 
 
-def bundles(sources: Sequence[Source], most_bytes: int) -> Iterator[list[Source]]:
+def bundles(sources: Sequence[InputFile], most_bytes: int) -> Iterator[list[InputFile]]:
     """Group the files, in order, into what one task reads."""
-    bundle: list[Source] = []
+    bundle: list[InputFile] = []
     size = 0
     for source in sources:
         bundle.append(source)
@@ -34,7 +33,7 @@ def bundles(sources: Sequence[Source], most_bytes: int) -> Iterator[list[Source]
         yield bundle
 
 
-def stage(sources: list[Source], options: Options, most_cells: int, summary: Path) -> None:
+def stage(sources: list[InputFile], options: Options, most_cells: int, summary: Path) -> None:
     """Store the files' scores beside `summary`, which describes them and is written last."""
     unknown: dict[str, str] = {}
     stages: list[dict[str, Any]] = []

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cdmcf._core.output import replacing
-from cdmcf.io._part import Cells
+from cdmcf.io.parts import Cells
 
 Values = NDArray[Any] | Cells
 

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
 def _video_named(name: str, videos: list[str]) -> str:
     """`name`, or the only recording that has it in a longer path."""
     from cdmcf.io._escape import recording_name
-    from cdmcf.io._names import may_be_same
+    from cdmcf.io.names import may_be_same
 
     alike = [video for video in videos if recording_name(video) == recording_name(name)]
     return alike[0] if len(alike) == 1 and may_be_same(alike[0], name) else name

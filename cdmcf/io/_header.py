@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cdmcf.io._escape import unescape_cell
-from cdmcf.io._formats import HEADINGS, HEADLESS, KEY_CURE, KEY_HEADINGS, Headless, plain
+from cdmcf.io._headings import HEADINGS, HEADLESS, KEY_CURE, KEY_HEADINGS, Headless, plain
 
 BLANK = ' \t\r\n,;"'
 _TITLE_LINES = 30

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from cdmcf._core.errors import some_of, warn
 from cdmcf.data.joining import SAME_TIME
-from cdmcf.io._assemble import check_size, gather, table_of
-from cdmcf.io._part import Part, all_videos
+from cdmcf.io.parts import Part, all_videos, check_size, gather, table_of
 
 
 def lay_intervals(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cdmcf._core.errors import warn
 from cdmcf.data.timelines import TIME_DIGITS
 from cdmcf.io._escape import unescape_word
-from cdmcf.io._formats import KEY_CURE, TIME_LIKE, plain
+from cdmcf.io._headings import KEY_CURE, TIME_LIKE, plain
 from cdmcf.io._sheet import NUMBER, Sheet
 from cdmcf.io._spacing import Spacing
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from cdmcf._core.errors import some_of
 from cdmcf.io._keys import in_seconds
-from cdmcf.io._layout import Content, Options
-from cdmcf.io._part import Part
+from cdmcf.io.options import Content, Options
+from cdmcf.io.parts import Part
 
 
 def read_npz(path: Path, name: str, content: Content, options: Options) -> Part:

@@ -15,14 +15,6 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdmcf.io._escape import MEDIA_SUFFIX
-from cdmcf.io._formats import (
-    HEADINGS,
-    HEADLESS,
-    NUMBER_HEADINGS,
-    TOTALS,
-    Headless,
-    plain,
-)
 from cdmcf.io._header import (
     BLANK,
     Header,
@@ -30,6 +22,14 @@ from cdmcf.io._header import (
     find_header,
     first_lines,
     has_enough_lines,
+)
+from cdmcf.io._headings import (
+    HEADINGS,
+    HEADLESS,
+    NUMBER_HEADINGS,
+    TOTALS,
+    Headless,
+    plain,
 )
 from cdmcf.io._sheet import MISSING, Sheet
 

@@ -9,14 +9,13 @@ import pandas as pd
 from cdmcf._core.errors import report_unmatched, some_of, suggest, warn
 from cdmcf._core.paths import Paths
 from cdmcf.data.joining import match_labels
-from cdmcf.io._assemble import all_rows, gather, join_steps, table_of
-from cdmcf.io._formats import plain
-from cdmcf.io._grid import last_ends, lay_detections, make_grid
+from cdmcf.io._headings import plain
 from cdmcf.io._intervals import lay_intervals
-from cdmcf.io._layout import Options
-from cdmcf.io._names import rename_concepts, rename_videos, report_near_names
-from cdmcf.io._part import Part, all_videos
-from cdmcf.io._sources import read_parts
+from cdmcf.io.grids import last_ends, lay_detections, make_grid
+from cdmcf.io.names import rename_concepts, rename_videos, report_near_names
+from cdmcf.io.options import Options
+from cdmcf.io.parts import Part, all_rows, all_videos, gather, join_steps, table_of
+from cdmcf.io.sources import read_parts
 
 LABEL_ROLES = ("concept", "label", "list")
 

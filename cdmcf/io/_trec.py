@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from cdmcf._core.paths import PathLike
 from cdmcf.io._escape import unescape_word
-from cdmcf.io._formats import QRELS, RUN, Headless
 from cdmcf.io._header import UnknownTable
+from cdmcf.io._headings import QRELS, RUN, Headless
 from cdmcf.io._open import read_sheets
 from cdmcf.io._sheet import Sheet
 

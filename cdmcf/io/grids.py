@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from cdmcf.data.joining import SAME_TIME
 from cdmcf.data.timelines import TIME_DIGITS, ranges
-from cdmcf.io._assemble import check_size, gather, in_order, table_of
-from cdmcf.io._part import Part
+from cdmcf.io.parts import Part, check_size, gather, in_order, table_of
 
 _BIRDNET_WINDOW = 3.0  # seconds; for an export with no row to measure
 _MOST_OVERLAP = 30  # BirdNET's windows of 3 s start at least 0.1 s apart

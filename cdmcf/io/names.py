@@ -9,8 +9,8 @@ import pandas as pd
 
 from cdmcf._core.errors import some_of, warn
 from cdmcf.io._escape import MEDIA_SUFFIX, recording_name
-from cdmcf.io._formats import SPECIES_PAIR
-from cdmcf.io._part import Part, all_concepts, all_videos
+from cdmcf.io._headings import SPECIES_PAIR
+from cdmcf.io.parts import Part, all_concepts, all_videos
 
 _CONTENT_SUFFIX = re.compile(
     r"(^|[ ._-])(labels?|annotations?|scores|predictions|events)([ ._-]\D*)?$", re.I

@@ -1,11 +1,8 @@
 """What one file holds: rows of videos and steps or times, concepts, and their values."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,59 +12,13 @@ from cdmcf._core.errors import warn
 from cdmcf.data.joining import SAME_TIME
 from cdmcf.data.timelines import ranges
 from cdmcf.io._escape import unescape_word
-from cdmcf.io._formats import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_PAIR, plain
+from cdmcf.io._headings import NO_CONCEPT, OTHER_NAMES, SPACED_LISTS, SPECIES_PAIR, plain
 from cdmcf.io._keys import read_keys
-from cdmcf.io._layout import Content, Layout, Options, recognise
+from cdmcf.io._layout import Layout, recognise
 from cdmcf.io._sheet import MISSING, Sheet
 from cdmcf.io._spacing import Spacing
-
-Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
-
-
-@dataclass
-class Part:
-    """One file's share of a table."""
-
-    path: Path
-    kind: Literal["steps", "detections", "intervals", "durations"]
-    rows: pd.DataFrame  # video, then step, or start and end
-    concepts: list[str]
-    values: NDArray[Any] | Cells  # rows x concepts, or each value's row and concept
-    file_video: str | None = None  # the video, if it takes its name from the file
-    only_positives: bool = False  # a concept that a row does not list is absent
-    timeless: bool = False  # each row is a whole video
-    other_names: dict[str, str] = field(default_factory=dict)  # of the concepts
-    headings: list[str] = field(default_factory=list)
-
-    def cells(self) -> Cells:
-        """Return the row, the concept and the value of each cell that has one."""
-        if isinstance(self.values, tuple):
-            return self.values
-        rows, columns = np.nonzero(~np.isnan(self.values))
-        return rows, columns, self.values[rows, columns]
-
-    @property
-    def form(self) -> str:
-        """What the rows are, in words. Only parts of one form can be joined."""
-        if self.kind == "intervals":
-            return "intervals"
-        if "step" not in self.rows:
-            return f"{self.kind} with times"
-        return f"{'numbered' if self.rows['step'].dtype.kind in 'iu' else 'named'} {self.kind}"
-
-    def videos(self) -> list[str]:
-        """List the videos, among them that of a file with no rows."""
-        return [self.file_video] if self.file_video else self.rows["video"].unique().tolist()
-
-
-def all_videos(parts: Sequence[Part]) -> list[str]:
-    """List each video once, in the order of the parts."""
-    return list(dict.fromkeys(video for part in parts for video in part.videos()))
-
-
-def all_concepts(parts: Sequence[Part]) -> list[str]:
-    """List each concept once, in the order of the parts."""
-    return list(dict.fromkeys(name for part in parts for name in part.concepts))
+from cdmcf.io.options import Content, Options
+from cdmcf.io.parts import Part
 
 
 def read_part(

@@ -11,20 +11,21 @@ from urllib.parse import unquote
 
 from cdmcf._core.errors import some_of, warn
 from cdmcf._core.paths import PathLike, Paths, files_in, listed
-from cdmcf.io._formats import ROLES, TOOL_SUFFIX, plain
 from cdmcf.io._header import UnknownTable
-from cdmcf.io._layout import Content, Options
+from cdmcf.io._headings import ROLES, TOOL_SUFFIX, plain
 from cdmcf.io._npz import read_npz
 from cdmcf.io._open import read_sheets
-from cdmcf.io._part import Part, read_part
+from cdmcf.io._parse import read_part
 from cdmcf.io._spacing import Spacing
+from cdmcf.io.options import Content, Options
+from cdmcf.io.parts import Part
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npz", ".run", ".trec", ".qrels")
 TABLE_ENDINGS = tuple(suffix + packed for suffix in _SUFFIXES for packed in ("", ".gz"))
 _TABLE_SUFFIX = re.compile(f"({'|'.join(map(re.escape, TABLE_ENDINGS))})$", re.I)
 
 
-class Source(NamedTuple):
+class InputFile(NamedTuple):
     """A file to read."""
 
     path: Path
@@ -47,14 +48,16 @@ def as_list(paths: Paths, content: Content) -> list[str]:
     return names
 
 
-def find_sources(paths: Sequence[PathLike], options: Options) -> list[Source]:
+def find_sources(paths: Sequence[PathLike], options: Options) -> list[InputFile]:
     """List the files in `paths`, and any table of durations."""
     files = _list_files([*paths, *([options.durations] if options.durations else [])])
-    return [Source(path, video, files[path]) for path, video in _video_names(list(files)).items()]
+    return [
+        InputFile(path, video, files[path]) for path, video in _video_names(list(files)).items()
+    ]
 
 
 def each_part(
-    sources: Iterable[Source],
+    sources: Iterable[InputFile],
     content: Content,
     options: Options,
     unknown: dict[str, str],

@@ -1,7 +1,9 @@
 """The parts from several files, put together as one table."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,58 @@ from numpy.typing import NDArray
 
 from cdmcf.data.frames import index_of, step_numbers
 from cdmcf.data.timelines import time_order
-from cdmcf.io._part import Cells, Part, all_concepts
 
 MAX_STEPS = 50_000_000
 MAX_CELLS = 1_000_000_000
+
+
+Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
+
+
+@dataclass
+class Part:
+    """One file's share of a table."""
+
+    path: Path
+    kind: Literal["steps", "detections", "intervals", "durations"]
+    rows: pd.DataFrame  # video, then step, or start and end
+    concepts: list[str]
+    values: NDArray[Any] | Cells  # rows x concepts, or each value's row and concept
+    file_video: str | None = None  # the video, if it takes its name from the file
+    only_positives: bool = False  # a concept that a row does not list is absent
+    timeless: bool = False  # each row is a whole video
+    other_names: dict[str, str] = field(default_factory=dict)  # of the concepts
+    headings: list[str] = field(default_factory=list)
+
+    def cells(self) -> Cells:
+        """Return the row, the concept and the value of each cell that has one."""
+        if isinstance(self.values, tuple):
+            return self.values
+        rows, columns = np.nonzero(~np.isnan(self.values))
+        return rows, columns, self.values[rows, columns]
+
+    @property
+    def form(self) -> str:
+        """What the rows are, in words. Only parts of one form can be joined."""
+        if self.kind == "intervals":
+            return "intervals"
+        if "step" not in self.rows:
+            return f"{self.kind} with times"
+        return f"{'numbered' if self.rows['step'].dtype.kind in 'iu' else 'named'} {self.kind}"
+
+    def videos(self) -> list[str]:
+        """List the videos, among them that of a file with no rows."""
+        return [self.file_video] if self.file_video else self.rows["video"].unique().tolist()
+
+
+def all_videos(parts: Sequence[Part]) -> list[str]:
+    """List each video once, in the order of the parts."""
+    return list(dict.fromkeys(video for part in parts for video in part.videos()))
+
+
+def all_concepts(parts: Sequence[Part]) -> list[str]:
+    """List each concept once, in the order of the parts."""
+    return list(dict.fromkeys(name for part in parts for name in part.concepts))
 
 
 def check_size(steps: float, concepts: int) -> None:
