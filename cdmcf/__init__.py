@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from cdmcf.io import write_events as write_events
     from cdmcf.io import write_scores as write_scores
     from cdmcf.io import write_table as write_table
-    from cdmcf.models.estimator import NotFittedError as NotFittedError
     from cdmcf.models.explanation import explain as explain
     from cdmcf.models.fusion.estimators import CDMCF as CDMCF
     from cdmcf.models.fusion.estimators import MCF as MCF
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from cdmcf.models.loading import load as load
     from cdmcf.models.refiner import Refiner as Refiner
     from cdmcf.models.refiner import refine as refine
+    from cdmcf.models.scikit import NotFittedError as NotFittedError
     from cdmcf.plot.report import write_report as write_report
     from cdmcf.search import Index as Index
 
@@ -56,7 +56,7 @@ _HOMES = {
     "CDMCF": "models.fusion.estimators",
     "Index": "search",
     "MCF": "models.fusion.estimators",
-    "NotFittedError": "models.estimator",
+    "NotFittedError": "models.scikit",
     "Refiner": "models.refiner",
     "Relations": "models.fusion.relations",
     "explain": "models.explanation",

@@ -88,8 +88,8 @@ def refine_archive(
         concepts, is_whole = sample.columns.tolist(), sample.size == catalogue.cells <= batch_cells
         if is_whole and executor is None and not destination.in_parts:
             with blaming(listed):
-                refined = estimator.transform(sample)
-            write_scores(refined, output, format=destination.format)
+                refined = estimator._refined(sample)
+            write_scores(refined.like(refined.values), output, format=destination.format)
             return
         with blaming(listed), held_warnings():  # every batch will give them again
             estimator = _fixed(estimator, sample)
@@ -123,26 +123,30 @@ class _Job:
         with blaming(self.inputs), held_warnings() as warnings:
             timeline = frames.timeline(scores.index, None, self.usual_hole)
             timeline = replace(timeline, step_seconds=self.step_seconds)
-            if batch.chunks is None:
-                refined = estimator.transform(scores, groups=timeline)
-            else:
-                refined = _refine_chunks(estimator, scores, timeline, batch.chunks)
-        del scores, timeline
+            own: Indices | slice = slice(None)
+            if batch.chunks is not None and batch.stretches is not None:
+                timeline, own = _in_chunks(timeline, batch.chunks, batch.stretches)
+            # The sample was checked for ids, which a batch is too small to show.
+            table = estimator._refined(as_scores(scores, estimator.scale, groups=timeline))
+            refined = table.like(table.values).iloc[own]
+        del scores, timeline, table
         save_part(refined, part)
         return warnings
 
 
-def _refine_chunks(
-    estimator: Estimator, scores: pd.DataFrame, timeline: Timeline, chunks: Indices
-) -> pd.DataFrame:
-    """Refine each chunk with its overlaps as a video, and keep its own rows in their order."""
+def _in_chunks(timeline: Timeline, chunks: Indices, stretches: Indices) -> tuple[Timeline, Indices]:
+    """A timeline in which each chunk with its overlaps is a video, and the chunks' own rows."""
     before, first, last, after = chunks.T
-    rows = timeline.sort(np.arange(len(scores)))[ranges(before, after - before)]
-    starts = np.append(0, np.cumsum(after - before))
-    apart = Timeline(None, starts, np.zeros_like(first), timeline.step_seconds)
-    refined: pd.DataFrame = estimator.transform(scores.iloc[rows], groups=apart)
+    n_rows = timeline.starts[-1]
+    rows = np.full(after[-1], -1)
+    rows[ranges(*stretches.T)] = timeline.sort(np.arange(n_rows))
+    order, starts = rows[ranges(before, after - before)], np.append(0, np.cumsum(after - before))
     own = ranges(starts[:-1] + first - before, last - first)
-    return refined.iloc[own[rows[own].argsort(kind="stable")]]
+    own = own[order[own] >= 0]
+    places = np.zeros(n_rows, np.int64)
+    places[order[own]] = own
+    apart = Timeline(order, starts, np.zeros_like(first), timeline.step_seconds, places=places)
+    return apart, np.sort(order[own])
 
 
 def _fixed(estimator: Estimator, sample: pd.DataFrame) -> Estimator:

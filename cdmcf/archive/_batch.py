@@ -46,6 +46,7 @@ class Batch:
     spacing: grids.Spacing | None  # these two are for a sparse export with a grid
     ends: pd.DataFrame | None
     chunks: Indices | None = None  # of a span, as `with_overlaps` gives them, from its first step
+    stretches: Indices | None = None  # of a span: the first step and the count of each run of rows
 
     def read(self) -> pd.DataFrame:
         parts = [share.part(self.empty) for share in self.shares]

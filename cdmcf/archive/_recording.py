@@ -37,33 +37,42 @@ class Recording:
 
     def batches(self, usual_hole: float) -> list[Batch]:
         """Runs of whole chunks, each with the overlaps that it is refined with."""
-        bounds = chunks.with_overlaps(self._stretches(usual_hole))
+        rows, missing = self._gaps(usual_hole)
+        dropped, counts = timelines.dropped_steps(missing), np.diff(rows, append=self.steps)
+        firsts = rows + np.cumsum(dropped)  # from here on, a dropped row counts as a step
+        bounds = chunks.with_overlaps(np.append(firsts[dropped == 0], firsts[-1] + counts[-1]))
         runs = [bounds[some] for some in groups_of(bounds[:, 2] - bounds[:, 1], self._size)]
         edges = np.unique([(run[0, 0], run[-1, -1]) for run in runs])
-        rows = self._rows_before(self._times_of(edges[1:-1]))
-        return [
-            replace(
-                self._whole,
-                shares=self._between(*rows[edges.searchsorted([run[0, 0], run[-1, -1]])]),
-                chunks=run - run[0, 0],
+        at = firsts.searchsorted(edges, "right") - 1
+        first_rows = rows[at] + np.minimum(edges - firsts[at], counts[at])
+        staged = self._rows_before(self._times_of(first_rows[1:-1]))
+        batches = []
+        for run in runs:
+            low, high = run[0, 0], run[-1, -1]
+            span = edges.searchsorted([low, high])
+            near = slice(at[span[0]], at[span[1]] + 1)
+            start, end = (x.clip(low, high) for x in (firsts[near], firsts[near] + counts[near]))
+            batch = replace(self._whole, shares=self._between(*staged[span]))
+            batches.append(
+                replace(batch, chunks=run - low, stretches=np.c_[start - low, end - start])
             )
-            for run in runs
-        ]
+        return batches
 
-    def _stretches(self, usual_hole: float) -> Indices:
-        """The `starts` that the timeline of the whole video would have."""
-        if not any(timelines.no_gap(*times, usual_hole).any() for times in self._hops()):
+    def _gaps(self, usual_hole: float) -> tuple[Indices, Matrix]:
+        """Each row that follows no other, and the steps that are missing before it."""
+        if all(timelines.missing_steps(*times, usual_hole).all() for times in self._hops()):
             own = min(
                 np.fmin.reduce(timelines.holes_between(*times), initial=np.inf)
                 for times in self._hops()
             )
-            linked = sum(timelines.no_gap(*times, own).sum() for times in self._hops())
+            linked = sum((timelines.missing_steps(*t, own) == 0).sum() for t in self._hops())
             usual_hole = own if timelines.is_steady(self.steps - 1, linked) else usual_hole
-        starts = (
-            first + np.flatnonzero(~timelines.no_gap(*times, usual_hole))
-            for first, times in zip(self._firsts, self._hops(), strict=False)
-        )
-        return np.concatenate((*starts, [self.steps]))
+        rows, counts = [], []
+        for first, times in zip(self._firsts, self._hops(), strict=False):
+            missing = timelines.missing_steps(*times, usual_hole)
+            rows.append(first + np.flatnonzero(missing))
+            counts.append(missing[missing > 0])
+        return np.concatenate(rows), np.concatenate(counts)
 
     def _hops(self) -> Iterator[tuple[Matrix, Matrix | None]]:
         """Each section's starts and any ends, after those of the step before it."""

@@ -1,7 +1,8 @@
-"""What is particular to DataFrames. Refining an array never imports it, and so needs no pandas."""
+"""Data frames of any library, and their ids. Refining an array never imports it, nor pandas."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,7 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data import timelines
+from cdmcf.data.containers import Unpacked
 from cdmcf.data.timelines import Groups, Timeline
 
 # What else users call a step, best first.
@@ -28,6 +31,71 @@ STEP_NAMES = (
 TIME_NAMES = ("time_s", "time_sec", "timestamp", "timestamp_s", "seconds", "time")
 _ORDERING = frozenset(("step", "start", *TIME_NAMES))  # ids that put rows in order
 LEAST_ROWS_TO_JUDGE = 8
+_NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "boolean", "decimal")
+
+
+def unpack(data: Any, what: str) -> Unpacked | None:
+    """A frame or a series of pandas, or of any library that Narwhals knows; or else None."""
+    if isinstance(data, pd.Series):
+        names = None if data.name is None else [str(data.name)]
+        index = _with_step(data.index)
+        return Unpacked(_vector(data), lambda values: _on(data.index, values), names, index)
+    if isinstance(data, pd.DataFrame):
+        frame = indexed(data)
+        names, sparse = concept_names(frame.columns.tolist()), bool(data.attrs.get("sparse"))
+        return Unpacked(_cells(frame, what), partial(like, data), names, frame.index, None, sparse)
+    import narwhals.stable.v2 as nw
+
+    other = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(other, nw.LazyFrame):
+        raise ValueError(f"{what} is a lazy frame; collect it, or for files use refine_archive")
+    if isinstance(other, nw.Series):
+        return Unpacked(_vector(other.to_pandas()), names=[other.name] if other.name else None)
+    if not isinstance(other, nw.DataFrame):
+        return None
+    ids = id_columns(pd.DataFrame(columns=other.columns))
+    names = concept_names(name for name in other.columns if name not in ids)
+    concepts = other.drop(ids)
+    if names and set(concepts.schema.dtypes()) in ({nw.Float32()}, {nw.Float64()}):
+        values = concepts.to_numpy()
+    else:
+        values = _cells(concepts.to_pandas(), what)
+
+    def repack(results: Matrix) -> Any:
+        backend = other.implementation
+        if results.ndim == 1:
+            cells = results.tolist() if results.dtype.kind == "O" else results
+            return nw.new_series("class", cells, backend=backend).to_native()
+        columns = dict(zip(names, by_column(results).T, strict=True))
+        columns = {name: other[name] if name in ids else columns[name] for name in other.columns}
+        return nw.from_dict(columns, backend=backend).to_native()
+
+    return Unpacked(values, repack, names, index_from(other[ids].to_pandas()) if ids else None)
+
+
+def in_library(result: Any, library: str, names: list[str]) -> Any:
+    """A matrix or a frame as a frame of "pandas" or "polars". Batches stay as they are."""
+    import narwhals.stable.v2 as nw
+
+    if isinstance(result, np.ndarray) and result.ndim == 2:
+        result = pd.DataFrame(result, columns=names, copy=False)
+    if isinstance(result, pd.DataFrame) and library != "pandas":
+        ids = [name for name in result.index.names if name in ("video", "step", "start", "end")]
+        result = result.rename(columns=str).reset_index(ids)
+    frame = nw.from_native(result, pass_through=True, eager_only=True)
+    if not isinstance(frame, nw.DataFrame):
+        return result
+    return frame.to_pandas() if library == "pandas" else frame.to_polars()
+
+
+def by_column(values: Matrix) -> Matrix:
+    """Lay a matrix out by column, in blocks that fit the cache: thrice as fast as all at once."""
+    if values.flags.f_contiguous:
+        return values
+    columns = np.empty_like(values, order="F")
+    for first in range(0, len(values), 512):
+        columns[first : first + 512] = values[first : first + 512]
+    return columns
 
 
 def id_columns(frame: pd.DataFrame) -> list[str]:
@@ -40,30 +108,72 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
     return [name for name in ["video", *when] if name in frame and name not in levels]
 
 
-def concept_names(frame: pd.DataFrame) -> list[str]:
-    names = [str(name) for name in frame.columns.tolist()]
+def concept_names(columns: Iterable[Hashable]) -> list[str]:
+    names = [str(name) for name in columns]
     if len(set(names)) < len(names):
         name = names[pd.Index(names).duplicated().argmax()]
         raise ValueError(f"two columns are named {name!r}; rename or drop one")
     return names
 
 
+def _with_step(index: pd.Index[Any], ids: Sequence[str] = ()) -> pd.Index[Any]:
+    """If nothing else orders the rows, a level such as "frame" is renamed to "step"."""
+    steps = [name for name in STEP_NAMES if name in index.names]
+    if not steps or not _ORDERING.isdisjoint([*ids, *index.names]):
+        return index
+    step = steps[0]
+    if len(steps) > 1:  # of shots and their frames, the frames
+        step = max(steps, key=lambda name: len(index.unique(name)))
+    return index.set_names(["step" if name == step else name for name in index.names])
+
+
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
-    ids, levels = id_columns(frame), list(frame.index.names)
-    steps = [name for name in STEP_NAMES if name in levels]
-    if steps and _ORDERING.isdisjoint([*ids, *levels]):
-        step = steps[0]
-        if len(steps) > 1:  # of shots and their frames, the frames
-            step = max(steps, key=lambda name: len(frame.index.unique(name)))
-        frame = frame.set_axis(frame.index.set_names(["step" if n == step else n for n in levels]))
+    ids = id_columns(frame)
+    if (index := _with_step(frame.index, ids)) is not frame.index:
+        frame = frame.set_axis(index)
     if not ids:
         return frame
-    concept_names(frame)  # an id may not be there twice either
+    concept_names(frame.columns.tolist())  # an id may not be there twice either
     if "video" in ids and len(ids) > 1:
         return frame.drop(columns=ids).set_axis(index_of(frame[ids], sort=False))
     has_order = not _ORDERING.isdisjoint(frame.index.names)
     return frame.set_index(ids, append="video" not in ids or has_order)
+
+
+def index_from(keys: pd.DataFrame) -> pd.Index[Any]:
+    """The index that `indexed` would give, of columns that are all ids."""
+    return _with_step(
+        index_of(keys, sort=False) if keys.shape[1] > 1 else pd.Index(keys.iloc[:, 0])
+    )
+
+
+def joined_index(
+    indexes: Sequence[pd.Index[Any] | None], lengths: Indices, ids: list[Any] | None, what: str
+) -> pd.Index[Any] | None:
+    """One index for videos that came apart, under their `ids`. None if nothing names a row."""
+    known = {*_ORDERING, "video", "end"}
+    given = [index for index, length in zip(indexes, lengths, strict=True) if length]
+    forms = {() if i is None else tuple(n for n in i.names if n in known) for i in given}
+    if len(forms) > 1:
+        one, other = (list(form) or "nothing" for form in sorted(forms)[:2])
+        raise ValueError(
+            f"one video of the {what} is indexed by {one} and another by {other}; give all the same"
+        )
+    levels = forms.pop() if forms else ()
+    if not levels and ids is None:
+        return None
+    keys: dict[Any, Any] = {}
+    for name in levels:
+        first, *others = (index.get_level_values(name) for index in given if index is not None)
+        keys[name] = first.append(others)
+    if ids is not None or "video" not in keys:
+        videos = pd.Index(range(len(lengths)) if ids is None else ids, tupleize_cols=False)
+        keys.pop("video", None)
+        keys = {"video": videos.repeat(lengths)} | keys
+    if len(keys) == 1 and ids is not None:
+        keys["step"] = timelines.ranges(np.zeros_like(lengths), lengths)
+    return index_from(pd.DataFrame(keys, copy=False))
 
 
 def step_level(index: pd.Index[Any]) -> str | None:
@@ -94,6 +204,21 @@ def _coded(keys: pd.Series[Any], sort: bool) -> tuple[NDArray[Any], pd.Index[Any
     return codes[changes.cumsum() - 1], level
 
 
+def _vector(column: pd.Series[Any]) -> Matrix:
+    """Numbers with NaN for what is missing, or else the objects themselves."""
+    values = column.to_numpy()
+    if values.dtype.kind == "O" and pd.api.types.infer_dtype(values) in _NUMBER_KINDS:
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return values
+
+
+def _cells(frame: pd.DataFrame, what: str) -> Matrix:
+    """The concepts as numbers. A lone column of labels may hold the names of classes."""
+    if what == "labels" and frame.shape[1] == 1:
+        return _vector(frame.iloc[:, 0])[:, None]
+    return numbers(frame, what)
+
+
 def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
     dtypes = set(frame.dtypes)
     if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
@@ -106,7 +231,8 @@ def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
             values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"{what} column {name!r} is not numeric ({error}); drop it, or move it to the index"
+                f"{what} column {name!r} is not numeric ({error}); drop it, or if it is an id, "
+                "name it 'video' or 'step'"
             ) from None
     return values
 
@@ -202,8 +328,14 @@ def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = No
         raise ValueError(f"{row}: the step occurs twice in its video; keep one row") from None
 
 
-def like(source: pd.DataFrame, values: NDArray[Any]) -> pd.DataFrame:
-    """`source` with other values for its concepts."""
+def _on(index: pd.Index[Any], values: Matrix) -> pd.DataFrame | pd.Series[Any]:
+    return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index)
+
+
+def like(source: pd.DataFrame, values: Matrix) -> pd.DataFrame | pd.Series[Any]:
+    """`source` with other values for its concepts, or one value for each of its rows."""
+    if values.ndim == 1:
+        return _on(source.index, values)
     ids = id_columns(source)
     columns = source.columns.drop(ids) if ids else source.columns
     frame = pd.DataFrame(values, index=source.index, columns=columns, copy=False)

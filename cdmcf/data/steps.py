@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data import frames
 from cdmcf.data.tables import Table
-from cdmcf.data.timelines import TIME_DIGITS, Groups, Timeline, is_timed
+from cdmcf.data.timelines import TIME_DIGITS, Timeline, is_timed
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,13 @@ class StepTimes:
         )
 
 
-def find_steps(table: Table, groups: Groups) -> StepTimes:
-    timeline, index = table.timeline(groups), table.index
+def find_steps(table: Table) -> StepTimes:
+    timeline, index = table.timeline, table.index
     videos = timeline.row_videos
     firsts = np.flatnonzero(np.diff(videos, prepend=-1))
-    follows = timeline.follows
     timed = is_timed(index)
     if index is not None and timed:
         start, end = (timeline.sort(frames.times(index, name)) for name in ("start", "end"))
-        if timeline.step_seconds is None or timeline.lengths.max() < 3:
-            # Only a steady rhythm shows that a hole is the spacing of windows, and no missing step.
-            shorter = np.minimum((end - start)[1:], (end - start)[:-1])
-            follows[1:] &= start[1:] - end[:-1] <= shorter / 2
     elif index is not None and (level := frames.step_level(index)):
         start, timed = timeline.sort(frames.times(index, level)), level != "step"
         end = (start + (timeline.usual_hole or 1)).round(TIME_DIGITS) if timed else start + 1
@@ -53,7 +48,9 @@ def find_steps(table: Table, groups: Groups) -> StepTimes:
         start = np.arange(len(videos), dtype=np.float64) - firsts[videos]
         end = start + 1
     rows = timeline.sort(np.arange(len(videos)))[firsts]
-    return StepTimes(timeline, _ids(index, groups, rows), videos, start, end, follows, timed)
+    return StepTimes(
+        timeline, _ids(index, table.row_groups, rows), videos, start, end, timeline.follows, timed
+    )
 
 
 def _ids(index: pd.Index | None, groups: Any, rows: Indices) -> pd.Index:

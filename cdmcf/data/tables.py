@@ -1,11 +1,11 @@
-"""Scores and labels as users pass them, checked and laid out for C."""
+"""The one table of steps: made once from what users pass, checked, and laid out for C."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,44 +13,81 @@ from numpy.typing import ArrayLike, NDArray
 from cdmcf._core import native
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import some_of, warn
-from cdmcf.data import timelines
+from cdmcf.data import classes, containers, timelines
+from cdmcf.data.containers import UNKNOWN as UNKNOWN
+from cdmcf.data.containers import Unpacked
+from cdmcf.data.containers import take_columns as take_columns
 from cdmcf.data.timelines import Groups, Timeline
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Data: TypeAlias = "ArrayLike | pd.DataFrame"
-UNKNOWN = -1
 
+class ArrayOrFrame(Protocol):
+    """An array, a tensor or a data frame of any library."""
 
-def is_frame(data: object) -> TypeGuard[pd.DataFrame]:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, pandas.DataFrame)
+    def __array__(self) -> Any: ...
 
 
 @dataclass(frozen=True)
 class Table:
-    """A C-ordered matrix in the caller's row order, and what it came from."""
+    """Steps x concepts in the caller's row order, and all that the caller said about them."""
 
-    values: Matrix  # float32 or float64 scores, or int8 labels
-    names: list[str] | None = None
-    index: pd.Index[Any] | None = None  # with the ids that were columns
-    source: pd.DataFrame | None = None
+    values: Matrix  # C-ordered float32 or float64 scores, or int8 labels
+    names: list[str] | None = None  # of the concepts
+    index: pd.Index[Any] | None = None  # each row's video and step or time, as far as it has them
+    groups: Groups | Timeline = None
+    lengths: Indices | None = None  # of the videos, if they came apart
+    is_cut: bool = False  # whether the caller gave those lengths, which then hold for labels too
+    scale: str | None = None  # of scores that have been checked
+    sparse: bool = False  # whether a concept that it does not name scored 0
+    repack: Callable[[Matrix], Any] | None = None
 
-    def timeline(self, groups: Groups) -> Timeline:
-        if self.index is None:
-            return timelines.from_groups(groups, len(self.values))
-        from cdmcf.data import frames
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The rows in time order. It is an error to ask where nothing says what the videos are."""
+        if isinstance(self.groups, Timeline):
+            return self.groups
+        if self.index is not None:
+            from cdmcf.data import frames
 
-        return frames.timeline(self.index, groups)
+            return frames.timeline(self.index, self.row_groups)
+        if self.groups is None and self.lengths is not None:
+            return timelines.from_lengths(self.lengths)
+        return timelines.from_groups(self.row_groups, len(self.values))
+
+    @property
+    def has_videos(self) -> bool:
+        return self.row_groups is not None or self._names_videos
+
+    @property
+    def row_groups(self) -> Groups:
+        """`groups` with an id for each row, even if the videos came apart."""
+        groups = self.groups
+        if isinstance(groups, Timeline):
+            return groups.unsort(groups.row_videos)
+        if self.lengths is not None and groups is None and not self._names_videos:
+            groups = np.arange(len(self.lengths))
+        if groups is None or isinstance(groups, str):
+            return groups
+        ids = containers.array_of(groups, "groups")
+        is_one_a_video = self.lengths is not None and ids.shape == self.lengths.shape
+        return ids.repeat(self.lengths) if is_one_a_video and self.lengths is not None else ids
+
+    @property
+    def _names_videos(self) -> bool:
+        return self.index is not None and "video" in self.index.names
+
+    def with_values(self, values: Matrix, **changes: Any) -> Table:
+        """Other values on the same rows, whose timeline is not worked out again."""
+        table = replace(self, values=values, **changes)
+        if "timeline" in vars(self):
+            vars(table)["timeline"] = self.timeline
+        return table
 
     def like(self, values: Matrix) -> Any:
-        """`values` in the form that the caller used."""
-        if self.source is None:
-            return values
-        from cdmcf.data import frames
-
-        return frames.like(self.source, values)
+        """A row of concepts for each step, or one value, in the container that the caller used."""
+        return values if self.repack is None else self.repack(values)
 
     def per_concept(self, values: Matrix) -> Any:
         """A Series by concept name if there are names, or else the array."""
@@ -60,12 +97,24 @@ class Table:
         if not wrong.any():
             return
         row, column = divmod(int(np.argmax(wrong)), wrong.shape[1])
-        place = f"row {row}, column {column}"
-        if self.index is not None and self.names is not None:
+        place = f"row {row}"
+        if self.index is not None:
             from cdmcf.data import frames
 
-            place = f"{frames.describe_row(self.index, row)}, column {self.names[column]!r}"
-        raise ValueError(f"the {what} at {place} is {self.values[row, column]!s}; {cure}")
+            place = frames.describe_row(self.index, row)
+        elif self.lengths is not None:
+            video = int(np.cumsum(self.lengths).searchsorted(row, "right"))
+            place = f"video {video}, step {row - self.lengths[:video].sum()}"
+        name = column if self.names is None else self.names[column]
+        raise ValueError(
+            f"the {what} at {place}, column {name!r} is {self.values[row, column]!s}; {cure}"
+        )
+
+
+Container: TypeAlias = ArrayOrFrame | Sequence[ArrayOrFrame] | Mapping[Any, ArrayOrFrame]
+Data: TypeAlias = ArrayLike | Container | Table
+Lengths: TypeAlias = ArrayLike | None
+SameContainer = TypeVar("SameContainer", bound=Container)
 
 
 def by_name(values: Matrix, names: Sequence[str] | None) -> Any:
@@ -76,62 +125,37 @@ def by_name(values: Matrix, names: Sequence[str] | None) -> Any:
     return pd.Series(values, index=pd.Index(names, name="concept"))
 
 
-def as_column(data: Any) -> Any:
+def as_column(data: Data) -> Data:
     """A vector as a table of one concept. A Series keeps its index."""
-    if np.ndim(data) != 1:
+    if containers.depth(data) != 1:
         return data
-    return data.to_frame("concept") if hasattr(data, "to_frame") else np.asanyarray(data)[:, None]
-
-
-def _as_table(data: Any, what: str) -> Table:
-    if is_frame(data):
-        from cdmcf.data import frames
-
-        frame = frames.indexed(data)
-        names = frames.concept_names(frame)
-        table = Table(frames.numbers(frame, what), names, frame.index, data)
-    else:
-        if hasattr(data, "toarray"):
-            data = data.toarray()
-        elif type(data) is not np.ndarray and isinstance(data, np.ma.MaskedArray):
-            data = np.where(np.ma.getmaskarray(data), np.nan, data.data)
-        try:
-            values = np.asarray(data)
-            table = Table(values if values.dtype.kind in "biuf" else np.asarray(data, np.float64))
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{what} must be a table of numbers: {error}") from None
-    shape = table.values.shape
-    if len(shape) != 2 or shape[1] == 0:
-        raise ValueError(
-            f"{what} must be a table of steps x concepts, not of shape {shape}; "
-            "for one concept, use reshape(-1, 1)"
-        )
-    if shape[0] > native.MAX_STEPS or shape[1] > native.MAX_CONCEPTS:
-        raise ValueError(
-            f"{what} has {shape[0]:,} steps and {shape[1]:,} concepts; the limits are "
-            f"{native.MAX_STEPS:,} and {native.MAX_CONCEPTS:,}. Is it transposed?"
-        )
-    return table
-
-
-def _laid_out(table: Table, values: Matrix, dtype: type) -> Table:
-    values = np.ascontiguousarray(values, dtype)
-    values = values if values.flags.aligned else values.copy()
-    return table if values is table.values else replace(table, values=values)
+    found = containers.unpack(data, "the vector")
+    return Table(found.values[:, None], index=found.index)
 
 
 def as_scores(
-    data: Data, scale: str, *, check_ids: bool = False, concepts: Sequence[str] = ()
+    data: Data,
+    scale: str,
+    *,
+    groups: Groups | Timeline = None,
+    lengths: Lengths = None,
+    check_ids: bool = False,
+    concepts: Sequence[str] = (),
 ) -> Table:
     """Probabilities or, on the scale "logit", any finite numbers. NaN is allowed on both.
 
     `check_ids` refuses a column of frame numbers or times, which would pass for logits, unless it
-    is one of the known `concepts`.
+    is one of the known `concepts`. A `Table` that has been checked passes as it is.
     """
-    table = _as_table(data, "scores")
-    narrow = table.values.dtype.itemsize < 4 or table.values.dtype == np.float32
-    table = _laid_out(table, table.values, np.float32 if narrow else np.float64)
-    values = table.values
+    if not isinstance(data, Table):
+        table = _table(containers.unpack(data, "scores", lengths), groups, lengths)
+    else:
+        table = data if groups is None else replace(data, groups=groups)
+        if table.scale in (scale, "probability"):
+            return table
+    values = _numbers(table, "scores")
+    values = _laid_out(values, np.float32 if _is_narrow(values.dtype) else np.float64)
+    table = table.with_values(values, scale=scale)
     least = np.fmin.reduce(values, axis=None, initial=0)
     most = np.fmax.reduce(values, axis=None, initial=0)
     if least == -np.inf or most == np.inf:
@@ -146,18 +170,147 @@ def as_scores(
     return table
 
 
-def as_labels(data: Data) -> Table:
-    """1 where a concept is present, 0 where it is absent, and -1 where that is unknown."""
-    table = _as_table(data, "labels")
+def as_labels(data: Data, *, groups: Groups = None, lengths: Lengths = None) -> Table:
+    """1 where a concept is present, 0 where it is absent, and -1 where that is unknown.
+
+    One class id or name a step becomes a column for each class.
+    """
+    if isinstance(data, Table):
+        return _checked_labels(data if groups is None else replace(data, groups=groups))
+    counts = None if lengths is None else containers.array_of(lengths, "lengths")
+    of_vectors = _is_batch_of_classes(data, counts)
+    found = containers.unpack(data, "labels", lengths, of_vectors=of_vectors)
+    return _checked_labels(_table(_with_columns(found, None), groups, lengths))
+
+
+def labels_for(scores: Table, labels: Data) -> Table:
+    """The labels on the rows of `scores`. Two tables with ids are joined by them."""
+    table = _checked_labels(labels if isinstance(labels, Table) else _beside(scores, labels))
+    if scores.index is not None and table.index is not None:
+        if not scores.index.equals(table.index):
+            import pandas as pd
+
+            from cdmcf.data.joining import match_labels
+
+            known = pd.DataFrame(table.values, table.index, copy=False)
+            joined = match_labels(pd.DataFrame(index=scores.index), known).to_numpy()
+            return Table(_laid_out(joined, np.int8), table.names, scores.index)
+        return table
+    if scores.lengths is not None and table.lengths is not None:
+        _check_lengths(scores.lengths, table.lengths)
+    if len(table.values) != len(scores.values):
+        raise ValueError(
+            f"there are {len(scores.values)} rows of scores and {len(table.values)} of labels; "
+            "give one of each for every step"
+        )
+    return table
+
+
+def _table(found: Unpacked, groups: Groups | Timeline, lengths: Lengths) -> Table:
+    return Table(**vars(found), groups=groups, is_cut=lengths is not None)
+
+
+def _beside(scores: Table, labels: Data) -> Table:
+    """The labels, as a batch if they are one, and with their classes as the scores' columns."""
+    of_vectors = _is_batch_of_classes(labels, scores.lengths)
+    is_padded = scores.is_cut and containers.is_rectangular(labels, 3 - of_vectors)
+    lengths = scores.lengths if is_padded else None
+    found = containers.unpack(labels, "labels", lengths, of_vectors=of_vectors)
+    return _table(_with_columns(found, scores), None, lengths)
+
+
+def _is_batch_of_classes(labels: Any, lengths: Indices | None) -> bool:
+    """Whether labels with two axes are videos x steps, and not steps x concepts."""
+    if containers.depth(labels) != 2 or hasattr(labels, "columns"):
+        return False
+    if isinstance(labels, Mapping) or "video" in getattr(labels, "dims", ()):
+        return True
+    if lengths is not None and lengths.dtype.kind in "iuf":
+        return bool(np.shape(lengths) == (containers.count(labels),) != (lengths.sum(),))
+    if not isinstance(labels, list | tuple):
+        return False
+    if not containers.is_rectangular(labels, 2):
+        return True
+    cells = containers.array_of(labels, "labels")
+    return cells.dtype.kind in "US" or (cells.dtype.kind in "iu" and cells.max(initial=0) > 1)
+
+
+def _with_columns(labels: Unpacked, scores: Table | None) -> Unpacked:
+    """Labels that are one class a step, spread over columns. Others stay as they are."""
+    values, name = labels.values, labels.names[0] if labels.names else None
+    is_vector = values.ndim == 1
+    if not is_vector and (values.shape[1:] != (1,) or name is None):
+        return labels
+    names, width = (None, None) if scores is None else (scores.names, scores.values.shape[1])
+    vector = values.reshape(-1)
+    if vector.dtype.kind in "biuf":
+        is_binary = not (vector > 1).any()
+        if name in (names or ()) or (not is_vector and (is_binary or scores is None)):
+            return replace(labels, values=vector[:, None])
+        if is_binary and (width == 1 or (width is None and vector.dtype.kind == "b")):
+            return replace(labels, values=vector[:, None], names=None)
+        if vector.dtype.kind == "b" and width != 2:
+            raise ValueError(
+                f"the labels are one True or False a step, but there are {width} concepts; give "
+                "a column for each, or one class id or name a step"
+            )
+    spread, found = classes.one_hot(vector, names, width)
+    return replace(labels, values=spread, names=found, repack=None)
+
+
+def _check_lengths(scored: Indices, labelled: Indices) -> None:
+    if len(scored) != len(labelled):
+        raise ValueError(
+            f"there are {len(scored)} videos of scores and {len(labelled)} of labels; give both "
+            "for every video"
+        )
+    for video in np.flatnonzero(scored != labelled)[:1]:
+        raise ValueError(
+            f"video {video} has {scored[video]} steps of scores and {labelled[video]} of labels; "
+            "give one of each for every step, or lengths= if they are padded"
+        )
+
+
+def _numbers(table: Table, what: str) -> Matrix:
     values = table.values
-    cure = "use 1, 0, or -1 or NaN for unknown"
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise ValueError(
+            f"{what} must be a table of steps x concepts, not of shape {values.shape}; "
+            "for one concept, use reshape(-1, 1)"
+        )
+    if len(values) > native.MAX_STEPS or values.shape[1] > native.MAX_CONCEPTS:
+        raise ValueError(
+            f"{what} has {len(values):,} steps and {values.shape[1]:,} concepts; the limits are "
+            f"{native.MAX_STEPS:,} and {native.MAX_CONCEPTS:,}. Is it transposed?"
+        )
+    try:
+        if values.dtype.kind in "cmM":  # these would convert without complaint
+            raise TypeError(f"it holds {values.dtype}")
+        return values if values.dtype.kind in "biuf" else values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be a table of numbers: {error}") from None
+
+
+def _is_narrow(dtype: np.dtype[Any]) -> bool:
+    return dtype.itemsize < 4 or dtype == np.float32
+
+
+def _laid_out(values: Matrix, dtype: type) -> Matrix:
+    values = np.ascontiguousarray(values, dtype)
+    return values if values.flags.aligned else values.copy()
+
+
+def _checked_labels(table: Table) -> Table:
+    values = _numbers(table, "labels")
+    cure = "use 1, 0, or -1 or NaN for unknown, or give one class a step as a vector"
     if values.dtype.kind == "f":
         unknown = np.isnan(values) | (values == UNKNOWN)
         table.refuse(~(unknown | (values == 0) | (values == 1)), "label", cure)
         values = (values == 1).view(np.int8) - unknown
     elif values.min(initial=0) < UNKNOWN or values.max(initial=0) > 1:
         table.refuse((values < UNKNOWN) | (values > 1), "label", cure)
-    return _laid_out(table, values.view(np.int8) if values.itemsize == 1 else values, np.int8)
+    values = values.view(np.int8) if values.itemsize == 1 else values
+    return table.with_values(_laid_out(values, np.int8))
 
 
 def find_columns(
@@ -186,64 +339,37 @@ def find_columns(
     return columns
 
 
-def take_columns(values: Matrix, columns: Indices | None) -> Matrix:
-    """Those columns; where there is none, a score is unobserved and a label unknown."""
-    if columns is None:
-        return values
-    taken = values.take(columns, axis=1)
-    taken[:, columns < 0] = UNKNOWN if values.dtype == np.int8 else np.nan
-    return taken
-
-
 @dataclass(frozen=True)
 class Matched:
-    """Scores in a model's column order and in time order, with the way back."""
+    """A table's scores in a model's column order and in time order, with the way back."""
 
     table: Table
-    timeline: Timeline
+    timeline: Timeline  # with a step for each dropped row, whose scores are NaN
     columns: Indices | None
     values: Matrix
 
-    def restore(self, results: Matrix) -> Any:
-        """`results` in the caller's order and form. Unknown concepts pass through."""
+    def unsorted(self, results: Matrix) -> Matrix:
+        """`results` on the table's rows and columns. Unknown concepts pass through."""
         results = self.timeline.unsort(results)
-        if self.columns is not None:
-            known = self.columns >= 0
-            whole = self.table.values.astype(np.float64)
-            whole[:, self.columns[known]] = results[:, known]
-            results = whole
-        return self.table.like(results)
+        if self.columns is None:
+            return results
+        known = self.columns >= 0
+        whole = self.table.values.astype(np.float64)
+        whole[:, self.columns[known]] = results[:, known]
+        return whole
+
+    def restore(self, results: Matrix) -> Any:
+        """`unsorted`, in the container that the caller used."""
+        return self.table.like(self.unsorted(results))
 
 
-def match(
-    table: Table, groups: Groups | Timeline, names: Sequence[str] | None, width: int
-) -> Matched:
-    timeline = groups if isinstance(groups, Timeline) else table.timeline(groups)
+def match(table: Table, names: Sequence[str] | None, width: int) -> Matched:
+    timeline = table.timeline.filled
     columns = find_columns(table, names, width, "the model")
     if columns is not None and names is not None and table.names is not None:
         known = set(names)
         if strangers := [name for name in table.names if name not in known]:
             warn(f"the model does not know {some_of(strangers, names)}: left unchanged")
-    values = take_columns(table.values, columns)
-    if columns is not None and table.source is not None and table.source.attrs.get("sparse"):
-        values[:, columns < 0] = 0  # a sparse export names only what scored above its cut
+    # A sparse export names only what scored above its cut.
+    values = take_columns(table.values, columns, 0 if table.sparse else None)
     return Matched(table, timeline, columns, timeline.sort(values))
-
-
-def labels_for(scores: Table, labels: Data) -> Table:
-    """The labels on the rows of `scores`. Two DataFrames are joined by their ids."""
-    table = as_labels(labels)
-    if scores.index is not None and table.index is not None:
-        if not scores.index.equals(table.index):
-            import pandas as pd
-
-            from cdmcf.data.joining import match_labels
-
-            known = pd.DataFrame(table.values, table.index, table.names, copy=False)
-            return as_labels(match_labels(pd.DataFrame(index=scores.index), known))
-    elif len(table.values) != len(scores.values):
-        raise ValueError(
-            f"there are {len(scores.values)} rows of scores and {len(table.values)} of labels; "
-            "give one of each for every step"
-        )
-    return table

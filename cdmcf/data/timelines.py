@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cdmcf._core.arrays import Indices
+from cdmcf.data.containers import unobserved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +20,7 @@ Groups = ArrayLike | Literal["single", "independent"] | None
 TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
 STEP_TOLERANCE = 0.05  # times are often saved with few digits
 STEADY_SHARE, LEAST_HOPS = 0.75, 8  # of the hops between steps, for them to show a rhythm
+MOST_DROPPED = 8  # steps in a row that count as not observed; a longer hole cuts the video
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,22 @@ class Timeline:
     videos: Indices  # each stretch's video, counted from 0 in order of appearance
     step_seconds: float | None = None  # from one step to the next, if that is known and regular
     usual_hole: float | None = None  # between a video's rows, if they have steps or times
+    dropped: Indices | None = None  # steps missing before each stretch; 0 where a video is cut
+    places: Indices | None = None  # once `filled`, each row's step; `order` is -1 for the others
+
+    @cached_property
+    def filled(self) -> Timeline:
+        """With a step for each dropped row, so that only long holes cut a video."""
+        if self.dropped is None:
+            return self
+        shifts = np.cumsum(self.dropped)
+        steps = np.arange(self.starts[-1]) + shifts.repeat(self.lengths)
+        order = np.full(steps[-1] + 1, -1)
+        order[steps] = np.arange(len(steps)) if self.order is None else self.order
+        cut = self.dropped == 0
+        starts = np.append((self.starts[:-1] + shifts)[cut], len(order))
+        places = self.unsort(steps)
+        return Timeline(order, starts, self.videos[cut], self.step_seconds, places=places)
 
     @property
     def lengths(self) -> Indices:
@@ -47,9 +66,17 @@ class Timeline:
         return n_hops >= 100 and n_gaps > n_hops / 6
 
     def sort(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows if self.order is None else rows.take(self.order, axis=0)
+        """The caller's rows in time order. A step with no row is NaN, or -1 among integers."""
+        if self.order is None:
+            return rows
+        steps = rows.take(self.order, axis=0)
+        if self.places is not None:
+            steps[self.order < 0] = unobserved(rows)
+        return steps
 
     def unsort(self, rows: NDArray[Any]) -> NDArray[Any]:
+        if self.places is not None:
+            return rows.take(self.places, axis=0)
         if self.order is None:
             return rows
         restored = np.empty_like(rows)
@@ -104,7 +131,7 @@ def number_videos(groups: Groups, n_rows: int) -> Indices:
     if groups is None:
         raise ValueError(
             "groups is missing: pass each row's video, 'single' for one video, 'independent' for "
-            "rows with no time axis, or a DataFrame with an index level named 'video'"
+            "rows with no time axis, a list of videos, or a DataFrame with a column named 'video'"
         )
     if isinstance(groups, str):
         if groups not in ("single", "independent"):
@@ -144,6 +171,12 @@ def from_groups(groups: Groups, n_rows: int) -> Timeline:
     return Timeline(order, starts, videos[starts[:-1]])
 
 
+def from_lengths(lengths: Indices) -> Timeline:
+    """The timeline of videos that lie end to end."""
+    starts = np.append(0, np.cumsum(lengths[lengths > 0]))
+    return Timeline(None, starts, np.arange(len(starts) - 1))
+
+
 class RepeatedStepError(ValueError):
     def __init__(self, row: int) -> None:
         super().__init__(row)
@@ -160,32 +193,78 @@ def holes_between(start: NDArray[Any], end: NDArray[Any] | None) -> NDArray[Any]
     return start[1:] - (start if end is None else end)[:-1]
 
 
-def no_gap(start: NDArray[Any], end: NDArray[Any] | None, usual: Any) -> NDArray[np.bool_]:
-    """Whether each sorted row but the first comes right after the one before it.
+def missing_steps(start: NDArray[Any], end: NDArray[Any] | None, usual: Any) -> NDArray[Any]:
+    """How many steps would fit before each sorted row but the first; infinite after NaN.
 
-    Windows may overlap, or be spaced out, so a gap is a hole half a step above the `usual`.
+    Windows may overlap, or be spaced out, so a gap is a hole half a step above the `usual`. Of
+    two windows that lie apart, the shorter is the step.
     """
-    holes = holes_between(start, end)
-    return holes - usual <= (start[1:] - start[:-1] - holes + usual) / 2
+    excess, hop = holes_between(start, end) - usual, np.broadcast_to(usual, len(start) - 1)
+    if end is not None:
+        spans = end - start
+        hop = hop + np.where(hop < 0, spans[:-1], np.minimum(spans[:-1], spans[1:]))
+    gaps = np.flatnonzero(~(excess <= hop / 2))
+    missing = np.zeros(len(hop))
+    missing[gaps] = np.inf
+    gaps = gaps[hop[gaps] > 0]
+    missing[gaps] = np.maximum(1, np.ceil(excess[gaps] / hop[gaps] - 0.5))
+    return missing
+
+
+def dropped_steps(missing: NDArray[Any]) -> Indices:
+    """Of `missing_steps`, those that count as not observed: none where there are too many."""
+    return np.where(missing <= MOST_DROPPED, missing, 0).astype(np.int64)
 
 
 def is_steady(n_hops: Any, n_without_gap: Any) -> Any:
     return (n_hops >= LEAST_HOPS) & (n_without_gap > STEADY_SHARE * n_hops)
 
 
-def _linked(
+def _missing_within(
     videos: Indices, start: NDArray[Any], end: NDArray[Any] | None, usual: float
-) -> NDArray[np.bool_]:
-    """`no_gap` within videos. One that is all gaps, but steady, has a slower rhythm of its own."""
+) -> NDArray[Any]:
+    """`missing_steps` in videos. One that is all gaps, but steady, has a rhythm of its own."""
     together, owners = videos[1:] == videos[:-1], videos[1:]
-    linked = together & no_gap(start, end, usual)
-    if np.count_nonzero(together) - np.count_nonzero(linked) < LEAST_HOPS:
-        return linked
-    least = np.full(videos[-1] + 1, np.inf)
-    np.minimum.at(least, owners[together], holes_between(start, end)[together])
-    own = together & no_gap(start, end, least[owners])
-    n_hops, n_linked, n_own = (np.bincount(owners, pairs) for pairs in (together, linked, own))
-    return np.where(((n_linked == 0) & is_steady(n_hops, n_own))[owners], own, linked)
+    missing = missing_steps(start, end, usual)
+    if np.count_nonzero(missing[together]) >= LEAST_HOPS:
+        least = np.full(videos[-1] + 1, np.inf)
+        np.minimum.at(least, owners[together], holes_between(start, end)[together])
+        own = missing_steps(start, end, least[owners])
+        n_hops, n_linked, n_own = (
+            np.bincount(owners, together & pairs) for pairs in (True, missing == 0, own == 0)
+        )
+        missing = np.where(((n_linked == 0) & is_steady(n_hops, n_own))[owners], own, missing)
+    missing[~together] = np.inf
+    return missing
+
+
+def _usual_hole(
+    start: NDArray[Any], end: NDArray[Any] | None, together: NDArray[np.bool_]
+) -> float:
+    """The hole between rows that follow each other: negative if windows overlap."""
+    holes = holes_between(start, end)[together]
+    if end is None and holes.min() == 1:
+        return 1
+    least, usual = np.quantile(holes, [0.05, 0.25], method="lower").tolist()
+    if end is None:
+        return float(usual)
+    slack = STEP_TOLERANCE * np.median(end - start)
+    if abs(least) <= slack:
+        return float(min(usual, max(least, 0)))  # windows touch, however many are missing
+    if usual > slack:
+        # Only a steady rhythm shows that a hole is the spacing of windows, and no missing step.
+        linked = together & (missing_steps(start, end, usual) == 0)
+        if not (linked[1:] & linked[:-1]).any() or _regular_hop(np.diff(start)[linked]) is None:
+            return 0
+    return float(usual)
+
+
+def _regular_hop(hops: NDArray[Any]) -> float | None:
+    if not len(hops):
+        return None
+    typical = float(np.median(hops))
+    is_regular = np.mean(abs(hops - typical) <= STEP_TOLERANCE * typical) > STEADY_SHARE
+    return float(f"{typical:.6g}") if is_regular else None
 
 
 def from_times(
@@ -201,19 +280,14 @@ def from_times(
     if (repeats := np.flatnonzero(together & (hops == 0))).size:
         raise RepeatedStepError(int(repeats[0] if order is None else order[repeats[0]]))
 
-    step_seconds = None
-    if together.any():
-        if usual is None and end is None and hops[together].min() == 1:
-            usual = 1
-        elif usual is None:
-            holes = holes_between(start, end)
-            least, usual = np.quantile(holes[together], [0.05, 0.25], method="lower").tolist()
-            if end is not None and abs(least) <= STEP_TOLERANCE * np.median(end - start):
-                usual = min(usual, max(least, 0))  # windows touch, however many are missing
-        together = _linked(videos, start, end, usual)
-    if end is not None and together.any():
-        typical = float(np.median(hops[together]))
-        if np.mean(abs(hops[together] - typical) <= STEP_TOLERANCE * typical) > STEADY_SHARE:
-            step_seconds = float(f"{typical:.6g}")
-    starts = _starts(~together, len(videos))
-    return Timeline(order, starts, videos[starts[:-1]], step_seconds, usual)
+    if not together.any():
+        starts = _starts(~together, len(videos))
+        return Timeline(order, starts, videos[starts[:-1]], None, usual)
+    usual = _usual_hole(start, end, together) if usual is None else usual
+    missing = _missing_within(videos, start, end, usual)
+    starts = _starts(missing > 0, len(videos))
+    step_seconds = None if end is None else _regular_hop(hops[missing == 0])
+    dropped = dropped_steps(np.append(np.inf, missing[starts[1:-1] - 1]))
+    return Timeline(
+        order, starts, videos[starts[:-1]], step_seconds, usual, dropped if dropped.any() else None
+    )

@@ -16,7 +16,7 @@ from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.joining import SAME_TIME
 from cdmcf.data.steps import StepTimes, find_steps
-from cdmcf.data.tables import Data, Table
+from cdmcf.data.tables import Data, Lengths, Table
 from cdmcf.data.timelines import TIME_DIGITS, Groups, ranges
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def find_events(
     *,
     model: Estimator | None = None,
     groups: Groups = None,
+    lengths: Lengths = None,
     min_duration: float = 0,
     merge_gap: float = 0,
     step_seconds: float | None = None,
@@ -52,7 +53,7 @@ def find_events(
     if step_seconds is not None:
         check_number("step_seconds", step_seconds, 1e-6, 1e9)
     if model is not None:
-        scores = model.transform(scores, groups=groups)
+        scores = model._refined(scores, groups, lengths)
         step_seconds = step_seconds or model.step_seconds_
         if thresholds is None and (thresholds := model.thresholds_) is None:
             warn(
@@ -61,8 +62,10 @@ def find_events(
             )
     # A column that has a threshold of its own is a concept, even if it holds counts.
     named = [str(name) for name in thresholds] if isinstance(thresholds, Mapping) else []
-    table = tables.as_scores(scores, "logit", check_ids=True, concepts=named)
-    steps, cuts = find_steps(table, groups), _cuts(thresholds, table)
+    table = tables.as_scores(
+        scores, "logit", groups=groups, lengths=lengths, check_ids=True, concepts=named
+    )
+    steps, cuts = find_steps(table), _cuts(thresholds, table)
     unit = 1 if steps.timed else step_seconds or 1
     values = steps.timeline.sort(table.values)
 

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from cdmcf._core.paths import PathLike
-from cdmcf.data.frames import shot_ids
+from cdmcf.data.frames import by_column, shot_ids
 from cdmcf.io._escape import escape_heading, escape_word
 from cdmcf.io._sinks import (
     Output,
@@ -61,19 +60,9 @@ def score_format(path: PathLike, name: str | None) -> str:
 def _wide(table: pd.DataFrame, keys: Mapping[str, str]) -> tuple[list[str], list[pa.Array]]:
     """Return the header and columns of a wide table; `keys` maps index levels to headings."""
     columns = [arrow_column(table.index.get_level_values(level)) for level in keys]
-    values = _by_column(table.to_numpy())
+    values = by_column(table.to_numpy())
     columns += [pa.array(column, from_pandas=True) for column in values.T]
     return [*keys.values(), *(escape_heading(str(name)) for name in table.columns)], columns
-
-
-def _by_column(values: NDArray[Any]) -> NDArray[Any]:
-    """Lay a matrix out by column, in blocks that fit the cache: thrice as fast as all at once."""
-    if values.flags.f_contiguous:
-        return values
-    columns = np.empty_like(values, order="F")
-    for first in range(0, len(values), 512):
-        columns[first : first + 512] = values[first : first + 512]
-    return columns
 
 
 def _native(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:

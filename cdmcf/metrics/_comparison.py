@@ -12,7 +12,7 @@ from cdmcf._core import parallel
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_number, warn
 from cdmcf._core.text import counted
-from cdmcf.data.tables import Data
+from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 from cdmcf.metrics._precision import COLUMNS_A_PART, column_precisions, paired
 from cdmcf.metrics._runs import Measure, evaluate_run
@@ -53,6 +53,7 @@ def compare(
     after: Data,
     *,
     groups: Groups = None,
+    lengths: Lengths = None,
     confidence: float = 0.95,
     random_state: int | None = 0,
     n_jobs: int | None = None,
@@ -65,9 +66,9 @@ def compare(
     check_number("confidence", confidence, 0.5, 0.999)
     from cdmcf.data.overlap import common_part
 
-    first, second, groups = common_part(before, after, groups)
-    truth, _ = paired(labels, second.like(second.values))
-    timeline = second.timeline(groups)
+    first, second = common_part(before, after, groups, lengths)
+    truth, _ = paired(labels, second)
+    timeline = second.timeline
     videos = timeline.unsort(timeline.row_videos)
     old, new = (column_precisions(truth, table.values, n_jobs) for table in (first, second))
     if np.isnan(new).all():

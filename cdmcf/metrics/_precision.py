@@ -7,36 +7,40 @@ import numpy as np
 from cdmcf._core import native, parallel
 from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import check_number
-from cdmcf.data import tables
-from cdmcf.data.tables import Data, Table
+from cdmcf.data import containers, tables
+from cdmcf.data.tables import Data, Lengths, Table
 
 COLUMNS_A_PART = 32  # what the C code reads in one pass
 TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns overflow the cache
 
 
-def paired(labels: Data, scores: Data) -> tuple[Matrix, Table]:
+def paired(labels: Data, scores: Data, lengths: Lengths = None) -> tuple[Matrix, Table]:
     """The labels on the rows and columns of the scores."""
-    table = tables.as_scores(scores, "logit")
+    table = tables.as_scores(scores, "logit", lengths=lengths)
     truth = tables.labels_for(table, labels)
     columns = tables.find_columns(truth, table.names, table.values.shape[1], "the scores")
     return tables.take_columns(truth.values, columns), table
 
 
-def average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) -> Any:
+def average_precision(
+    labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
+) -> Any:
     """Each concept's AP, or NaN if it has no positive: a Series for DataFrames, else an array.
 
     Equal scores form one threshold, a NaN score ranks last, and unknown labels are left out.
     Two vectors give the AP of that one concept.
     """
-    if np.ndim(labels) == np.ndim(scores) == 1:
+    if containers.depth(labels) == containers.depth(scores) == 1:
         return np.asarray(average_precision(*map(tables.as_column, (labels, scores))))[0]
-    truth, table = paired(labels, scores)
+    truth, table = paired(labels, scores, lengths)
     return table.per_concept(column_precisions(truth, table.values, n_jobs))
 
 
-def mean_average_precision(labels: Data, scores: Data, *, n_jobs: int | None = None) -> float:
+def mean_average_precision(
+    labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
+) -> float:
     """The mean AP of the concepts that have a positive."""
-    precisions = np.asarray(average_precision(labels, scores, n_jobs=n_jobs))
+    precisions = np.asarray(average_precision(labels, scores, lengths=lengths, n_jobs=n_jobs))
     if np.isnan(precisions).all():
         raise ValueError("no scored concept has a positive label, so there is no mean AP")
     return float(np.nanmean(precisions))
@@ -56,7 +60,9 @@ def column_precisions(labels: Matrix, scores: Matrix, n_jobs: int | None) -> Mat
     return precisions
 
 
-def best_thresholds(labels: Data, scores: Data, *, precision: float | None = None) -> Any:
+def best_thresholds(
+    labels: Data, scores: Data, *, lengths: Lengths = None, precision: float | None = None
+) -> Any:
     """For each concept, the score at or above which steps should count as present.
 
     It gives the best F1 or, with `precision`, the most recall at that precision or better. It is
@@ -64,7 +70,7 @@ def best_thresholds(labels: Data, scores: Data, *, precision: float | None = Non
     """
     if precision is not None:
         check_number("precision", precision, 0, 1)
-    truth, table = paired(labels, scores)
+    truth, table = paired(labels, scores, lengths)
     pairs = zip(np.ascontiguousarray(truth.T), table.values.T, strict=True)
     return table.per_concept(np.array([_threshold(*pair, precision) for pair in pairs]))
 

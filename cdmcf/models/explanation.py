@@ -17,7 +17,7 @@ from cdmcf._core.errors import check_number, find_names, some_of, suggest
 from cdmcf._core.model_file import Model, Section
 from cdmcf.data import frames
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.tables import Data, Matched
+from cdmcf.data.tables import Data, Lengths, Matched
 from cdmcf.data.timelines import Groups, is_timed
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.fusion.estimators import stored_relations
@@ -80,13 +80,14 @@ def explain(
     concept: str | int,
     *,
     groups: Groups = None,
+    lengths: Lengths = None,
 ) -> Explanation:
     """How much each cue and rule moved one score when `model` refined `scores`.
 
     `at` is a row's position or, in a DataFrame, a video with a step or with a time in seconds.
     `concept` is a name or a column's position.
     """
-    fitted, matched = model._prepare(scores, groups)
+    fitted, matched = model._prepare(scores, groups, lengths)
     row, order = _find_row(matched, at), matched.timeline.order
     row = row if order is None else int(np.flatnonzero(order == row)[0])
     names = names_or_numbers(fitted.names or matched.table.names, fitted.width)
@@ -115,13 +116,18 @@ def explain(
 
 def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
     table, index = scores.table, scores.table.index
+    if isinstance(at, tuple) and len(at) == 2 and index is None and table.lengths is not None:
+        check_number("the video", at[0], 0, len(table.lengths) - 1, whole=True)
+        number = int(np.array(at[0]))
+        check_number("the step", at[1], 0, table.lengths[number] - 1, whole=True)
+        return int(table.lengths[:number].sum()) + int(np.array(at[1]))
     if not isinstance(at, tuple) or len(at) < 2 or index is None or "video" not in index.names:
         check_number("at", at, 0, len(table.values) - 1, whole=True)
         assert isinstance(at, Integral)
         return int(at)
     video, moment = at[:2]  # so that a key of the index, which has an end too, will do
     videos = index.get_level_values("video").astype(str)
-    in_time = scores.timeline.sort(np.arange(len(index)))
+    in_time = table.timeline.sort(np.arange(len(index)))
     rows = in_time[videos[in_time] == str(video)]
     if not len(rows):
         known = videos.unique().tolist()

@@ -2,27 +2,42 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 from cdmcf._core.errors import check_number
 from cdmcf._core.model_file import DAMAGED, Model
 from cdmcf._core.paths import PathLike
-from cdmcf.models.estimator import Estimator
 from cdmcf.models.fusion.estimators import CDMCF, MCF
 from cdmcf.models.refiner import Refiner
 
-ESTIMATORS: dict[str, type[Estimator]] = {"Refiner": Refiner, "MCF": MCF, "CDMCF": CDMCF}
+ESTIMATORS: dict[str, type[Refiner | MCF]] = {"Refiner": Refiner, "MCF": MCF, "CDMCF": CDMCF}
 
 
-def load(path: PathLike) -> Any:
-    """The fitted estimator that `save` wrote. The file is only data: loading runs no code."""
+def load(path: PathLike) -> Refiner | MCF:
+    """Open a model that `save` wrote. The file is only data: loading runs no code.
+
+    Parameters
+    ----------
+    path : str or os.PathLike
+
+    Returns
+    -------
+    Refiner, MCF or CDMCF
+        The fitted estimator, with the options that it was fitted with, except `n_jobs`.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> cdmcf.Refiner(scale="logit").fit().save("model.cdmcf")
+    >>> cdmcf.load("model.cdmcf")
+    Refiner(scale='logit')
+    """
     try:
         return _restore(Model(Path(path).read_bytes()))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _restore(model: Model) -> Estimator:
+def _restore(model: Model) -> Refiner | MCF:
     """C has checked all that it reads. The notes and the names are for Python to check."""
     # Notes are optional, and a model that a C program built has none.
     refines = model.method in ("stack", "smoother")

@@ -12,7 +12,7 @@ from cdmcf._core.errors import find_names
 from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.overlap import common_part
 from cdmcf.data.steps import find_steps
-from cdmcf.data.tables import Data
+from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 from cdmcf.metrics._precision import paired
 
@@ -34,13 +34,15 @@ class Track(NamedTuple):
 class Tracks:
     """Scores and labels on the same rows and columns."""
 
-    def __init__(self, raw: Data, refined: Data, labels: Data | None, groups: Groups) -> None:
-        self.raw, self.refined, self.groups = common_part(raw, refined, groups)
+    def __init__(
+        self, raw: Data, refined: Data, labels: Data | None, groups: Groups, lengths: Lengths
+    ) -> None:
+        self.raw, self.refined = common_part(raw, refined, groups, lengths)
         scores = self.refined.values
         if not len(scores):
             raise ValueError("the scores have no rows, so there is nothing to show")
-        self.labels = None if labels is None else paired(labels, self.refined.like(scores))[0]
-        self.steps = find_steps(self.refined, self.groups)
+        self.labels = None if labels is None else paired(labels, self.refined)[0]
+        self.steps = find_steps(self.refined)
         self.names = names_or_numbers(self.refined.names, scores.shape[1])
 
     def choose_videos(self, wanted: Sequence[Any] | None, count: int) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cdmcf._core.errors import check_number, find_names, require
 from cdmcf._core.text import printable
-from cdmcf.data.tables import Data
+from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 from cdmcf.metrics import Comparison
 from cdmcf.models.fusion.relations import Relations
@@ -66,6 +66,7 @@ def timelines(
     video: Any = None,
     concepts: Sequence[str] | None = None,
     groups: Groups = None,
+    lengths: Lengths = None,
     ax: Canvas = None,
 ) -> Axes:
     """One video's raw and refined scores over its true labels, with a row for each concept.
@@ -73,7 +74,7 @@ def timelines(
     By default it shows the video with the most positive labels, and its eight commonest concepts.
     Each curve is scaled to that concept's range over all videos, so logits fit too.
     """
-    tracks = Tracks(raw, refined, labels, groups)
+    tracks = Tracks(raw, refined, labels, groups, lengths)
     (chosen,) = tracks.choose_videos(None if video is None else [video], 1)
     return draw_tracks(tracks.of_video(chosen, concepts), tracks.steps.timed, ax)
 

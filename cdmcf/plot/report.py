@@ -16,7 +16,7 @@ from cdmcf._core.arrays import Matrix
 from cdmcf._core.markup import Markup, tag
 from cdmcf._core.paths import PathLike
 from cdmcf._core.text import counted, figure, interval, printable, signed
-from cdmcf.data.tables import Data
+from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 from cdmcf.io._sinks import opened
 from cdmcf.models.fusion.relations import KINDS, Mining
@@ -41,6 +41,7 @@ def write_report(
     path: PathLike,
     *,
     groups: Groups = None,
+    lengths: Lengths = None,
     videos: Sequence[Any] | None = None,
     concepts: Sequence[str] | None = None,
     title: str = "Raw and refined scores",
@@ -52,15 +53,13 @@ def write_report(
     positive labels, and the commonest concepts of each. With no labels there are only timelines.
     """
     figures.require_matplotlib()
-    tracks = Tracks(raw, refined, labels, groups)
+    tracks = Tracks(raw, refined, labels, groups, lengths)
     sizes = len(tracks.steps.ids), *tracks.refined.values.shape
     size = ", ".join(map(counted, sizes, ("video", "step", "concept")))
     body = list(_timelines(tracks, videos, concepts))  # first, as it may refuse a name
     if tracks.labels is not None:
-        truth, before, after = map(
-            tracks.refined.like, (tracks.labels, tracks.raw.values, tracks.refined.values)
-        )
-        comparison = metrics.compare(truth, before, after, groups=tracks.groups, n_jobs=n_jobs)
+        truth = tracks.refined.with_values(tracks.labels)
+        comparison = metrics.compare(truth, tracks.raw, tracks.refined, n_jobs=n_jobs)
         body = [*_gains(comparison), *body, *_relations(tracks, tracks.labels, n_jobs)]
     page = markup.page(printable(title), _note(size), *body)
     with opened(path) as sink:

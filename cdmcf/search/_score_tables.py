@@ -27,13 +27,13 @@ class ScoreTable:
             raise ValueError("the table holds no score")
         self.concepts = table.names or []
         self._values = table.values
-        self._timeline = table.timeline(None)
+        self._timeline = table.timeline
         self._rows = self._timeline.sort(np.arange(len(table.values)))
         self._keys = table.index.to_frame(index=False).iloc[self._rows]
         if self.is_timed and any(self._keys[k].dtype.kind not in "iuf" for k in ("start", "end")):
             raise ValueError("start and end must be numbers; give them in seconds")
         # A sparse export lists only the concepts that were heard or seen.
-        self._absent = 0.0 if scores.attrs.get("sparse") else None
+        self._absent = 0.0 if table.sparse else None
 
     def __iter__(self) -> Iterator[Video]:
         firsts = self._timeline.starts[:-1][np.diff(self._timeline.videos, prepend=-1) != 0]

@@ -77,10 +77,10 @@ def measure(
     precisions = sorted(set(precisions), reverse=True)
     for precision in precisions or [np.nan]:
         check_number("each precision", precision, 0, 1)
-    table, rng = tables.as_labels(labels), np.random.default_rng(random_state)
+    table, rng = tables.as_labels(labels, groups=groups), np.random.default_rng(random_state)
     frequencies = (table.values > 0).sum(axis=0)
     relevance, spare = _choose_queries(table, queries, np.flatnonzero(frequencies), rng)
-    videos = videos_of(table.timeline(groups))
+    videos = videos_of(table.timeline)
     columns, counts = rng.permutation(spare), _choose_counts(concept_counts, len(spare))
     names = [_names(table)[column] for column in columns[: counts[-1]]]
     truth = table.values.take(columns[: counts[-1]], axis=1)

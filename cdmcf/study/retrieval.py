@@ -48,10 +48,9 @@ def oracle_combination(
     check_number("n_starts", n_starts, 1, MOST_STARTS, whole=True)
     check_number("stop_at", stop_at, 0, 1)
     bounds = _check_bounds(bounds)
-    table = tables.as_scores(scores, "logit")
+    table = tables.as_scores(scores, "logit", groups=groups)
     labels = _relevance(table, relevant)
-    has_videos = groups is not None or (table.index is not None and "video" in table.index.names)
-    timeline = table.timeline(groups) if has_videos else None
+    timeline = table.timeline if table.has_videos else None
 
     def solve(search: Search) -> Found:
         starts = search.starts(n_starts)

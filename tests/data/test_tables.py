@@ -75,14 +75,14 @@ def test_unknown_concepts_pass_through_and_absent_ones_are_unobserved(model, sco
 @pytest.mark.parametrize(
     "ids",
     [
-        {"step": [10, 2, 9]},
-        {"step": ["shot1_10", "shot1_2", "shot1_9"]},
-        {"start": [30, 6, 27], "end": [33, 9, 30]},
-        {"start": [30, 6, 27], "end": [35, 11, 32]},
-        {"start": pd.to_timedelta([30, 6, 27], "s"), "end": pd.to_timedelta([33, 9, 30], "s")},
+        {"step": [20, 2, 19]},
+        {"step": ["shot1_20", "shot1_2", "shot1_19"]},
+        {"start": [60, 6, 57], "end": [63, 9, 60]},
+        {"start": [60, 6, 57], "end": [65, 11, 62]},
+        {"start": pd.to_timedelta([60, 6, 57], "s"), "end": pd.to_timedelta([63, 9, 60], "s")},
     ],
 )
-def test_steps_are_ordered_and_gaps_stay(model, scores, ids):
+def test_steps_are_ordered_and_long_holes_cut(model, scores, ids):
     values = scores.iloc[:3].reset_index(drop=True)
     refined = model.transform(values.assign(video="a", **ids))
     expected = model.transform(values.to_numpy()[[1, 2, 0]], groups=[0, 1, 1])[[2, 0, 1]]
@@ -154,11 +154,16 @@ def test_times_beside_an_index_of_videos_are_no_concepts(world):
             cdmcf.refine(no_end, scale="logit")
 
 
-def test_gaps_stay_when_most_windows_are_missing(model, world, scores):
+def test_windows_keep_their_step_when_most_are_missing(model, world, scores):
     kept = np.random.default_rng(0).random(len(scores)) < 0.15
     timed = world.frame(world.scores, seconds=3)[kept]
+    assert_array_equal(model.transform(timed), model.transform(scores[kept]))
+
+
+def test_many_long_holes_are_reported(model, scores):
+    rows = scores.reset_index()
     with pytest.warns(UserWarning, match="stretches of a few steps.*rows of NaN"):
-        assert_array_equal(model.transform(timed), model.transform(scores[kept]))
+        model.transform(rows.assign(step=rows["step"] + rows["step"] // 3 * 50))
 
 
 def test_a_model_of_even_steps_warns_of_uneven_ones(model, scores):

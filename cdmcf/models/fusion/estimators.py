@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
@@ -16,7 +17,7 @@ from cdmcf._core.errors import check_choice, check_number, warn
 from cdmcf._core.model_file import DAMAGED, Model, Section
 from cdmcf.data import tables
 from cdmcf.data.columns import label_rates, observed_mean
-from cdmcf.data.tables import Data, Matched, Table
+from cdmcf.data.tables import Data, Lengths, Matched, Table
 from cdmcf.data.timelines import Groups, Timeline
 from cdmcf.metrics._precision import column_precisions
 from cdmcf.models.estimator import Estimator, Training
@@ -61,6 +62,7 @@ class MCF(Estimator):
     """
 
     _adapts = False
+    _learns_without_labels = False
 
     def __init__(
         self,
@@ -89,20 +91,24 @@ class MCF(Estimator):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    def fuse(self, scores: Data, *, groups: Groups = None) -> Fusion:
+    def fuse(self, scores: Data, *, groups: Groups = None, lengths: Lengths = None) -> Fusion:
         """`transform`, with a report of each minimisation."""
-        model, matched = self._prepare(scores, groups)
+        model, matched = self._prepare(scores, groups, lengths)
         refined, ends = self._minimise(model, matched)
         stops = [STOPS[stop] for stop in ends["stop"]]
         counts = ends["iterations"], ends["evaluations"]
         return Fusion(matched.restore(refined), ends["energy"], *counts, stops)
 
-    def energy(self, point: Data, scores: Data, *, groups: Groups = None) -> tuple[float, Any]:
+    def energy(
+        self, point: Data, scores: Data, *, groups: Groups = None, lengths: Lengths = None
+    ) -> tuple[float, Any]:
         """The energy of Eq. 12 if `scores` were refined to `point`, and its gradient there."""
-        model, matched = self._prepare(scores, groups)
+        table = self._checked(scores, groups, lengths)
+        # A dropped row has no place in `point`, so here it cuts its video.
+        model, matched = self._prepare(table, replace(table.timeline, dropped=None))
         if model.method != "energy":
             raise ValueError("combine='average' has no single energy; use combine='energy'")
-        at = self._match_point(point, matched)
+        at = self._match_point(point, matched, lengths)
         gradient = np.empty(at.shape)
         evaluate = partial(
             model.handle.energy, matched.values, matched.timeline.starts, at, gradient
@@ -111,8 +117,8 @@ class MCF(Estimator):
         return value, matched.restore(gradient)
 
     @staticmethod
-    def _match_point(point: Data, scores: Matched) -> Matrix:
-        values = tables.as_scores(point, "logit").values
+    def _match_point(point: Data, scores: Matched, lengths: Lengths) -> Matrix:
+        values = tables.as_scores(point, "logit", lengths=lengths).values
         if scores.columns is not None or values.shape != scores.values.shape:
             raise ValueError("point and scores must both have the model's concepts, in its order")
         return scores.timeline.sort(values.astype(np.float64))
@@ -151,7 +157,7 @@ class MCF(Estimator):
         check_number("max_iter", self.max_iter, 1, 1e6, whole=True)
 
     def _learn(self, training: Training | None) -> Model:
-        if training is None:
+        if training is None or training.labels is None:
             raise ValueError("MCF needs labels: call fit(None, labels), or use CDMCF without them")
         terms = self._mine(training.labels, training.timeline)
         priors = label_rates(training.labels)
@@ -224,9 +230,9 @@ class CDMCF(MCF):
 
     _adapts = True
 
-    def adapt(self, scores: Data, *, groups: Groups = None) -> Self:
+    def adapt(self, scores: Data, *, groups: Groups = None, lengths: Lengths = None) -> Self:
         """Mine the relations of `scores` now, and keep them for every later `transform`."""
-        return self._freeze(scores, groups)
+        return self._freeze(scores, groups, lengths)
 
     def _learn(self, training: Training | None) -> Model:
         if training is None:

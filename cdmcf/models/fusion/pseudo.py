@@ -10,7 +10,7 @@ from cdmcf._core import native, parallel
 from cdmcf._core.arrays import SCALES, Matrix, Scale
 from cdmcf._core.errors import check_choice, check_number
 from cdmcf.data import tables
-from cdmcf.data.tables import Data
+from cdmcf.data.tables import Data, Lengths
 
 PseudoRule = Literal["discriminant", "naive", "top-k"]
 
@@ -18,6 +18,7 @@ PseudoRule = Literal["discriminant", "naive", "top-k"]
 def pseudo_labels(
     scores: Data,
     *,
+    lengths: Lengths = None,
     rule: PseudoRule = "discriminant",
     k: int | None = None,
     scale: Scale = "probability",
@@ -32,7 +33,7 @@ def pseudo_labels(
     check_choice("scale", scale, SCALES)
     if (rule == "top-k") != (k is not None):
         raise ValueError("k goes with rule='top-k': pass both or neither")
-    table = tables.as_scores(scores, scale)
+    table = tables.as_scores(scores, scale, lengths=lengths)
     if k is not None:
         check_number("k", k, 1, np.inf, whole=True)
         return table.like(_above(table.values, _next_after_top(table.values, k)))

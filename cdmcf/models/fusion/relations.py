@@ -14,7 +14,7 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_choice, check_number, find_names
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.tables import Data
+from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 
 Kind = Literal["context", "temporal"]
@@ -90,11 +90,18 @@ class Relations:
         check_number("concept", concept, 0, len(names) - 1, whole=True)
         return list(_leaves(self.nodes[bounds[concept] : bounds[concept + 1]], concept, names))
 
-    def infer(self, scores: Data, *, groups: Groups = None, n_jobs: int | None = None) -> Any:
+    def infer(
+        self,
+        scores: Data,
+        *,
+        groups: Groups = None,
+        lengths: Lengths = None,
+        n_jobs: int | None = None,
+    ) -> Any:
         """Each concept's probability from its cues alone (Eq. 9). Context needs no `groups`."""
-        table = tables.as_scores(scores, "probability")
         groups = "independent" if self.kind == "context" else groups
-        matched = tables.match(table, groups, self.concepts, len(self.n_leaves))
+        table = tables.as_scores(scores, "probability", groups=groups, lengths=lengths)
+        matched = tables.match(table, self.concepts, len(self.n_leaves))
         return matched.restore(self.infer_sorted(matched.values, matched.timeline.starts, n_jobs))
 
     def infer_sorted(self, values: Matrix, starts: Indices, n_jobs: int | None) -> Matrix:
@@ -153,14 +160,19 @@ class Mining:
 
 
 def mine_context(
-    labels: Data, *, tau: float = TAU, pruning: Pruning = "top-down", n_jobs: int | None = None
+    labels: Data,
+    *,
+    lengths: Lengths = None,
+    tau: float = TAU,
+    pruning: Pruning = "top-down",
+    n_jobs: int | None = None,
 ) -> Relations:
     """Trees that predict each concept from the others in the same step (Algorithm 1).
 
     A split needs a chi-square of `tau`. With `pruning="bottom-up"`, two splits on a path may fall
     short of it, and stay if a significant one lies below.
     """
-    table = tables.as_labels(labels)
+    table = tables.as_labels(labels, lengths=lengths)
     starts = np.unique(np.array([0, len(table.values)], np.int64))
     return Mining(tau, pruning, n_jobs=n_jobs).mine("context", table.values, starts, table.names)
 
@@ -169,13 +181,14 @@ def mine_temporal(
     labels: Data,
     *,
     groups: Groups = None,
+    lengths: Lengths = None,
     tau: float = TAU,
     pruning: Pruning = "top-down",
     reach: int = REACH,
     n_jobs: int | None = None,
 ) -> Relations:
     """Trees that predict each concept from itself, up to `reach` steps away (Algorithm 2)."""
-    table = tables.as_labels(labels)
-    timeline = table.timeline(groups)
+    table = tables.as_labels(labels, groups=groups, lengths=lengths)
+    timeline = table.timeline.filled
     mining = Mining(tau, pruning, reach, n_jobs)
     return mining.mine("temporal", timeline.sort(table.values), timeline.starts, table.names)

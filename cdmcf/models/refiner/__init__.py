@@ -8,7 +8,7 @@ import numpy as np
 
 from cdmcf._core.arrays import Matrix, Scale
 from cdmcf._core.model_file import DAMAGED, Model, Section
-from cdmcf.data.tables import Data, Matched
+from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
 from cdmcf.data.timelines import Groups
 from cdmcf.models.estimator import Estimator, Training
 from cdmcf.models.exclusive import Exclusive, check_exclusive, is_exclusive
@@ -49,12 +49,12 @@ class Refiner(Estimator):
         self.precision = precision
         self.n_jobs = n_jobs
 
-    def adapt(self, scores: Data, *, groups: Groups = None) -> Self:
+    def adapt(self, scores: Data, *, groups: Groups = None, lengths: Lengths = None) -> Self:
         """Adapt to `scores` now, and keep that for every later `transform`.
 
         A model that was fitted to scores with labels is fixed already, and stays as it is.
         """
-        return self if self._model.method == "stack" else self._freeze(scores, groups)
+        return self if self._model.method == "stack" else self._freeze(scores, groups, lengths)
 
     def summary(self) -> pd.DataFrame:
         """A row for each concept: its held-out AP before and after, and the weight of each cue.
@@ -118,6 +118,10 @@ class Refiner(Estimator):
         if training is None:
             return self._unadapted(0, None, {}, [])
         scores, labels, timeline = training.scores, training.labels, training.timeline
+        if labels is None:
+            assert scores is not None
+            given = Matched(Table(scores, training.names), timeline, None, scores)
+            return self._adapted(self._unadapted(0, None, {}, []), given)
         if scores is None or not _overlap(scores, labels):
             found = study_labels(labels, timeline)
             notes = {
@@ -188,7 +192,13 @@ def _stored_labels(model: Model) -> LabelLinks | None:
 
 
 def refine(
-    scores: Data, *, groups: Groups = None, scale: Scale = "probability", n_jobs: int | None = None
-) -> Any:
+    scores: SameContainer,
+    *,
+    groups: Groups = None,
+    lengths: Lengths = None,
+    scale: Scale = "probability",
+    n_jobs: int | None = None,
+) -> SameContainer:
     """Refine `scores` with no training data: `Refiner().fit_transform(scores, groups=groups)`."""
-    return Refiner(scale=scale, n_jobs=n_jobs).fit_transform(scores, groups=groups)
+    model = Refiner(scale=scale, n_jobs=n_jobs).set_output(transform="default")
+    return model.fit_transform(scores, groups=groups, lengths=lengths)
