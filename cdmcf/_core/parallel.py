@@ -2,6 +2,7 @@
 
 import os
 import sys
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
@@ -140,7 +141,8 @@ def run_tasks(
     futures: deque[Future[Result]] = deque()
     try:
         if executor is not None:
-            futures.extend(executor.submit(job, *task) for task in tasks)
+            call = uuid.uuid4().hex
+            futures.extend(executor.submit(_afresh, call, job, *task) for task in tasks)
         for task in counted_off(tasks, title):
             yield job(*task) if executor is None else futures[0].result()
             if futures:
@@ -148,6 +150,11 @@ def run_tasks(
     finally:
         for future in futures:
             future.cancel()
+
+
+def _afresh(call: str, job: Callable[..., Result], *arguments: Any) -> Result:
+    """Dask answers a task that it has seen from its cache, failures too. `call` makes each new."""
+    return job(*arguments)
 
 
 def counted_off(items: Sequence[Piece], title: str) -> Iterator[Piece]:

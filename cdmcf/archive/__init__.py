@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import math
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ from cdmcf.models.refiner import Refiner
 
 BATCH_CELLS = 1 << 22
 SAMPLE_CELLS = 1 << 22
+HAS_CHANGE_TIME = sys.platform != "win32"  # where st_ctime is the time of creation
 
 
 def refine_archive(
@@ -175,8 +177,12 @@ def _run_missing(
 def _identity(source: InputFile) -> tuple[object, ...]:
     path = source.path.resolve()
     stat = source.path.stat()
-    # The time of change moves even when a copy keeps the time of modification.
-    return str(path), source.video, source.named, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    # A copy may keep the time of modification. The time of change moves, and so does the content.
+    change: int | bytes = stat.st_ctime_ns
+    if not HAS_CHANGE_TIME and source.path.is_file():
+        with path.open("rb") as file:
+            change = hashlib.file_digest(file, "sha256").digest()
+    return str(path), source.video, source.named, stat.st_size, stat.st_mtime_ns, change
 
 
 def _digest(*facts: object) -> str:

@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 
 from cdmcf._core.errors import warn
+from cdmcf._core.locking import LOCK, companion, locked
+from cdmcf._core.output import DRAFT, check_parent, filling, uninterrupted
 from cdmcf._core.paths import PathLike
 from cdmcf.archive import _store
 from cdmcf.data.frames import index_of
@@ -45,14 +47,20 @@ class Destination:
         path, name = os.fspath(output), score_format(output, format)
         target = Path(path)
         is_folder = path != "-" and (target.is_dir() or path.endswith(("/", os.sep)))
-        if not target.parent.is_dir():
-            raise ValueError(f"cannot write {path}: make the folder {target.parent} first")
+        check_parent(target)
         if is_folder and name == "trec":
             raise ValueError(f"{path} is a folder; name a file to write")
-        in_parts = is_folder and name != "sed_scores_eval"
-        if in_parts and target.exists() and set(os.listdir(target)) - {WORK}:
-            raise ValueError(f"{path} is a folder with files in it; name a file or an empty folder")
-        return cls(path, name, in_parts)
+        destination = cls(path, name, is_folder and name != "sed_scores_eval")
+        destination._check_empty()
+        return destination
+
+    def _check_empty(self) -> None:
+        if not self.in_parts or not Path(self.path).exists():
+            return
+        if set(os.listdir(self.path)) - {WORK, LOCK, DRAFT}:
+            raise ValueError(
+                f"{self.path} is a folder with files in it; name a file or an empty folder"
+            )
 
     def check_size(self, n_bytes: int) -> None:
         if n_bytes > MOST_HELD_BYTES and not self.in_parts and self.format not in STREAMED:
@@ -73,45 +81,27 @@ class Destination:
 
     @contextmanager
     def work_folder(self, key: str, *, lasting: bool, shared: bool) -> Iterator[Path]:
-        """Yield where to keep finished work. If it is `lasting`, it outlives an interruption."""
+        """Yield where to keep finished work. If it is `lasting`, it outlives an interruption.
+
+        No other run can write the output meanwhile.
+        """
         if self.is_stream:
             with tempfile.TemporaryDirectory(prefix="cdmcf-") as name:
                 yield Path(name)
             return
-        target = Path(self.path).resolve()
-        made = [target] if self.in_parts and not target.exists() else []
-        inside = self.in_parts or target.is_dir()
-        work = target / WORK if inside else target.with_name(f".{target.name[:50]}{WORK}")
-        if work.is_symlink():
-            raise ValueError(f"{work} is a link; remove it, or write somewhere else")
-        for folder in made:
-            folder.mkdir()
-        work.mkdir(0o777 if shared else 0o700, exist_ok=True)
-        earlier = set(_our_files(work))
-        if earlier and not any(file.name.startswith(key) for file in earlier):
-            warn(f"the inputs or options have changed since {work} was written; starting again")
-        kept: set[Path] = set()
-        try:
-            yield work
-        except BaseException as error:
-            kept, files = earlier, set(_our_files(work))
-            # Bad input will be changed, and a small job has only one stage and its summary.
-            if lasting and len(files) > 2 and not isinstance(error, ValueError):
-                kept = files
-                warn(f"finished work is kept in {work}; run the same again to resume")
-            raise
-        finally:
-            for file in set(_our_files(work)) - kept:
-                file.unlink(missing_ok=True)
-            for folder in (work, *made):
-                with suppress(OSError):  # unless something is left in it
-                    folder.rmdir()
+        with locked(self.path):
+            self._check_empty()  # the run that had the lock may have filled it
+            with _kept(companion(Path(self.path).resolve(), WORK), key, lasting, shared) as work:
+                yield work
 
     def assemble(self, parts: Sequence[Path], concepts: list[str]) -> None:
         """Make the output of the finished parts."""
         tables = (_load_part(part, concepts) for part in parts)
         if self.in_parts:
-            _move(parts, Path(self.path))
+            digits = max(5, len(str(len(parts))))
+            with uninterrupted(), filling(self.path) as draft:
+                for number, part in enumerate(parts):
+                    part.rename(draft / f"part-{number:0{digits}}{part.suffix}")
         elif self.format in TEXT:
             with opened(self.path) as sink:
                 for part in parts:
@@ -126,6 +116,32 @@ class Destination:
                 write_parquet(tables, sink)
         else:
             write_scores(pd.concat(tables), self.path, format=self.format)
+
+
+@contextmanager
+def _kept(work: Path, key: str, lasting: bool, shared: bool) -> Iterator[Path]:
+    """Make the folder `work`, and afterwards remove from it what no later run could use."""
+    if work.is_symlink():
+        raise ValueError(f"{work} is a link; remove it, or write somewhere else")
+    work.mkdir(0o777 if shared else 0o700, exist_ok=True)
+    earlier = set(_our_files(work))
+    if earlier and not any(file.name.startswith(key) for file in earlier):
+        warn(f"the inputs or options have changed since {work} was written; starting again")
+    kept: set[Path] = set()
+    try:
+        yield work
+    except BaseException as error:
+        kept, files = earlier, set(_our_files(work))
+        # Bad input will be changed, and a small job has only one stage and its summary.
+        if lasting and len(files) > 2 and not isinstance(error, ValueError):
+            kept = files
+            warn(f"finished work is kept in {work}; run the same again to resume")
+        raise
+    finally:
+        for file in set(_our_files(work)) - kept:
+            file.unlink(missing_ok=True)
+        with suppress(OSError):  # unless something is left in it
+            work.rmdir()
 
 
 def save_part(table: pd.DataFrame, path: Path) -> None:
@@ -143,15 +159,3 @@ def _load_part(path: Path, concepts: list[str]) -> pd.DataFrame:
 
 def _our_files(work: Path) -> list[Path]:
     return [file for file in work.glob("*") if _OURS.fullmatch(file.name)]
-
-
-def _move(parts: Sequence[Path], folder: Path) -> None:
-    digits = max(5, len(str(len(parts))))
-    moved = []
-    try:
-        for number, part in enumerate(parts):
-            moved.append(part.rename(folder / f"part-{number:0{digits}}{part.suffix}"))
-    except BaseException:
-        for target, part in zip(moved, parts, strict=False):
-            target.rename(part)
-        raise

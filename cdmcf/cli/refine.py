@@ -44,7 +44,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         if not client.nthreads():
             warn(f"{address} has no workers yet; waiting for one")
         try:
-            yield client.get_executor(pure=False)
+            yield client.get_executor()
         except dask.KilledWorker:
             raise OSError(
                 "several workers died on one task; give them more memory, and run this again"

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdmcf._core.errors import some_of, warn
-from cdmcf._core.output import replacing
+from cdmcf._core.output import filling, replacing
 from cdmcf._core.paths import PathLike, choose_format
 from cdmcf.io._escape import escape_cell, file_stems
 
@@ -75,22 +75,12 @@ def _write_each(
             f"this format holds one recording a file, and there are {len(names):,}; "
             f"name a folder to write instead of {os.fspath(path)}"
         )
-    is_new = not folder.exists()
-    folder.mkdir(exist_ok=True)
     targets = [folder / (stem + suffix) for stem in file_stems(names)]
     rows = pd.Series(videos.codes).groupby(videos.codes).indices
-    try:
-        with ExitStack() as drafts:  # no file takes its place until all are written
-            for code, target in enumerate(targets):
-                if target.is_symlink():
-                    raise ValueError(f"{target} is a link; remove it or write to another folder")
-                with drafts.enter_context(replacing(target)).open("wb") as sink:
-                    write(frame.iloc[np.asarray(rows.get(code, []), dtype=np.intp)], sink)
-    except BaseException:
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()
-        raise
+    with filling(path) as draft:
+        for code, target in enumerate(targets):
+            with (draft / target.name).open("xb") as sink:
+                write(frame.iloc[np.asarray(rows.get(code, []), dtype=np.intp)], sink)
     if older := sorted(other.name for other in set(folder.glob(f"*{suffix}")) - set(targets)):
         warn(f"{folder} also holds files from before: {some_of(older)}")
 

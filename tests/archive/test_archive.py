@@ -274,7 +274,7 @@ def interrupt(output):
 def test_a_run_resumes_and_repeats_nothing(scores, written, monkeypatch, output):
     split(scores)
     interrupt(output)
-    assert not [*Path().glob("o.*"), *Path().glob("o/part*")]
+    assert not [*Path().glob("o.*"), *Path().glob("o")]
     monkeypatch.setattr(archive, "stage", None)
     cdmcf.refine_archive("in", output, **SMALL)
     assert written[4] == written[3]
@@ -283,14 +283,16 @@ def test_a_run_resumes_and_repeats_nothing(scores, written, monkeypatch, output)
     assert not list(Path().rglob(".*"))
 
 
-@pytest.mark.parametrize("change", ["scores", "files", "options", "model"])
-def test_stale_work_is_never_used(scores, written, change):
+@pytest.mark.parametrize("change", ["scores", "scores on Windows", "files", "options", "model"])
+def test_stale_work_is_never_used(scores, written, monkeypatch, change):
+    if change == "scores on Windows":
+        monkeypatch.setattr(archive, "HAS_CHANGE_TIME", False)
     split(scores, suffix="npz")
     interrupt("o.csv")
     theirs = written[0].with_name("notes.csv")
     theirs.write_text("not ours")
     model, options = cdmcf.Refiner().fit(), {}
-    if change == "scores":  # under the same size and time
+    if change.startswith("scores"):  # under the same size and time
         before = os.stat("in/000000.npz")
         cdmcf.write_scores(scores.iloc[:250] / 2, "in/000000.npz")
         os.utime("in/000000.npz", ns=(before.st_atime_ns, before.st_mtime_ns))
@@ -307,6 +309,32 @@ def test_stale_work_is_never_used(scores, written, change):
     expected = model.transform(cdmcf.read_scores("in", **options))
     assert_frame_equal(cdmcf.read_scores("o.csv"), expected, check_exact=True)
     assert list(theirs.parent.iterdir()) == [theirs]
+
+
+def test_without_a_time_of_change_the_content_says_what_is_the_same(scores, written, monkeypatch):
+    monkeypatch.setattr(archive, "HAS_CHANGE_TIME", False)
+    split(scores)
+    interrupt("o.csv")
+    os.chmod("in/000000.csv", 0o600)  # moves the time of change alone
+    monkeypatch.setattr(archive, "stage", None)
+    cdmcf.refine_archive("in", "o.csv", **SMALL)
+    assert len(written) == len(set(written)) + 1
+
+
+@pytest.mark.parametrize("output", ["o.csv", "o/", "empty"])
+def test_a_second_run_to_one_output_is_refused(scores, capsys, output):
+    split(scores)
+    os.mkdir("empty")
+
+    def meanwhile(sample):
+        with ThreadPoolExecutor(1) as other:
+            assert other.submit(main, ["refine", "in", "-o", output]).result() == 1
+        return cdmcf.Refiner().fit()
+
+    cdmcf.refine_archive("in", output, meanwhile, **SMALL)
+    assert f"{output}: another run is writing this" in capsys.readouterr().err
+    assert_frame_equal(cdmcf.read_scores(output), cdmcf.refine(scores), check_exact=True)
+    assert not list(Path().rglob(".*"))
 
 
 def test_a_mistyped_rerun_loses_no_work(scores, written):

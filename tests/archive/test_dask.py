@@ -19,6 +19,17 @@ from cdmcf.cli import main, refine
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+FAIL_WHILE_THE_DISK_IS_FULL = """
+import os
+from cdmcf import archive
+
+def save(table, path, save=archive.save_part):
+    if os.path.exists({!r}):
+        raise OSError("the disk is full")
+    save(table, path)
+
+archive.save_part = save
+"""
 DIE_IN_THE_THIRD_PART = """
 import itertools, os
 from cdmcf import archive
@@ -101,6 +112,19 @@ def test_a_worker_s_error_is_one_line(command, capsys):
     assert command("-o", "o.csv") == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "z.csv, line 3" in line
+
+
+def test_a_resumed_run_does_not_get_the_failure_from_dask_s_cache(cluster, command):
+    client = cluster[0]
+    client.run(exec, FAIL_WHILE_THE_DISK_IS_FULL.format(os.path.abspath("full")), {})
+    Path("full").touch()
+    with pytest.warns(UserWarning, match="resume"), pytest.raises(OSError, match="full") as failure:
+        cdmcf.refine_archive("in", "o.csv", executor=client.get_executor())
+    os.remove("full")
+    cdmcf.refine_archive("in", "o.csv", executor=client.get_executor())
+    del failure  # it kept the failed futures, as a notebook's last traceback does
+    assert command("-o", "serial.csv", serial=True) == 0
+    assert Path("o.csv").read_bytes() == Path("serial.csv").read_bytes()
 
 
 def test_workers_need_a_named_output(command, capsys):
