@@ -6,7 +6,7 @@ No library is imported to recognise its objects: a caller who has one has import
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -44,7 +44,7 @@ def depth(data: Any) -> int:
         return len(data.shape)
     if is_a(data, "xarray", "Dataset"):
         return 1 + len(data.sizes)
-    if isinstance(data, Mapping):
+    if isinstance(data, dict):
         data = list(data.values())
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):
         return 1 + max(map(depth, (*data[:1], *data[-1:])), default=0)
@@ -58,7 +58,7 @@ def count(data: Any) -> int:
 
 def is_rectangular(data: Any, n_axes: int) -> bool:
     """Whether `data` has that many axes, and all that lies along the first is of one length."""
-    if isinstance(data, Mapping) or depth(data) != n_axes:
+    if isinstance(data, dict) or depth(data) != n_axes:
         return False
     return hasattr(data, "shape") or len(set(map(count, data))) == 1
 
@@ -67,7 +67,7 @@ def unpack(data: Any, what: str, lengths: Any = None, *, of_vectors: bool = Fals
     """`lengths` cut the padding off a batch. With `of_vectors`, a video is one value a step."""
     if type(data) is np.ndarray and data.ndim == 2 and lengths is None and not of_vectors:
         return Unpacked(data)
-    is_listed = isinstance(data, list | tuple | Mapping)
+    is_listed = isinstance(data, list | tuple | dict)
     if is_listed and depth(data) >= 3 - of_vectors:
         found = _from_videos(data, what)
         if lengths is not None and not np.array_equal(_counts(lengths), np.asarray(found.lengths)):
@@ -76,7 +76,7 @@ def unpack(data: Any, what: str, lengths: Any = None, *, of_vectors: bool = Fals
                 "padded videos into one array"
             )
         return found
-    if isinstance(data, Mapping):
+    if isinstance(data, dict):
         raise ValueError(f"{what} is a dict, but not of videos; make a DataFrame of its columns")
     found = _from_one(data, what, of_vectors)
     if found.values.ndim == 3 - of_vectors:
@@ -196,7 +196,7 @@ def _without_padding(batch: Unpacked, what: str, lengths: Any) -> Unpacked:
 
 
 def _from_videos(data: Any, what: str) -> Unpacked:
-    ids = list(data) if isinstance(data, Mapping) else None
+    ids = list(data) if isinstance(data, dict) else None
     videos = [_from_one(video, what, False) for video in (data if ids is None else data.values())]
     counts = np.array([len(video.values) if video.values.ndim else 0 for video in videos], np.int64)
     # An empty list cannot say how many concepts it has none of.

@@ -221,9 +221,9 @@ def _beside(scores: Table, labels: Data) -> Table:
 
 def _is_batch_of_classes(labels: Any, lengths: Indices | None) -> bool:
     """Whether labels with two axes are videos x steps, and not steps x concepts."""
-    if containers.depth(labels) != 2 or hasattr(labels, "columns"):
+    if containers.depth(labels) != 2 or hasattr(labels, "columns") or hasattr(labels, "data_vars"):
         return False
-    if isinstance(labels, Mapping) or "video" in getattr(labels, "dims", ()):
+    if isinstance(labels, dict) or "video" in getattr(labels, "dims", ()):
         return True
     if lengths is not None and lengths.dtype.kind in "iuf":
         return bool(np.shape(lengths) == (containers.count(labels),) != (lengths.sum(),))

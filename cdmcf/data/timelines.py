@@ -206,7 +206,7 @@ def missing_steps(start: NDArray[Any], end: NDArray[Any] | None, usual: Any) -> 
     gaps = np.flatnonzero(~(excess <= hop / 2))
     missing = np.zeros(len(hop))
     missing[gaps] = np.inf
-    gaps = gaps[hop[gaps] > 0]
+    gaps = gaps[(hop[gaps] > 0) & np.isfinite(excess[gaps])]
     missing[gaps] = np.maximum(1, np.ceil(excess[gaps] / hop[gaps] - 0.5))
     return missing
 

@@ -170,13 +170,19 @@ def test_one_sample_serves_every_batch(method, layout):
 
 
 def long_recording():
-    """Between short videos, with gaps that leave stretches of one, two and three chunks."""
+    """Between short videos, with holes that leave stretches of one, two and three chunks.
+
+    Rows are dropped at random too, and where the last stretch's chunks and overlaps end.
+    """
     world = make_world(1, 42_000, 3)
-    scores = world.frame(world.scores, 3.0).drop(
-        index=[3.0 * 8600, 3.0 * 8610, 3.0 * 18_000], level=1
-    )
+    kept = np.random.default_rng(0).random(42_000) > 0.02
+    kept[[8590, 8600, 8609, 8620, 17_990, 18_000]] = True
+    kept[np.r_[8591:8600, 8610:8620, 17_991:18_000]] = False
+    for edge in 26_000, 34_000:
+        kept[edge + np.add.outer([-256, 0, 256], [-2, -1, 0, 1])] = False
+    scores = world.frame(world.scores, 3.0)[kept]
     short = [scores.iloc[:300].rename(index={"v0": name}) for name in "ab"]
-    return pd.concat([short[0], scores, short[1]]), world.frame(world.labels, 3.0)
+    return pd.concat([short[0], scores, short[1]]), world.frame(world.labels, 3.0)[kept]
 
 
 def named_steps(scores):
