@@ -31,6 +31,7 @@ class Unpacked:
     index: pd.Index[Any] | None = None
     lengths: Indices | None = None  # of the videos, if they came apart
     sparse: bool = False
+    own_index: pd.Index[Any] | None = None
 
 
 def is_a(data: object, module: str, *classes: str) -> bool:
@@ -60,7 +61,7 @@ def is_rectangular(data: Any, n_axes: int) -> bool:
     """Whether `data` has that many axes, and all that lies along the first is of one length."""
     if isinstance(data, dict) or depth(data) != n_axes:
         return False
-    return hasattr(data, "shape") or len(set(map(count, data))) == 1
+    return not isinstance(data, list | tuple) or len(set(map(count, data))) == 1
 
 
 def unpack(data: Any, what: str, lengths: Any = None, *, of_vectors: bool = False) -> Unpacked:

@@ -43,7 +43,8 @@ def unpack(data: Any, what: str) -> Unpacked | None:
     if isinstance(data, pd.DataFrame):
         frame = indexed(data)
         names, sparse = concept_names(frame.columns.tolist()), bool(data.attrs.get("sparse"))
-        return Unpacked(_cells(frame, what), partial(like, data), names, frame.index, None, sparse)
+        values, repack = _cells(frame, what), partial(like, data)
+        return Unpacked(values, repack, names, frame.index, sparse=sparse, own_index=data.index)
     import narwhals.stable.v2 as nw
 
     other = nw.from_native(data, pass_through=True, allow_series=True)
@@ -61,7 +62,7 @@ def unpack(data: Any, what: str) -> Unpacked | None:
     else:
         values = _cells(concepts.to_pandas(), what)
 
-    def repack(results: Matrix) -> Any:
+    def as_native(results: Matrix) -> Any:
         backend = other.implementation
         if results.ndim == 1:
             cells = results.tolist() if results.dtype.kind == "O" else results
@@ -70,7 +71,7 @@ def unpack(data: Any, what: str) -> Unpacked | None:
         columns = {name: other[name] if name in ids else columns[name] for name in other.columns}
         return nw.from_dict(columns, backend=backend).to_native()
 
-    return Unpacked(values, repack, names, index_from(other[ids].to_pandas()) if ids else None)
+    return Unpacked(values, as_native, names, index_from(other[ids].to_pandas()) if ids else None)
 
 
 def in_library(result: Any, library: str, names: list[str]) -> Any:

@@ -41,6 +41,7 @@ class Table:
     is_cut: bool = False  # whether the caller gave those lengths, which then hold for labels too
     scale: str | None = None  # of scores that have been checked
     sparse: bool = False  # whether a concept that it does not name scored 0
+    own_index: pd.Index[Any] | None = None  # a pandas frame's, before its columns of ids joined it
     repack: Callable[[Matrix], Any] | None = None
 
     @cached_property
@@ -186,16 +187,16 @@ def as_labels(data: Data, *, groups: Groups = None, lengths: Lengths = None) -> 
 def labels_for(scores: Table, labels: Data) -> Table:
     """The labels on the rows of `scores`. Two tables with ids are joined by them."""
     table = _checked_labels(labels if isinstance(labels, Table) else _beside(scores, labels))
-    if scores.index is not None and table.index is not None:
-        if not scores.index.equals(table.index):
-            import pandas as pd
+    if (scored := _index_to_join(scores, table.index)) is not None and table.index is not None:
+        if scored.equals(table.index):
+            return table
+        import pandas as pd
 
-            from cdmcf.data.joining import match_labels
+        from cdmcf.data.joining import match_labels
 
-            known = pd.DataFrame(table.values, table.index, copy=False)
-            joined = match_labels(pd.DataFrame(index=scores.index), known).to_numpy()
-            return Table(_laid_out(joined, np.int8), table.names, scores.index)
-        return table
+        known = pd.DataFrame(table.values, table.index, copy=False)
+        joined = match_labels(pd.DataFrame(index=scored), known).to_numpy()
+        return Table(_laid_out(joined, np.int8), table.names, scores.index)
     if scores.lengths is not None and table.lengths is not None:
         _check_lengths(scores.lengths, table.lengths)
     if len(table.values) != len(scores.values):
@@ -204,6 +205,16 @@ def labels_for(scores: Table, labels: Data) -> Table:
             "give one of each for every step"
         )
     return table
+
+
+def _index_to_join(scores: Table, labelled: pd.Index[Any] | None) -> pd.Index[Any] | None:
+    """What of the scores' rows compares with the labels' index. None to pair them by position."""
+    if scores.index is None or labelled is None or set(scores.index.names) == set(labelled.names):
+        return scores.index
+    if scores.own_index is not None and scores.own_index.names == labelled.names:
+        return scores.own_index  # as when both are columns of one frame
+    counts_rows = labelled.names == [None] and np.array_equal(labelled, np.arange(len(labelled)))
+    return None if counts_rows else scores.index
 
 
 def _table(found: Unpacked, groups: Groups | Timeline, lengths: Lengths) -> Table:

@@ -29,6 +29,7 @@ FORMS = {
     "names": lambda: np.where(IDS < 0, "", NAMES[IDS]),
     "list with NaN": TEXT.tolist,
     "shuffled series": lambda: TEXT.sample(frac=1, random_state=0),
+    "series with no ids": lambda: TEXT.reset_index(drop=True),
     "categorical": lambda: pd.Categorical(TEXT),
     "frame": lambda: TEXT.reset_index()[::-1],
     "frame of ids": lambda: pd.DataFrame({"stage": IDS}, INDEX),
@@ -52,6 +53,13 @@ def test_a_model_learns_the_same_from_classes(classes, scores):
     assert model.exclusive_
     np.testing.assert_allclose(model.transform(FRAME), expected.transform(FRAME), atol=1e-4)
     assert model.score(FRAME, classes) == pytest.approx(expected.score(FRAME, ONE_HOT), abs=1e-3)
+
+
+def test_scores_and_classes_may_be_columns_of_one_frame():
+    both = FRAME.join(TEXT).reset_index().sample(frac=1, random_state=0)
+    expected = metrics.average_precision(TEXT, FRAME)
+    for classes in both["stage"], both["stage"].sort_index():
+        assert metrics.average_precision(classes, both.drop(columns="stage")).equals(expected)
 
 
 def test_the_model_s_names_serve_for_an_array():
