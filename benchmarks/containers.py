@@ -26,8 +26,9 @@ def containers(batch: np.ndarray) -> Iterator[tuple[str, Any, dict]]:
     names, lengths = [f"c{k}" for k in range(width)], np.full(n_videos, n_steps)
     ids = pd.DataFrame({"video": groups, "step": np.tile(np.arange(n_steps), n_videos)})
     frame = pd.concat([ids, pd.DataFrame(rows, columns=names)], axis=1)
+    padded = np.pad(batch, [(0, 0), (0, n_steps // 10), (0, 0)])
     yield "array", rows, {"groups": groups}
-    yield "padded array", batch, {"lengths": lengths}
+    yield "padded array", padded, {"lengths": lengths}
     yield "list of arrays", list(batch), {}
     yield "pandas", frame, {}
     yield "pandas, 5% of rows dropped", frame.sample(frac=0.95, random_state=0).sort_index(), {}
@@ -49,7 +50,7 @@ def containers(batch: np.ndarray) -> Iterator[tuple[str, Any, dict]]:
         import torch
 
         yield "tensor", torch.tensor(batch, requires_grad=True), {}
-        yield "padded bfloat16 tensor", torch.tensor(batch).bfloat16(), {"lengths": lengths}
+        yield "padded bfloat16 tensor", torch.tensor(padded).bfloat16(), {"lengths": lengths}
 
 
 def main() -> None:

@@ -66,8 +66,6 @@ def is_rectangular(data: Any, n_axes: int) -> bool:
 
 def unpack(data: Any, what: str, lengths: Any = None, *, of_vectors: bool = False) -> Unpacked:
     """`lengths` cut the padding off a batch. With `of_vectors`, a video is one value a step."""
-    if type(data) is np.ndarray and data.ndim == 2 and lengths is None and not of_vectors:
-        return Unpacked(data)
     is_listed = isinstance(data, list | tuple | dict)
     if is_listed and depth(data) >= 3 - of_vectors:
         found = _from_videos(data, what)
@@ -132,6 +130,8 @@ def _stacked(rows: Any, what: str) -> Matrix:
 
 
 def _from_one(data: Any, what: str, of_vectors: bool) -> Unpacked:
+    if type(data) is np.ndarray:
+        return Unpacked(data)
     if is_a(data, "torch", "Tensor"):
         return Unpacked(array_of(data, what), partial(_as_tensor, data))
     if is_a(data, "xarray", "DataArray", "Dataset"):
@@ -174,25 +174,24 @@ def _without_padding(batch: Unpacked, what: str, lengths: Any) -> Unpacked:
             f"{what} has {n_videos:,} videos of {n_steps:,} steps, but lengths has {len(counts):,} "
             f"of up to {counts.max(initial=0):,}; put the videos first, then the steps"
         )
-    real = None if lengths is None else np.arange(n_steps) < counts[:, None]
+    values, index = batch.values.reshape(n_videos * n_steps, *width), batch.index
+    real = (np.arange(n_steps) < counts[:, None]).ravel()
+    is_padded = not real.all()
+    if is_padded:
+        values, index = values.compress(real, axis=0), None if index is None else index[real]
 
     def repack(results: Matrix) -> Any:
-        shape = (n_videos, n_steps, *results.shape[1:])
-        if real is None:
-            padded = results.reshape(shape)
-        else:
+        if is_padded:
             kind = results.dtype.kind
-            # A class id of 0 would be a class.
-            blank = 0 if results.ndim == 2 else UNKNOWN if kind == "i" else None
-            padded = np.full(shape, blank, object if kind in "OU" else results.dtype)
-            padded[real] = results
+            blank = 0 if results.ndim == 2 else UNKNOWN if kind == "i" else None  # 0 is a class
+            last = np.full((1, *results.shape[1:]), blank, object if kind == "U" else results.dtype)
+            # Taking rows is several times as fast as assigning to them.
+            results = (results if len(results) else last).astype(last.dtype, copy=False)
+            results = results.take(np.cumsum(real) - 1, axis=0, mode="clip")
+            results[np.flatnonzero(~real)] = last
+        padded = results.reshape(n_videos, n_steps, *results.shape[1:])
         return padded if batch.repack is None else batch.repack(padded)
 
-    if real is None:
-        values, index = batch.values.reshape(n_videos * n_steps, *width), batch.index
-    else:
-        values = batch.values[real]
-        index = None if batch.index is None else batch.index[real.ravel()]
     return Unpacked(values, repack, batch.names, index, counts)
 
 

@@ -226,13 +226,15 @@ def _missing_within(
     """`missing_steps` in videos. One that is all gaps, but steady, has a rhythm of its own."""
     together, owners = videos[1:] == videos[:-1], videos[1:]
     missing = missing_steps(start, end, usual)
-    if np.count_nonzero(missing[together]) >= LEAST_HOPS:
+    n_hops, n_linked = (
+        np.bincount(owners[pairs], minlength=videos[-1] + 1)
+        for pairs in (together, together & (missing == 0))
+    )
+    if ((n_linked == 0) & (n_hops >= LEAST_HOPS)).any():
         least = np.full(videos[-1] + 1, np.inf)
         np.minimum.at(least, owners[together], holes_between(start, end)[together])
         own = missing_steps(start, end, least[owners])
-        n_hops, n_linked, n_own = (
-            np.bincount(owners, together & pairs) for pairs in (True, missing == 0, own == 0)
-        )
+        n_own = np.bincount(owners, together & (own == 0))
         missing = np.where(((n_linked == 0) & is_steady(n_hops, n_own))[owners], own, missing)
     missing[~together] = np.inf
     return missing
