@@ -94,6 +94,8 @@ def unpack(data: Any, what: str, lengths: Any = None, *, of_vectors: bool = Fals
 def array_of(data: Any, what: str) -> Matrix:
     """Any array, tensor or nested list as NumPy's, with NaN where a cell is masked."""
     if is_a(data, "torch", "Tensor"):
+        if data.is_nested:
+            raise ValueError(f"{what} is a nested tensor; pass its videos as a list, with unbind()")
         data = data.detach().to_dense()
         is_narrow = data.is_floating_point() and data.element_size() < 4  # NumPy has no bfloat16
         return np.asarray((data.float() if is_narrow else data).numpy(force=True))
@@ -143,7 +145,13 @@ def _from_one(data: Any, what: str, of_vectors: bool) -> Unpacked:
 
         if (found := frames.unpack(data, what)) is not None:
             return found
-    return Unpacked(array_of(data, what))
+    values = array_of(data, what)
+    if values.ndim == 0 or hasattr(data, "columns"):  # whose names must not be ignored
+        raise ValueError(
+            f"{what} must be an array, a tensor, a DataFrame or a list of them, not "
+            f"{type(data).__name__}; convert it, or if it names a file, read that first"
+        )
+    return Unpacked(values)
 
 
 def _as_tensor(source: Any, values: Matrix) -> Any:

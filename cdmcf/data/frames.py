@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data import timelines
-from cdmcf.data.containers import Unpacked
+from cdmcf.data.containers import Unpacked, is_a
 from cdmcf.data.timelines import Groups, Timeline
 
 # What else users call a step, best first.
@@ -47,6 +47,8 @@ def unpack(data: Any, what: str) -> Unpacked | None:
         return Unpacked(values, repack, names, frame.index, sparse=sparse, own_index=data.index)
     import narwhals.stable.v2 as nw
 
+    if is_a(data, "pyarrow", "RecordBatch"):
+        data = nw.dependencies.get_pyarrow().table(data)
     other = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(other, nw.LazyFrame):
         raise ValueError(f"{what} is a lazy frame; collect it, or for files use refine_archive")
@@ -60,7 +62,7 @@ def unpack(data: Any, what: str) -> Unpacked | None:
     if names and set(concepts.schema.dtypes()) in ({nw.Float32()}, {nw.Float64()}):
         values = concepts.to_numpy()
     else:
-        values = _cells(concepts.to_pandas(), what)
+        values = _cells(_in_pandas(concepts), what)
 
     def as_native(results: Matrix) -> Any:
         backend = other.implementation
@@ -71,7 +73,12 @@ def unpack(data: Any, what: str) -> Unpacked | None:
         columns = {name: other[name] if name in ids else columns[name] for name in other.columns}
         return nw.from_dict(columns, backend=backend).to_native()
 
-    return Unpacked(values, as_native, names, index_from(other[ids].to_pandas()) if ids else None)
+    return Unpacked(values, as_native, names, index_from(_in_pandas(other[ids])) if ids else None)
+
+
+def _in_pandas(frame: Any) -> pd.DataFrame:
+    """A column at a time, or else Arrow would restore an index from the notes of a table."""
+    return pd.DataFrame({name: frame[name].to_pandas() for name in frame.columns}, copy=False)
 
 
 def in_library(result: Any, library: str, names: list[str]) -> Any:

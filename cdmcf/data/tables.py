@@ -250,13 +250,13 @@ def _with_columns(labels: Unpacked, scores: Table | None) -> Unpacked:
     """Labels that are one class a step, spread over columns. Others stay as they are."""
     values, name = labels.values, labels.names[0] if labels.names else None
     is_vector = values.ndim == 1
-    if not is_vector and (values.shape[1:] != (1,) or name is None):
+    if not is_vector and values.shape[1:] != (1,):
         return labels
     names, width = (None, None) if scores is None else (scores.names, scores.values.shape[1])
     vector = values.reshape(-1)
     if vector.dtype.kind in "biuf":
         is_binary = not (vector > 1).any()
-        if name in (names or ()) or (not is_vector and (is_binary or scores is None)):
+        if name in (names or ()) or (not is_vector and (is_binary or width in (None, 1))):
             return replace(labels, values=vector[:, None])
         if is_binary and (width == 1 or (width is None and vector.dtype.kind == "b")):
             return replace(labels, values=vector[:, None], names=None)
@@ -313,7 +313,7 @@ def _laid_out(values: Matrix, dtype: type) -> Matrix:
 
 def _checked_labels(table: Table) -> Table:
     values = _numbers(table, "labels")
-    cure = "use 1, 0, or -1 or NaN for unknown, or give one class a step as a vector"
+    cure = "use 1, 0, or -1 or NaN for unknown, or one class a step: a vector, or with lengths= a row a video"
     if values.dtype.kind == "f":
         unknown = np.isnan(values) | (values == UNKNOWN)
         table.refuse(~(unknown | (values == 0) | (values == 1)), "label", cure)

@@ -24,7 +24,9 @@ def unpack(data: Any, what: str, of_vectors: bool) -> Unpacked:
             f"{what} has the dimensions {array.dims}; leave steps and concepts, and perhaps videos"
         )
     rows = list(array.dims)
-    concept = None if array.ndim == 1 or (of_vectors and array.ndim == 2) else _concept_dim(array)
+    concept = (
+        None if array.ndim == 1 or (of_vectors and array.ndim == 2) else _concept_dim(array, what)
+    )
     rows = [dim for dim in rows if dim != concept]
     rows.sort(key=lambda dim: (dim in STEP_NAMES) - (dim in VIDEO_NAMES))
     ordered = array.transpose(*rows, ...)
@@ -45,16 +47,23 @@ def unpack(data: Any, what: str, of_vectors: bool) -> Unpacked:
     return Unpacked(ordered.values, repack, names, _index(ordered, rows))
 
 
-def _concept_dim(array: Any) -> Hashable:
+def _concept_dim(array: Any, what: str) -> Hashable:
     """The one so named, or else the last that is not known to hold steps or videos."""
-
-    def evidence(dim: Hashable) -> tuple[bool, ...]:
-        has_text = dim in array.coords and array[dim].dtype.kind in "OUST"
-        has_ids = any(array[name].dims == (dim,) for name in _ids(array))
-        is_other = dim in VIDEO_NAMES or dim in STEP_NAMES or has_ids
-        return dim in CONCEPT_NAMES, not is_other, has_text and array.ndim == 2
-
-    return max(reversed(array.dims), key=evidence)
+    if named := [dim for dim in array.dims if dim in CONCEPT_NAMES]:
+        return named[-1]
+    taken = {*VIDEO_NAMES, *STEP_NAMES}
+    taken |= {array[name].dims[0] for name in _ids(array) if array[name].ndim == 1}
+    free = [dim for dim in array.dims if dim not in taken]
+    texts = [dim for dim in free if dim in array.coords and array[dim].dtype.kind in "OUST"]
+    if array.ndim == 2 and texts:
+        return texts[-1]
+    # In a batch, names along an earlier dimension may be those of videos or of concepts.
+    if not free or (free[-1] not in texts and set(texts) - {array.dims[0]}):
+        raise ValueError(
+            f"it is not clear which of the dimensions {array.dims} of the {what} holds the "
+            "concepts; rename that one to 'concept'"
+        )
+    return free[-1]
 
 
 def _ids(array: Any) -> list[str]:

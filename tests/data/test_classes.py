@@ -23,6 +23,7 @@ TEXT = pd.Series(np.where(IDS < 0, None, NAMES[IDS]), INDEX, name="stage")
 
 FORMS = {
     "ids": lambda: IDS,
+    "a column of ids": lambda: IDS[:, None],
     "floats": lambda: np.where(IDS < 0, np.nan, IDS),
     "nullable": lambda: pd.Series(IDS, INDEX, "Int64").mask(IDS < 0),
     "ignore_index": lambda: pytest.importorskip("torch").tensor(np.where(IDS < 0, -100, IDS)),

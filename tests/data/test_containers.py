@@ -268,6 +268,7 @@ def test_xarray_keeps_its_coordinates_and_is_ordered_by_them(model, world):
         ([np.zeros((2, 6)), pd.DataFrame(np.zeros((2, 6)))], {}, "in all or in none"),
         ([np.zeros((2, 6)), np.eye(6) * 2], {}, "video 1, step 0, column 0 is 2.0"),
         ([np.zeros((2, 6))], {"lengths": [1]}, "leave lengths out"),
+        ("scores.csv", {}, "not str; .* read that first"),
         ({"car": [0.1, 0.2]}, {}, "make a DataFrame"),
         ([[0.1, 0.2], [0.3]], {}, "table of numbers"),
     ],
@@ -275,6 +276,20 @@ def test_xarray_keeps_its_coordinates_and_is_ordered_by_them(model, world):
 def test_a_bad_batch_is_named(model, scores, options, message):
     with pytest.raises(ValueError, match=message):
         model.transform(scores, **options)
+
+
+def test_xarray_s_concepts_are_not_guessed():
+    array = need("xarray").DataArray(np.zeros((2, 6, 5)), {"kind": NAMES}, ("rec", "kind", "t"))
+    with pytest.raises(ValueError, match="rename that one to 'concept'"):
+        cdmcf.refine(array)
+    assert cdmcf.Refiner().fit(array.rename(kind="concept")).concepts_ == NAMES
+
+
+def test_arrow_keeps_its_names_in_a_batch_and_from_an_index(model, world):
+    frame = backwards(world.scores)
+    expected = in_order(model.transform(frame))
+    for scores in pa.record_batch(frame), pa.table(frame.set_index(["video", "step"])):
+        assert_array_equal(in_order(model.transform(scores).to_pandas()), expected)
 
 
 def test_labels_must_have_each_video_s_length(world):
