@@ -313,7 +313,8 @@ def _laid_out(values: Matrix, dtype: type) -> Matrix:
 
 def _checked_labels(table: Table) -> Table:
     values = _numbers(table, "labels")
-    cure = "use 1, 0, or -1 or NaN for unknown, or one class a step: a vector, or with lengths= a row a video"
+    cure = "use 1, 0, or -1 or NaN for unknown, "
+    cure += "or one class a step: a vector, or with lengths= a row for each video"
     if values.dtype.kind == "f":
         unknown = np.isnan(values) | (values == UNKNOWN)
         table.refuse(~(unknown | (values == 0) | (values == 1)), "label", cure)
