@@ -25,7 +25,7 @@ from cdmcf.archive._staging import bundles, stage
 from cdmcf.data import frames
 from cdmcf.data.tables import as_scores
 from cdmcf.data.timelines import Timeline, ranges
-from cdmcf.io._write import write_scores
+from cdmcf.io import write_scores
 from cdmcf.io.options import Options
 from cdmcf.io.sources import InputFile, as_list, find_sources
 from cdmcf.models.estimator import Estimator
@@ -43,6 +43,7 @@ def refine_archive(
     model: Estimator | Callable[[pd.DataFrame], Estimator] | None = None,
     *,
     format: str | None = None,
+    min_score: float | None = None,
     executor: Executor | None = None,
     batch_cells: int | None = None,
     sample_cells: int | None = None,
@@ -52,18 +53,19 @@ def refine_archive(
 
     model: a fitted estimator, or a function that makes one given the sample. By default,
         `Refiner` with no labels. One that adapts does so once, to the sample.
-    output, format: as in `write_scores`. An empty folder, or `name/`, receives a file a batch.
+    output, format, min_score: as in `write_scores`.
+        An empty folder, or `name/`, receives a file a batch.
     executor: its workers parse, refine and write. They must see the files under the same paths.
     batch_cells: about how many scores are held at once. It never changes a score.
     sample_cells: the size of the seeded sample; a smaller archive is its own sample.
-    options: those of `read_scores`.
+    options: those of `read_scores`, whose `format` is `score_format` here.
     """
     batch_cells = BATCH_CELLS if batch_cells is None else batch_cells
     sample_cells = SAMPLE_CELLS if sample_cells is None else sample_cells
     check_number("batch_cells", batch_cells, 1, 1e12, whole=True)
     check_number("sample_cells", sample_cells, 1, 1e12, whole=True)
     listed, settings = as_list(paths, "score"), Options(**options)
-    destination = Destination.checked(output, format)
+    destination = Destination.checked(output, format, min_score)
     sources = find_sources(listed, settings)
     destination.check_size(sum(source.path.stat().st_size for source in sources))
     are_files = all(source.path.is_file() for source in sources)
@@ -87,11 +89,11 @@ def refine_archive(
         sample = catalogue.sample(sample_cells)
         make = model or Refiner().fit()
         estimator = make if isinstance(make, Estimator) else make(sample)
-        concepts, is_whole = sample.columns.tolist(), sample.size == catalogue.cells <= batch_cells
+        like, is_whole = sample.iloc[:0].copy(), sample.size == catalogue.cells <= batch_cells
         if is_whole and executor is None and not destination.in_parts:
             with blaming(listed):
                 refined = estimator._refined(sample)
-            write_scores(refined.like(refined.values), output, format=destination.format)
+            write_scores(refined.like(refined.values), output, format=format, min_score=min_score)
             return
         with blaming(listed), held_warnings():  # every batch will give them again
             estimator = _fixed(estimator, sample)
@@ -107,7 +109,7 @@ def refine_archive(
         estimator.save(job.model)
         parts = [work / f"{key}-{k}.{destination.part_suffix}" for k in range(len(batches))]
         _run_missing(job.refine, list(zip(batches, parts, strict=True)), executor, "refining")
-        destination.assemble(parts, concepts)
+        destination.assemble(parts, like)
 
 
 @dataclass(frozen=True)

@@ -43,21 +43,14 @@ class Batch:
     empty: Part  # no rows, and the archive's concepts, keys and type of number
     shares: list[Share]
     attrs: dict[Hashable, Any]
-    spacing: grids.Spacing | None  # these two are for a sparse export with a grid
-    ends: pd.DataFrame | None
+    grid: grids.Grid | None  # of a sparse export
     chunks: Indices | None = None  # of a span, as `with_overlaps` gives them, from its first step
     stretches: Indices | None = None  # of a span: the first step and the count of each run of rows
 
     def read(self) -> pd.DataFrame:
         parts = [share.part(self.empty) for share in self.shares]
         parts.insert(0, replace(self.empty, path=(parts or [self.empty])[0].path))
-        if self.empty.kind == "steps":
-            table = join_steps(parts)
-        elif self.ends is None:
-            table = grids.lay_detections(parts, None, [], spacing=self.spacing)
-        else:
-            videos = self.ends["video"].tolist()
-            table = grids.lay_detections(parts, None, videos, self.ends, spacing=self.spacing)
+        table = join_steps(parts) if self.grid is None else grids.lay_detections(parts, self.grid)
         table.attrs.update(self.attrs)
         return table
 

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,19 @@ from cdmcf.archive._batch import Batch, Share, groups_of
 from cdmcf.archive._recording import Recording
 from cdmcf.data.timelines import ranges
 from cdmcf.io import grids
-from cdmcf.io._read import LABEL_ROLES, origin, report_unlisted, report_unused
-from cdmcf.io.names import rename_videos, report_near_names
+from cdmcf.io.names import report_near_names
 from cdmcf.io.options import Options
-from cdmcf.io.parts import Part, check_size, in_order
-from cdmcf.io.sources import InputFile, each_part, sort_out
+from cdmcf.io.parts import Part, all_concepts, check_size, in_order
+from cdmcf.io.sources import (
+    LABEL_ROLES,
+    InputFile,
+    check_unlisted,
+    each_part,
+    lengths_of,
+    report_unused,
+    sort_out,
+    table_attrs,
+)
 
 SEED = 0
 BLOCK = 128  # neighbouring steps that are sampled together
@@ -36,11 +45,8 @@ class Catalogue:
         self, summaries: dict[Path, list[InputFile]], name: str, options: Options, most_cells: int
     ) -> None:
         self._most_cells = most_cells
-        self._stages: list[Share] = []
-        heads, videos, unknown = [], [], dict[str, str]()
-        places: dict[str, int] = {}
+        stages, unknown = [], dict[str, str]()
         timed: list[InputFile] = []
-        listed, all_long = 0, True
         for path, sources in summaries.items():
             summary = json.loads(path.read_text())
             for message in summary["warnings"]:
@@ -49,19 +55,30 @@ class Catalogue:
             timed += [sources[k] for k in summary["durations"]]
             for stage in summary["stages"]:
                 file, counts = path.with_name(stage["file"]), np.array(stage["counts"], np.int64)
-                columns = np.array([places.setdefault(c, len(places)) for c in stage["concepts"]])
-                heads.append(_head(file, stage))
-                videos.append(pd.Series(stage["videos"], dtype="str"))
-                firsts = np.cumsum(counts) - counts
-                self._stages.append(Share(file, heads[-1].path, columns, firsts, counts))
-                listed += stage["listed"]
-                all_long &= stage["is_long"] or not counts.any()
-        heads += each_part(timed, "score", options, unknown)
-        heads, durations = sort_out(heads, unknown, name, "score", options)
+                own = pd.Series(stage["videos"], dtype="str")
+                stages.append((file, counts, _head(file, stage), own, stage["least"]))
+        heads = [stage[2] for stage in stages]
+        heads, durations = sort_out(
+            [*heads, *each_part(timed, "score", options, unknown)], unknown, name, "score", options
+        )
         report_unused(options, heads, LABEL_ROLES)
-        report_near_names(heads)
-        self._empty, self._attrs = _empty(heads, list(places), all_long), origin(heads)
-        self.width = len(places)
+        if not (concepts := all_concepts(heads)):
+            raise ValueError(f"{name} lists no detections, so there is nothing to refine")
+        places = pd.Index(concepts)
+        self._stages = [
+            Share(
+                file,
+                head.path,
+                places.get_indexer(pd.Index(head.concepts)),
+                counts.cumsum() - counts,
+                counts,
+            )
+            for file, counts, head, *_ in stages
+        ]
+        videos, least = [stage[3] for stage in stages], min(stage[4] for stage in stages)
+        all_long = not any(head.is_wide and len(head.rows) for head in heads)
+        self._empty, self._attrs = _empty(heads, concepts, all_long), table_attrs(heads, least)
+        self.width = len(concepts)
 
         # A run is one video's rows in one stage.
         codes, self._videos = pd.factorize(pd.concat(videos, ignore_index=True))
@@ -74,19 +91,24 @@ class Catalogue:
         self._n_runs = np.bincount(codes)
         self._first_runs = np.cumsum(self._n_runs) - self._n_runs
         self.steps: Indices = np.add.reduceat(self._runs[:, 2], self._first_runs)
-        self._spacing: grids.Spacing | None = None
-        self._ends: pd.DataFrame | None = None
+        self._grid: grids.Grid | None = None
         self._recordings: dict[int, Recording] = {}
+        ids, everything = self._videos.tolist(), np.arange(len(self.steps))
+        report_near_names(self._empty.path, concepts, ids)
         if self._empty.kind == "steps":
-            self._count_steps((self._n_runs > 1) | any(map(_has_cells, heads)))
+            listed = int(self.steps.sum())
+            self._count_steps((self._n_runs > 1) | (not all(head.is_wide for head in heads)))
             if all_long:
-                report_unlisted(heads[0], listed, self.cells)
-        elif "step" not in self._empty.rows:
-            self._find_windows(options.step, durations)
-        elif self._empty.form.startswith("numbered"):
-            self._find_stride()
+                check_unlisted(heads[0], listed, self.cells, least)
+            return
+        rows = (keys.assign(video=self._videos[keys["video"]]) for keys in self._keys(everything))
+        known = lengths_of(durations, ids)
+        self._grid = grids.find_grid(self._empty, rows, ids, known, options.step, least)
+        if self._grid.ends is None:
+            self._count_distinct(everything)
         else:
-            self._count_distinct(np.arange(len(self.steps)))
+            self.steps = self._grid.steps()
+            check_size(self.steps.max(), self.width)
 
     @property
     def cells(self) -> int:
@@ -147,8 +169,10 @@ class Catalogue:
         ]
 
     def _batch(self, videos: Indices) -> Batch:
-        ends = None if self._ends is None else self._ends.iloc[videos]
-        return Batch(self._empty, self._shares(videos), self._attrs, self._spacing, ends)
+        grid = self._grid
+        if grid is not None and grid.ends is not None:
+            grid = replace(grid, ends=grid.ends.iloc[videos])
+        return Batch(self._empty, self._shares(videos), self._attrs, grid)
 
     def _keys(self, videos: Indices) -> Iterator[pd.DataFrame]:
         """The distinct keys of `videos`, by number, some whole videos at a time."""
@@ -174,54 +198,13 @@ class Catalogue:
             some, counts = np.unique(keys["video"], return_counts=True)
             self.steps[some] = counts
 
-    def _find_stride(self) -> None:
-        lasts, seen = np.zeros_like(self.steps), np.empty(0, np.int64)
-        for keys in self._keys(np.arange(len(lasts))):
-            last = keys.groupby("video")["step"].max()
-            lasts[last.index], seen = last, np.union1d(seen, keys["step"])
-        self._spacing = first, stride = grids.find_stride(seen)
-        self.steps = np.where(self.steps > 0, (lasts - int(first)) // int(stride) + 1, 0)
-
-    def _find_windows(self, step: float | None, durations: list[Part]) -> None:
-        spans, lasts = grids.distinct_spans(self._empty.rows), []
-        for keys in self._keys(np.arange(len(self.steps))):
-            spans = pd.concat([spans, grids.distinct_spans(keys)]).drop_duplicates()
-            lasts.append(keys.groupby("video", as_index=False).max())
-        self._spacing = length, hop = grids.find_window(self._empty, spans, step)
-        videos = self._videos.tolist()
-        for table in durations:
-            rename_videos([table], videos, named_by_file=False)
-        whole = [
-            last.assign(
-                video=self._videos[last["video"]],
-                end=np.maximum(last["end"], last["start"] + length),
-            )
-            for last in lasts
-        ]
-        ends = grids.last_ends(videos, self._empty.rows, *whole, *(t.rows for t in durations))
-        self._ends = pd.DataFrame({"video": videos, "start": 0.0, "end": ends.to_numpy()})
-        steps = grids.steps_to_cover(ends.to_numpy(), length, hop)
-        check_size(steps.max(), self.width)
-        self.steps = steps.astype(np.int64)
-
 
 def _head(file: Path, stage: dict[str, Any]) -> Part:
     """A stage's first row, which stands for it in the checks that files make one table."""
     rows, values = _store.load(file, np.arange(int(any(stage["counts"]))))
-    return Part(
-        Path(stage["path"]),
-        stage["kind"],
-        rows.drop(columns="place"),
-        list(map(sys.intern, stage["concepts"])),
-        values,
-        stage["file_video"],
-        other_names=stage["other_names"],
-        headings=list(map(sys.intern, stage["headings"])),
-    )
-
-
-def _has_cells(part: Part) -> bool:
-    return isinstance(part.values, tuple)
+    rows, concepts = rows.drop(columns="place"), list(map(sys.intern, stage["concepts"]))
+    notes = stage["notes"] | {"headings": list(map(sys.intern, stage["notes"]["headings"]))}
+    return Part(Path(stage["path"]), stage["kind"], rows, concepts, values, **notes)
 
 
 def _empty(heads: Sequence[Part], concepts: list[str], is_long: bool) -> Part:
@@ -229,4 +212,4 @@ def _empty(heads: Sequence[Part], concepts: list[str], is_long: bool) -> Part:
     dtype = np.result_type(*{head.cells()[2].dtype for head in heads})
     none = np.empty(0, np.intp)
     values = (none, none, np.empty(0, dtype)) if is_long else np.empty((0, len(concepts)), dtype)
-    return Part(first.path, first.kind, first.rows.iloc[:0], concepts, values)
+    return Part(first.path, first.kind, first.rows.iloc[:0], concepts, values, window=first.window)

@@ -13,18 +13,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from cdmcf import io
 from cdmcf._core.errors import warn
 from cdmcf._core.locking import LOCK, companion, locked
 from cdmcf._core.output import DRAFT, check_parent, filling, uninterrupted
 from cdmcf._core.paths import PathLike
 from cdmcf.archive import _store
 from cdmcf.data.frames import index_of
-from cdmcf.io._sinks import opened
-from cdmcf.io._write import score_format, write_parquet, write_scores
+from cdmcf.io import opened, score_format, write_pieces, write_scores
 from cdmcf.io.parts import table_of
 
 TEXT = ("csv", "tsv")
-STREAMED = (*TEXT, "parquet")
+STREAMED = (*TEXT, *io.STREAMED)
+BY_RECORDING = ("sed_scores_eval", "birdnet", "birdnet-raven")  # in a folder, and not in parts
 MOST_HELD_BYTES = 4 << 30  # for the formats that need every row at once
 WORK = ".cdmcf-work"
 # The names of all that is written there. The last is what a killed `replacing` leaves.
@@ -40,17 +41,18 @@ class Destination:
     path: str
     format: str
     in_parts: bool
+    min_score: float | None
 
     @classmethod
-    def checked(cls, output: PathLike, format: str | None) -> Self:
+    def checked(cls, output: PathLike, format: str | None, min_score: float | None = None) -> Self:
         """Refuse, before any work, what could not be written after it."""
-        path, name = os.fspath(output), score_format(output, format)
+        path, name = os.fspath(output), score_format(output, format, min_score)
         target = Path(path)
         is_folder = path != "-" and (target.is_dir() or path.endswith(("/", os.sep)))
         check_parent(target)
         if is_folder and name == "trec":
             raise ValueError(f"{path} is a folder; name a file to write")
-        destination = cls(path, name, is_folder and name != "sed_scores_eval")
+        destination = cls(path, name, is_folder and name not in BY_RECORDING, min_score)
         destination._check_empty()
         return destination
 
@@ -94,9 +96,9 @@ class Destination:
             with _kept(companion(Path(self.path).resolve(), WORK), key, lasting, shared) as work:
                 yield work
 
-    def assemble(self, parts: Sequence[Path], concepts: list[str]) -> None:
-        """Make the output of the finished parts."""
-        tables = (_load_part(part, concepts) for part in parts)
+    def assemble(self, parts: Sequence[Path], like: pd.DataFrame) -> None:
+        """Make the output of the finished parts, which have the columns and attrs of `like`."""
+        tables = (_load_part(part, like) for part in parts)
         if self.in_parts:
             digits = max(5, len(str(len(parts))))
             with uninterrupted(), filling(self.path) as draft:
@@ -111,11 +113,8 @@ class Destination:
                             header += text.readline()
                         sink.write(header if part == parts[0] else b"")
                         shutil.copyfileobj(text, sink, 1 << 20)
-        elif self.format == "parquet":
-            with opened(self.path) as sink:
-                write_parquet(tables, sink)
         else:
-            write_scores(pd.concat(tables), self.path, format=self.format)
+            write_pieces(tables, self.path, self.format, self.min_score)
 
 
 @contextmanager
@@ -152,9 +151,11 @@ def save_part(table: pd.DataFrame, path: Path) -> None:
         _store.save(path, table.index.to_frame(index=False), table.to_numpy())
 
 
-def _load_part(path: Path, concepts: list[str]) -> pd.DataFrame:
+def _load_part(path: Path, like: pd.DataFrame) -> pd.DataFrame:
     rows, values = _store.load(path)
-    return table_of(np.asarray(values), index_of(rows), concepts)
+    table = table_of(np.asarray(values), index_of(rows), like.columns.tolist())
+    table.attrs = {key: value for key, value in like.attrs.items() if key != "sparse"}
+    return table
 
 
 def _our_files(work: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from cdmcf._core.output import replacing
 from cdmcf.archive import _store
 from cdmcf.data.timelines import time_order
 from cdmcf.io.options import Options
-from cdmcf.io.parts import Part, all_videos, gather, join_steps, times_of
+from cdmcf.io.parts import Part, all_videos, gather, join_steps, notes, times_of
 from cdmcf.io.sources import InputFile, each_part
 
 MOST_FILES = 512  # in one task, so that many small files are shared among workers too
@@ -96,14 +96,13 @@ def _save(parts: list[Part], path: Path) -> dict[str, Any]:
     _store.save(path, rows if order is None else rows.iloc[order], values)
     return {
         "file": path.name,
-        "path": str(first.path) + ", ..." * (parts[0].path != parts[-1].path),
+        "path": str(first.path)
+        if parts[0].path == parts[-1].path
+        else str(first.path).removesuffix(", ...") + ", ...",
         "kind": first.kind,
-        "is_long": is_long,
-        "listed": len(values[0]) if isinstance(values, tuple) else values.size,
+        "least": min(part.least for part in parts),
         "concepts": concepts,
         "videos": videos.tolist(),
         "counts": np.bincount(codes, minlength=len(videos)).tolist(),
-        "file_video": parts[0].file_video if all(part.file_video for part in parts) else None,
-        "other_names": {other: name for p in parts for other, name in p.other_names.items()},
-        "headings": list(dict.fromkeys(heading for part in parts for heading in part.headings)),
+        "notes": notes(parts),
     }

@@ -46,6 +46,14 @@ def run(args: argparse.Namespace) -> None:
     protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
     scores = options.read_scores(args, args.scores)
+    if scores.empty:  # an export that lists nothing
+        none = (
+            scores.reset_index()
+            .iloc[:0]
+            .reindex(columns=["video", "concept", "start", "end", "score"])
+        )
+        io.write_events(none, args.output, format=args.format)
+        return
     if model is None:
         least, most = scores.min().min(), scores.max().max()
         if args.threshold is None and (least < -1 or most > 2):

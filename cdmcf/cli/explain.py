@@ -25,12 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from cdmcf.io.names import find_video
+
     check_number("--top", args.top, 1, math.inf, whole=True)
     scores = options.read_scores(args, args.scores)
     videos = scores.index.unique("video")
     if args.video is None and len(videos) != 1:
         raise ValueError(f"there are {counted(len(videos), 'video')}; choose one with --video")
-    video = videos[0] if args.video is None else _video_named(args.video, videos.tolist())
+    video = videos[0] if args.video is None else find_video(args.video, videos.tolist())
     estimator = methods.fitted_estimator(args, scores)
     with blaming(args.scores):
         found = cdmcf.explain(estimator, scores, (video, _seconds(args.at)), args.concept)
@@ -48,16 +50,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {signed(rest['change'].sum())}  {counted(len(rest), 'smaller part')}")
 
 
-def _video_named(name: str, videos: list[str]) -> str:
-    """`name`, or the only recording that has it in a longer path."""
-    from cdmcf.io._escape import recording_name
-    from cdmcf.io.names import may_be_same
-
-    alike = [video for video in videos if recording_name(video) == recording_name(name)]
-    return alike[0] if len(alike) == 1 and may_be_same(alike[0], name) else name
-
-
 def _seconds(at: str) -> float | str:
-    from cdmcf.io._sheet import CLOCK, clock_seconds
+    from cdmcf.io import CLOCK, clock_seconds
 
     return clock_seconds(at) if re.fullmatch(CLOCK, at) else at

@@ -11,11 +11,20 @@ from cdmcf._core.paths import Paths, protect_inputs
 if TYPE_CHECKING:
     import pandas as pd
 
-SCORE_FORMATS = ("csv", "tsv", "parquet", "npz", "sed_scores_eval", "trec")
+SCORE_FORMATS = (
+    "csv",
+    "tsv",
+    "parquet",
+    "npz",
+    "sed_scores_eval",
+    "trec",
+    "birdnet",
+    "birdnet-raven",
+)
 EVENT_FORMATS = ("csv", "desed", "raven", "audacity", "webvtt")
 
 _COLUMNS = {
-    "video": "the video or recording",
+    "video": "the video or recording; repeat it for several, such as site and file",
     "step": "the step, frame or shot",
     "start": "the start, in seconds",
     "end": "the end, in seconds",
@@ -29,8 +38,17 @@ _COLUMNS = {
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that say how to read tables."""
     group = parser.add_argument_group("reading files (known formats need none of these)")
+    for content in ("score", "label"):
+        group.add_argument(
+            f"--{content}-format",
+            metavar="NAME",
+            help=f"read the {content}s as this format, such as birdnet, raven, long or wide",
+        )
     for role, meaning in _COLUMNS.items():
-        group.add_argument(f"--{role}-column", metavar="NAME", help=f"column with {meaning}")
+        action = "append" if role == "video" else "store"
+        group.add_argument(
+            f"--{role}-column", metavar="NAME", action=action, help=f"column with {meaning}"
+        )
     group.add_argument(
         "--ignore-column",
         metavar="NAME",
@@ -38,6 +56,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="column to leave out; may be repeated",
     )
+    group.add_argument("--concept-name", metavar="NAME", help="the concept of rows that name none")
     group.add_argument(
         "--list-separator", metavar="TEXT", help="what stands between the names in a list"
     )
@@ -52,8 +71,8 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--sparse",
-        action="store_true",
-        help="the detector saved only scores above a cut: what has no row scored 0",
+        action=argparse.BooleanOptionalAction,
+        help="whether what has no row scored 0, or was not observed",
     )
 
 
@@ -69,7 +88,7 @@ def read_scores(args: argparse.Namespace, paths: Paths) -> pd.DataFrame:
     """Read scores as the options say."""
     from cdmcf import io
 
-    return io.read_scores(paths, **reading(args))
+    return io.read_scores(paths, format=args.score_format, **reading(args))
 
 
 def read_labels(
@@ -82,7 +101,9 @@ def read_labels(
     """Read labels as the options say, on the rows of `like` if it is given."""
     from cdmcf import io
 
-    return io.read_labels(paths, like=like, named_like=named_like, **reading(args))
+    return io.read_labels(
+        paths, like=like, named_like=named_like, format=args.label_format, **reading(args)
+    )
 
 
 def read_pair(
@@ -91,11 +112,12 @@ def read_pair(
     """Read scores and labels on the same rows, as the options say."""
     from cdmcf import io
 
-    return io.read_pair(score_paths, label_paths, **reading(args))
+    formats = {"score_format": args.score_format, "label_format": args.label_format}
+    return io.read_pair(score_paths, label_paths, **formats, **reading(args))
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:
-    """The options of `read_scores`."""
+    """The options that all readers share."""
     protect_inputs(getattr(args, "output", None), args.durations)
     named = {role: getattr(args, f"{role}_column") for role in _COLUMNS}
     return {
@@ -104,5 +126,6 @@ def reading(args: argparse.Namespace) -> dict[str, Any]:
         "list_separator": args.list_separator,
         "step": args.step,
         "durations": args.durations,
+        "concept_name": args.concept_name,
         "sparse": args.sparse,
     }

@@ -25,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     methods.add_model_options(parser)
     options.add_output_options(parser, options.SCORE_FORMATS)
     parser.add_argument(
+        "--min-score", type=float, metavar="P", help="the least that BirdNET's formats list (0.1)"
+    )
+    parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the same files"
     )
     options.add_reading_options(parser)
@@ -63,6 +66,8 @@ def run(args: argparse.Namespace) -> None:
             args.output,
             model,
             format=args.format,
+            min_score=args.min_score,
             executor=executor,
+            score_format=args.score_format,
             **options.reading(args),
         )

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf.io._sinks import opened
+    from cdmcf.io import opened
     from cdmcf.search import Index, _results
 
     protect_inputs(args.output, args.index)

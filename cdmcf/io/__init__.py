@@ -1,18 +1,31 @@
-"""Read the files that detectors and annotators make, and write scores and events."""
+"""Read the files that detectors and annotators make, and write scores and events.
+
+A file is opened as a `Sheet`, one of `formats` gives its columns their roles, and it becomes a
+`Part`. Parts are joined, or laid on a grid, as one table. Those who read in pieces do the same
+through `sources`, `parts` and `grids`.
+"""
 
 from cdmcf.io._read import read_events, read_labels, read_pair, read_scores
+from cdmcf.io._sheet import CLOCK, clock_seconds
+from cdmcf.io._sinks import opened
 from cdmcf.io._trec import read_qrels, read_run
-from cdmcf.io._write import write_scores, write_table
+from cdmcf.io._write import STREAMED, score_format, write_pieces, write_scores, write_table
 from cdmcf.io._write_events import write_events
 
 __all__ = [
+    "CLOCK",
+    "STREAMED",
+    "clock_seconds",
+    "opened",
     "read_events",
     "read_labels",
     "read_pair",
     "read_qrels",
     "read_run",
     "read_scores",
+    "score_format",
     "write_events",
+    "write_pieces",
     "write_scores",
     "write_table",
 ]

@@ -1,7 +1,7 @@
 """The video, and the step or the times, of each row of a table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,26 +10,26 @@ from numpy.typing import NDArray
 
 from cdmcf._core.errors import warn
 from cdmcf.data.timelines import TIME_DIGITS
+from cdmcf.io._columns import Columns
 from cdmcf.io._escape import unescape_word
 from cdmcf.io._headings import KEY_CURE, TIME_LIKE, plain
+from cdmcf.io._hops import Hops
 from cdmcf.io._sheet import NUMBER, Sheet
-from cdmcf.io._spacing import Spacing
 
 _IMAGE = r"\.(jpe?g|png|bmp|tiff?|webp)"
+_SURE_HOPS = 3
 _NUMBERED = re.compile(rf"\d({_IMAGE})?$", re.I)
 
 
 def read_keys(
-    sheet: Sheet,
-    roles: Mapping[str, int],
-    name: str,
-    step: float | None,
-    spacing: Spacing,
-    may_lack_times: bool,
+    columns: Columns, names: Sequence[str], hops: Hops, may_lack_times: bool
 ) -> tuple[pd.DataFrame, bool]:
-    """Return the keys of each row, and whether the video is `name` for want of a column."""
+    """Return the keys of each row, and whether its video is its file's name for want of another."""
+    sheet, roles = columns.sheet, columns.roles
     videos: Any = None
-    times = {role: sheet.seconds(roles[role]) for role in ("start", "end") if role in roles}
+    times: dict[str, NDArray[np.float64]] = {
+        role: sheet.seconds(roles[role]) for role in ("start", "end") if role in roles
+    }
     if "video" in roles:
         videos = sheet.texts(roles["video"])
         if (blank := videos == "").any():
@@ -45,16 +45,17 @@ def read_keys(
         videos, steps = _steps(sheet, roles["step"], videos)
         keys = {"step": steps}
     elif times:
-        owners = name if videos is None else videos
-        keys = _times(sheet, roles, times, owners, step, spacing, may_lack_times)
+        keys = _times(
+            columns, times, sheet.owners if videos is None else videos, hops, may_lack_times
+        )
     elif videos is None:
         raise ValueError(f"{sheet.path} has no video, step or time; {KEY_CURE}")
     else:
         _check_whole_videos(sheet, roles, videos)
         keys = {"step": np.zeros(len(videos), np.int64)}
     named = videos is None
-    videos = np.full(len(sheet.lines), name, dtype=object) if named else videos
-    return in_seconds(pd.DataFrame({"video": videos, **keys}), step), named
+    videos = pd.Index(list(names), dtype="str").take(sheet.owners) if named else videos
+    return in_seconds(pd.DataFrame({"video": videos, **keys}), columns.options.step), named
 
 
 def in_seconds(rows: pd.DataFrame, step: float | None) -> pd.DataFrame:
@@ -96,10 +97,10 @@ def _split_ids(ids: Any) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
 
 def _steps(sheet: Sheet, column: int, videos: Any) -> tuple[Any, NDArray[Any]]:
     """Return the videos (which shot ids may give) and the steps."""
-    if not sheet.headless and (integers := sheet.integers(column)) is not None:
+    if sheet.separator != " " and (integers := sheet.integers(column)) is not None:
         return videos, integers
     codes, texts = sheet.coded(column)
-    if sheet.headless:  # a run or qrels, which may also rank whole videos
+    if sheet.separator == " ":  # a run or qrels, which may also rank whole videos
         shots = np.array([unescape_word(text) for text in texts], dtype=object)[codes]
         videos, numbers = _split_ids(shots)
         return (shots, np.zeros(len(shots), int)) if np.isnan(numbers).any() else (videos, shots)
@@ -126,30 +127,48 @@ def _steps(sheet: Sheet, column: int, videos: Any) -> tuple[Any, NDArray[Any]]:
     return videos, steps
 
 
+def _length_of_rows(columns: Columns, videos: Any, times: NDArray[np.float64], hops: Hops) -> float:
+    """Return how long the rows are, where each has only a start or only an end."""
+    sheet, roles, step = columns.sheet, columns.roles, columns.options.step
+    if step or columns.window:
+        length = step or columns.window or 0
+    else:
+        # The rows of a sparse export are neighbours only by chance.
+        is_sparse = columns.options.sparse or columns.format.missing == "zero"
+        hops.add(sheet, videos, times, sure=_SURE_HOPS if is_sparse else 1)
+        length = hops.usual()
+    if columns.content == "label" and "concept" in roles and "label" not in roles:
+        rises = pd.Series(times).groupby(np.asarray(videos)).diff().abs()
+        is_step = abs(rises[rises > 0] - length) <= length / 20
+        if not columns.window and is_step.mean() < 0.5:
+            columns.refuse(
+                "gives its labels one time each, at no steady spacing; name their ends with "
+                "--end-column, or for instants, give one column as --start-column and --end-column"
+            )
+    return length
+
+
 def _times(
-    sheet: Sheet,
-    roles: Mapping[str, int],
+    columns: Columns,
     times: dict[str, NDArray[np.float64]],
     videos: Any,
-    step: float | None,
-    spacing: Spacing,
+    hops: Hops,
     may_lack_times: bool,
 ) -> dict[str, NDArray[np.float64]]:
+    sheet, roles = columns.sheet, columns.roles
     if "duration" in roles and "start" in times:
         times["end"] = (times["start"] + sheet.seconds(roles["duration"])).round(TIME_DIGITS)
     if len(times) == 1:
         ((role, given),) = times.items()
-        if not step:
-            spacing.add(sheet, videos, given)
-            step = spacing.usual()
+        step = _length_of_rows(columns, videos, given, hops)
         start = given if role == "start" else (given - step).round(TIME_DIGITS)
         times = {"start": start, "end": (start + step).round(TIME_DIGITS), role: given}
     start, end = times["start"], times["end"]
     end_column = next(
         roles[role] for role in ("end", "duration", "start", "row_id") if role in roles
     )
-    if "offset" in roles:
-        offset = sheet.seconds(roles["offset"])
+    if "file offset" in roles:
+        offset = sheet.seconds(roles["file offset"])
         start, end = offset, (offset + end - start).round(TIME_DIGITS)
     # A row with no times at all says that a recording has no events.
     excused = (

@@ -1,43 +1,92 @@
-"""Readers of scores and labels."""
+"""Readers of scores, labels and events."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdmcf._core.errors import report_unmatched, some_of, suggest, warn
-from cdmcf._core.paths import Paths
+from cdmcf._core.errors import report_unmatched, some_of, warn
+from cdmcf._core.paths import PathLike, Paths
+from cdmcf.data.frames import index_of
 from cdmcf.data.joining import match_labels
-from cdmcf.io._headings import plain
 from cdmcf.io._intervals import lay_intervals
-from cdmcf.io.grids import last_ends, lay_detections, make_grid
+from cdmcf.io.grids import find_grid, lay_detections, regular_grid
 from cdmcf.io.names import rename_concepts, rename_videos, report_near_names
-from cdmcf.io.options import Options
-from cdmcf.io.parts import Part, all_rows, all_videos, gather, join_steps, table_of
-from cdmcf.io.sources import read_parts
+from cdmcf.io.options import Headings, Options
+from cdmcf.io.parts import Part, all_concepts, all_rows, all_videos, gather, join_steps, table_of
+from cdmcf.io.sources import (
+    LABEL_ROLES,
+    check_unlisted,
+    lengths_of,
+    read_parts,
+    report_unused,
+    table_attrs,
+)
 
-LABEL_ROLES = ("concept", "label", "list")
 
+def read_scores(
+    paths: Paths,
+    *,
+    format: str | None = None,
+    columns: Headings | None = None,
+    ignore: Sequence[str] = (),
+    step: float | None = None,
+    sparse: bool | None = None,
+    durations: PathLike | None = None,
+    concept_name: str | None = None,
+    list_separator: str | None = None,
+) -> pd.DataFrame:
+    """Read a detector's scores. Known formats need none of the options.
 
-def read_scores(paths: Paths, **options: Any) -> pd.DataFrame:
-    """Read scores from a file, several files or a folder, in any format that is recognised.
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, or folders of them.
+    format : str, optional
+        The name of the files' format, such as "birdnet", "raven", "long" or "wide". By default
+        each file's header shows it.
+    columns : dict, optional
+        The heading of the column for a role: "video", "step", "start", "end", "concept", "score",
+        "label" or "list". A video may have several, such as ``["site", "filename"]``.
+    ignore : list of str, optional
+        Columns to leave out.
+    step : float, optional
+        The seconds from one step to the next. It turns step numbers into times.
+    sparse : bool, optional
+        True if only scores above a cut have a row, and the others are 0. False if what has no row
+        was not observed. By default the format says which.
+    durations : path, optional
+        A table of each recording's filename and duration.
+    concept_name : str, optional
+        The concept of rows that name none.
+    list_separator : str, optional
+        What stands between the names in a list of labels.
 
-    The table has a column for each concept, and is indexed by video and step, or by video, start
-    and end. Known formats need none of the options:
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each concept, indexed by video and step, or by video, start and end. NaN was
+        not observed.
 
-    - `columns` maps a role to the heading of its column. The roles are "video", "step", "start",
-      "end", "concept", "score", "label" and "list".
-    - `ignore` lists columns to leave out.
-    - `step` is the seconds from one step to the next. It turns step numbers into times.
-    - `sparse=True` says that only scores above a cut have a row, and the others are 0.
-    - `durations` is a table of each recording's filename and duration.
-    - `list_separator` stands between the names in a list of labels.
+    Examples
+    --------
+    >>> import pathlib, cdmcf
+    >>> _ = pathlib.Path("a.BirdNET.results.csv").write_text('''
+    ... Start (s),End (s),Scientific name,Common name,Confidence
+    ... 3.0,6.0,Strix aluco,Tawny Owl,0.9''')
+    >>> cdmcf.read_scores("a.BirdNET.results.csv")
+                     Tawny Owl
+    video start end
+    a     0.0   3.0        0.0
+          3.0   6.0        0.9
     """
-    settings = Options(**options)
-    parts, durations = read_parts(paths, "score", settings)
-    report_unused(settings, parts, LABEL_ROLES)
-    return _scores(parts, durations, settings)
+    options = Options(
+        columns, ignore, step, sparse, durations, concept_name, list_separator, format
+    )
+    parts, lengths = read_parts(paths, "score", options)
+    report_unused(options, parts, LABEL_ROLES)
+    return _scores(parts, lengths, options)
 
 
 def read_labels(
@@ -45,18 +94,49 @@ def read_labels(
     *,
     like: pd.DataFrame | None = None,
     named_like: pd.DataFrame | None = None,
-    **options: Any,
+    format: str | None = None,
+    columns: Headings | None = None,
+    ignore: Sequence[str] = (),
+    step: float | None = None,
+    sparse: bool | None = None,
+    durations: PathLike | None = None,
+    concept_name: str | None = None,
+    list_separator: str | None = None,
 ) -> pd.DataFrame:
-    """Read labels as a table of 1, 0 and -1 (unknown), with the options of `read_scores`.
+    """Read labels: of steps, of intervals, or the verdicts on some checked detections.
 
-    With the scores as `like`, the labels get their rows, and their spelling of each video and
-    concept. A step is positive where a labelled interval overlaps it. Without `like`, intervals
-    need a `step` in seconds. For labels of other videos, `named_like` takes only the spelling of
-    the concepts from the scores.
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, or folders of them.
+    like : pandas.DataFrame, optional
+        Scores, whose rows the labels get, and their spelling of each video and concept. A step is
+        positive where a labelled interval overlaps it. Without `like`, intervals need `step`.
+    named_like : pandas.DataFrame, optional
+        Scores of other videos, from which only the spelling of the concepts is taken.
+    format, columns, ignore, step, sparse, durations, concept_name, list_separator
+        As in `read_scores`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        1, 0, or -1 for unknown, indexed as scores are.
+
+    Examples
+    --------
+    >>> import pathlib, cdmcf
+    >>> _ = pathlib.Path("checked.csv").write_text('''
+    ... Start (s),End (s),Common name,Confidence,File,valid
+    ... 0,3,Tawny Owl,0.9,a.wav,1
+    ... 6,9,Tawny Owl,0.8,a.wav,0''')
+    >>> cdmcf.read_labels("checked.csv", step=3)["Tawny Owl"].tolist()
+    [1, -1, 0]
     """
-    settings = Options(**options)
-    parts, durations = read_parts(paths, "label", settings)
-    report_unused(settings, parts, optional=("score",))
+    options = Options(
+        columns, ignore, step, sparse, durations, concept_name, list_separator, label_format=format
+    )
+    parts, lengths = read_parts(paths, "label", options)
+    report_unused(options, parts, optional=("score",))
     if like is not None:
         if "video" not in like.index.names:
             raise ValueError("`like` must be a table of scores whose index has the level 'video'")
@@ -65,65 +145,135 @@ def read_labels(
         return _labels_like(parts, like)
     if named_like is not None:
         rename_concepts(parts, named_like)
-    report_near_names(parts)
-    if parts[0].kind != "intervals":
+    first, concepts, videos = parts[0], all_concepts(parts), all_videos(parts)
+    report_near_names(first.path, concepts, videos)
+    if first.kind == "steps":
         return _stepwise_labels(parts)
-    if settings.step is None:
+    rows, known = all_rows(parts), lengths_of(lengths, videos)
+    if first.kind == "checks" and first.window:  # they lie on the detector's own windows
+        grid = find_grid(first, [rows], videos, known, step, 0)
+    elif step is not None:
+        grid = regular_grid(first, rows, videos, known, step)
+    else:
         raise ValueError(
-            f"{parts[0].path} lists intervals, which need a grid; give scores with them, or the "
+            f"{first.path} lists intervals, which need a grid; give scores with them, or the "
             "length of a step with --step SECONDS"
         )
-    ends = last_ends(all_videos(parts), all_rows(parts), *_lengths(durations, parts))
-    concepts = {name for part in parts for name in part.concepts}
-    grid = make_grid(ends, settings.step, settings.step, len(concepts))
-    return lay_intervals(parts, pd.MultiIndex.from_frame(grid))
+    return _checked(first, lay_intervals(parts, index_of(grid.keys(len(concepts)))))
 
 
 def read_pair(
-    score_paths: Paths, label_paths: Paths, **options: Any
+    score_paths: Paths,
+    label_paths: Paths,
+    *,
+    score_format: str | None = None,
+    label_format: str | None = None,
+    columns: Headings | None = None,
+    ignore: Sequence[str] = (),
+    step: float | None = None,
+    sparse: bool | None = None,
+    durations: PathLike | None = None,
+    concept_name: str | None = None,
+    list_separator: str | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read scores and labels with the same index, with the options of `read_scores`.
+    """Read scores and their labels. A sparse export gains the labelled steps and recordings.
 
-    A sparse export gains the labelled steps and recordings for which it has no row.
+    Parameters
+    ----------
+    score_paths, label_paths : path or list of paths
+        Files, or folders of them. An export with a column of verdicts may be both.
+    score_format, label_format : str, optional
+        The `format` of each.
+    columns, ignore, step, sparse, durations, concept_name, list_separator
+        As in `read_scores`.
+
+    Returns
+    -------
+    scores, labels : pandas.DataFrame
+        Two tables with the same index.
+
+    Examples
+    --------
+    >>> import pathlib, cdmcf
+    >>> _ = pathlib.Path("checked.csv").write_text('''
+    ... Start (s),End (s),Common name,Confidence,File,valid
+    ... 0,3,Tawny Owl,0.9,a.wav,yes
+    ... 3,6,Tawny Owl,0.7,a.wav,
+    ... 6,9,Tawny Owl,0.8,a.wav,no''')
+    >>> scores, labels = cdmcf.read_pair("checked.csv", "checked.csv")
+    >>> scores["Tawny Owl"].tolist(), labels["Tawny Owl"].tolist()
+    ([0.9, 0.7, 0.8], [1, -1, 0])
     """
-    settings = Options(**options)
-    scored, durations = read_parts(score_paths, "score", settings)
-    labelled, more_durations = read_parts(label_paths, "label", settings)
-    report_unused(settings, scored + labelled, optional=())
-    rename_videos(labelled, all_videos(scored), all(part.file_video for part in scored))
-    scores = _scores(scored, durations + more_durations, settings, labelled)
+    shared = columns, ignore, step, sparse, durations, concept_name, list_separator
+    options = Options(*shared, score_format, label_format, "pair")
+    scored, lengths = read_parts(score_paths, "score", options)
+    labelled, more_lengths = read_parts(label_paths, "label", options)
+    report_unused(options, scored + labelled, optional=())
+    rename_videos(labelled, all_videos(scored), all(part.named_by_file for part in scored))
+    scores = _scores(scored, lengths + more_lengths, options, labelled)
     return scores, _labels_like(labelled, scores)
 
 
-def read_events(paths: Paths, **options: Any) -> pd.DataFrame:
-    """Read intervals as the columns video, concept, start, end and, if the files have one, score.
+def read_events(
+    paths: Paths,
+    *,
+    format: str | None = None,
+    columns: Headings | None = None,
+    ignore: Sequence[str] = (),
+    step: float | None = None,
+    sparse: bool | None = None,
+    durations: PathLike | None = None,
+    concept_name: str | None = None,
+    list_separator: str | None = None,
+) -> pd.DataFrame:
+    """Read intervals as they are listed: events, annotations or detections.
 
-    `video` is categorical, and its categories include the recordings that have no events.
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, or folders of them.
+    format, columns, ignore, step, sparse, durations, concept_name, list_separator
+        As in `read_scores`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns video, concept, start, end and, if the files have one, score. `video` is
+        categorical, and its categories include the recordings that have no events. Where
+        detections were checked, only those that were right are listed.
+
+    Examples
+    --------
+    >>> import pathlib, cdmcf
+    >>> _ = pathlib.Path("a.lab").write_text("0.5 2.5 owl")
+    >>> cdmcf.read_events("a.lab")
+      video concept  start  end
+    0     a     owl    0.5  2.5
     """
-    settings = Options(**options)
-    try:
-        parts, _ = read_parts(paths, "score", settings)
-        is_scored = all(isinstance(part.values, tuple) for part in parts)
-    except ValueError:
-        is_scored = False
-    if not is_scored:
-        parts, _ = read_parts(paths, "label", settings)
-    if not all("start" in part.rows and isinstance(part.values, tuple) for part in parts):
-        raise ValueError(f"{parts[0].path} lists no events: each needs a concept, start and end")
-    rows, concepts, (cell_rows, columns, values) = gather(parts)
-    events = rows.iloc[cell_rows].reset_index(drop=True)
-    events["video"] = pd.Categorical(events["video"], all_videos(parts))
-    events.insert(1, "concept", pd.Index(concepts).take(columns))
-    return events.assign(score=values) if is_scored else events[values > 0].reset_index(drop=True)
+    shared = columns, ignore, step, sparse, durations, concept_name, list_separator
+    options = Options(*shared, label_format=format, job="events")
+    parts, _ = read_parts(paths, "label", options)
+    report_unused(options, parts, optional=())
+    if wrong := [p for p in parts if "start" not in p.rows or (p.kind == "steps" and p.is_wide)]:
+        raise ValueError(f"{wrong[0].path} lists no events: each needs a concept, start and end")
+    rows, concepts, (cell_rows, codes, values) = gather(parts)
+    scored: list[Any] = [part.scores for part in parts if len(part.rows)] or [parts[0].scores]
+    if all(scores is not None for scores in scored):
+        rows = rows.assign(score=np.concatenate(scored))
+    events = rows.iloc[cell_rows].astype({"video": pd.CategoricalDtype(all_videos(parts))})
+    events.insert(1, "concept", pd.Index(concepts, dtype="str").take(codes))
+    # Raven lists a selection once for each view.
+    return events[values > 0].drop_duplicates(ignore_index=True)
 
 
 def _scores(
     parts: list[Part], durations: list[Part], options: Options, labelled: Sequence[Part] = ()
 ) -> pd.DataFrame:
-    report_near_names(parts)
+    videos = all_videos(parts)
+    report_near_names(parts[0].path, all_concepts(parts), videos)
+    least = min(part.least for part in parts)
     if parts[0].kind == "detections":
-        videos = all_videos(parts)
-        known = _lengths(durations, [*parts, *labelled])
+        known = lengths_of(durations, all_videos([*parts, *labelled]))
         if set(videos) & set(all_videos(labelled)):  # or else the ids are wrong, which is an error
             timed = {video for table in known for video in table["video"]}
             rows = all_rows(labelled)
@@ -134,32 +284,15 @@ def _scores(
                     f"({some_of(silent)})"
                 )
                 videos += silent
-        scores = lay_detections(parts, options.step, videos, *known)
+        first = next((part for part in parts if len(part.rows)), parts[0])
+        grid = find_grid(first, [all_rows(parts)], videos, known, options.step, least)
+        scores = lay_detections(parts, grid, *known)
     else:
         scores = join_steps(parts)
-        if isinstance(parts[0].values, tuple):
-            report_unlisted(parts[0], sum(len(part.cells()[0]) for part in parts), scores.size)
-    scores.attrs.update(origin(parts))
+        if not any(part.is_wide for part in parts):
+            check_unlisted(parts[0], sum(len(part.rows) for part in parts), scores.size, least)
+    scores.attrs.update(table_attrs(parts, least))
     return scores
-
-
-def report_unlisted(first: Part, listed: int, cells: int) -> None:
-    """Warn if a long table has rows for so few of its cells that it may be a sparse export."""
-    if (unlisted := 1 - listed / cells) > 0.25:
-        warn(
-            f"{unlisted:.0%} of the cells have no row in {first.path} and count as not "
-            "observed; if only scores above a cut were saved, use --sparse"
-        )
-
-
-def origin(parts: Sequence[Part]) -> dict[Hashable, Any]:
-    """Return what `read_labels(like=)` and a model cannot see in a table of scores itself."""
-    found: dict[Hashable, Any] = {
-        "other_names": {other: name for part in parts for other, name in part.other_names.items()},
-        "named_by_file": all(part.file_video for part in parts),
-        "sparse": parts[0].kind == "detections",
-    }
-    return {key: value for key, value in found.items() if value}
 
 
 def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
@@ -169,11 +302,11 @@ def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
             "give labels with steps or times"
         )
     rename_concepts(parts, like)
-    report_near_names(parts)
-    if parts[0].kind == "intervals":
-        labels = lay_intervals(parts, like.index)
-    else:
+    report_near_names(parts[0].path, all_concepts(parts), all_videos(parts))
+    if parts[0].kind == "steps":
         labels = match_labels(like, _stepwise_labels(parts))
+    else:
+        labels = _checked(parts[0], lay_intervals(parts, like.index))
     report_unmatched(labels.columns.tolist(), [str(name) for name in like])
     return labels
 
@@ -181,31 +314,14 @@ def _labels_like(parts: list[Part], like: pd.DataFrame) -> pd.DataFrame:
 def _stepwise_labels(parts: list[Part]) -> pd.DataFrame:
     table = join_steps(parts)
     values = np.nan_to_num(table.to_numpy(), nan=-1).astype(np.int8)
-    if (values < 0).any() and not (values == 0).any():
+    return _checked(parts[0], table_of(values, table.index, table.columns.tolist()))
+
+
+def _checked(first: Part, labels: pd.DataFrame) -> pd.DataFrame:
+    values = labels.to_numpy()
+    if first.kind != "intervals" and (values < 0).any() and not (values == 0).any():
         warn(
-            f"{parts[0].path} has no negative label: -1 and empty cells mean unknown, so write 0 "
+            f"{first.path} has no negative label: -1 and empty cells mean unknown, so write 0 "
             "where a concept is absent"
         )
-    return table_of(values, table.index, table.columns.tolist())
-
-
-def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[str]) -> None:
-    """Warn of named columns that no file has. The `optional` roles may be for other files."""
-    if optional == LABEL_ROLES and isinstance(parts[0].values, tuple):
-        optional = ("label", "list")  # these scores name their concepts in some other column
-    headings = {plain(heading) for part in parts for heading in part.headings}
-    named = [name for role, name in options.columns.items() if role not in optional]
-    if unused := [name for name in named if plain(name) not in headings]:
-        warn(f"{parts[0].path} has no column {some_of(unused)}")
-    # A column to ignore may be in other files too, so only a near miss is reported.
-    kept = headings - {plain(name) for name in options.ignore}
-    lacking = (name for name in options.ignore if plain(name) not in headings)
-    if mistyped := [name for name in lacking if suggest(name, kept)]:
-        warn(f"{parts[0].path} has no column {some_of(mistyped, kept)} to ignore")
-
-
-def _lengths(durations: list[Part], parts: Sequence[Part]) -> list[pd.DataFrame]:
-    """Return the rows of the tables of durations, under the ids that `parts` use."""
-    for table in durations:
-        rename_videos([table], all_videos(parts), named_by_file=False)
-    return [table.rows for table in durations]
+    return labels

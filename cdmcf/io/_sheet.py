@@ -1,8 +1,8 @@
 """A table as it stands in a file, whose cells can be taken as text or as numbers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cdmcf.io._escape import unescape_cell
+from cdmcf.io._headings import plain
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None", "<NA>"]
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
@@ -23,29 +24,82 @@ CLOCK = r"(\d+:)?\d+:[0-5]\d([.,]\d+)?"
 class Sheet:
     """Columns under their headings. Errors name the file, the line and the column."""
 
-    path: Path
+    paths: list[Path]  # several small files may be one sheet
     headings: list[str]
     columns: list[pa.ChunkedArray]
     lines: NDArray[np.intp]  # where each row is in the file
     separator: str | None = None  # None if the file is not text
-    headless: bool = False
+    format: str | None = None  # of a table with no header, whose first line showed it
     is_slice: bool = False  # earlier rows of the file are in another sheet
+    owners: NDArray[np.intp] = field(default_factory=lambda: np.arange(0))  # each row's file
+    widths: NDArray[np.intp] | None = None  # each row's number of fields, if some lack the last
+    repeats_header: bool = False
+    attrs: dict[str, Any] = field(default_factory=dict)  # those of the DataFrame that was saved
     _decimal_marks: set[str] = field(default_factory=set, init=False)
     _encodings: dict[int, pa.DictionaryArray] = field(default_factory=dict, init=False)
+    _shares: dict[tuple[int, str], float] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if len(self.owners) != len(self.lines):
+            self.owners = np.zeros(len(self.lines), np.intp)
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+    def with_column(self, heading: str, cells: Any) -> Self:
+        column = pa.chunked_array([pa.array(cells, None if len(cells) else pa.string())])
+        return replace(self, headings=[*self.headings, heading], columns=[*self.columns, column])
+
+    def filtered(self, keep: NDArray[np.bool_]) -> Self:
+        columns = [column.filter(keep) for column in self.columns]
+        widths = None if self.widths is None else self.widths[keep]
+        rows = {"lines": self.lines[keep], "owners": self.owners[keep], "widths": widths}
+        return replace(self, columns=columns, **rows)  # type: ignore[arg-type]
+
+    def refuse_short_rows(self, column: int) -> None:
+        """Refuse a row that ends before this column, as the last of a file that was cut does."""
+        if self.widths is not None and len(short := np.flatnonzero(self.widths <= column)):
+            raise ValueError(
+                f"{self.path}, line {self.lines[short[0]]}: {self.widths[short[0]]} fields where "
+                f"{len(self.headings)} are expected; correct or remove it"
+            )
+
+    def has_line_breaks(self) -> bool:
+        texts = (cells for column, cells in enumerate(self.columns) if self.is_text(column))
+        return any(pc.any(pc.match_substring(cells, "\n")).as_py() for cells in texts)
+
+    def is_text(self, column: int) -> bool:
+        return not _is_numeric(self.columns[column])
+
+    def is_empty(self, column: int) -> bool:
+        if not self.is_text(column):
+            return bool(self.empty_cells(column).all())
+        return not len(self._filled(column))
+
+    def empty_cells(self, column: int) -> NDArray[np.bool_]:
+        if not self.is_text(column):
+            return np.asarray(pc.is_null(self.columns[column], nan_is_null=True))
+        return np.asarray(
+            pc.is_in(pc.utf8_trim_whitespace(self._as_text(column)), pa.array(MISSING))
+        )
 
     def fail(self, wrong: Any, column: int, problem: str) -> NoReturn:
         """Raise an error about the first row for which `wrong` is true."""
         row = int(np.argmax(np.asarray(wrong)))
         cell = self.columns[column][row].as_py()
         shown = "an empty cell" if cell in (None, "") else repr(cell)[:60]
-        place = f"{'line' if self.separator else 'row'} {self.lines[row]}"
+        place = f"{'line' if self.separator is not None else 'row'} {self.lines[row]}"
         raise ValueError(
             f"{self.path}, {place}, column {self.headings[column]!r}: {shown} {problem}"
         )
 
-    def coded(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
+    def coded(self, column: int, blank_missing: bool = False) -> tuple[NDArray[np.intp], list[str]]:
         """Return a code for each cell and the text of each code, without stray spaces."""
         codes, texts = self.distinct(column)
+        if blank_missing:
+            merged = pc.if_else(pc.is_in(texts, pa.array(MISSING)), "", texts).dictionary_encode()
+            codes, texts = merged.indices.to_numpy().astype(np.intp)[codes], merged.dictionary
         return codes, texts.to_pylist()
 
     def distinct(self, column: int) -> tuple[NDArray[np.intp], pa.Array]:
@@ -85,8 +139,10 @@ class Sheet:
 
     def share_matching(self, column: int, pattern: str) -> float:
         """Return the share of the distinct cells, empty ones aside, that match a pattern."""
-        matches = pc.match_substring_regex(self._filled(column), f"(?i)^({pattern})$")
-        return pc.mean(matches).as_py() if len(matches) else 1.0
+        if (column, pattern) not in self._shares:
+            matches = pc.match_substring_regex(self._filled(column), f"(?i)^({pattern})$")
+            self._shares[column, pattern] = pc.mean(matches).as_py() if len(matches) else 1.0
+        return self._shares[column, pattern]
 
     def all_match(self, column: int, pattern: str) -> bool:
         """Say whether every cell that is not empty matches a pattern."""
@@ -104,7 +160,8 @@ class Sheet:
     def seconds(self, column: int) -> NDArray[np.float64]:
         """Return times, given as seconds or as h:mm:ss, in seconds."""
         if _is_numeric(self.columns[column]) or not self.all_match(column, CLOCK):
-            return self.numbers(column).astype(float)
+            in_ms = plain(self.headings[column]).endswith("_ms")
+            return self.numbers(column).astype(float) / (1000 if in_ms else 1)
         codes, texts = self.coded(column)
         return np.array([np.nan if t in MISSING else clock_seconds(t) for t in texts])[codes]
 
@@ -130,13 +187,13 @@ class Sheet:
     def _unescaped(self, column: int, texts: pa.Array, places: NDArray[np.intp]) -> pa.Array:
         """Clean up `texts`, among which each cell of the column has its place."""
         texts = pc.utf8_trim_whitespace(texts)
-        if self.separator in (None, " "):  # only delimited text has quotes and apostrophes
+        if self.separator in (None, " ", ""):  # only delimited text has quotes and apostrophes
             return texts
         if pc.any(broken := pc.match_substring(texts, "\n")).as_py():
             run_on = pc.and_(broken, pc.match_substring(texts, self.separator))
             if pc.any(run_on).as_py():
                 self.fail(run_on.take(places), column, "runs over several lines; close its quote")
-        if self.headless or not pc.any(pc.starts_with(texts, "'")).as_py():
+        if self.format or not pc.any(pc.starts_with(texts, "'")).as_py():
             return texts
         return pa.array([unescape_cell(text) for text in texts.to_pylist()], texts.type)
 

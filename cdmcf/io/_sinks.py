@@ -35,9 +35,10 @@ class Output:
     write: Writer
     endings: tuple[str, ...]  # of the paths that choose this format
     each: str | None = None  # for a format with one recording a file, the ending of each
+    combines: bool = False  # it has several in one file too, unless the path is a folder
 
     def save(self, frame: pd.DataFrame, videos: Any, path: PathLike) -> None:
-        if self.each:
+        if self.each and (not self.combines or _is_folder(path)):
             _write_each(self.write, frame, pd.Categorical(videos), path, self.each)
         else:
             with opened(path) as sink:
@@ -60,13 +61,17 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
             yield sink
 
 
+def _is_folder(path: PathLike) -> bool:
+    return os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep))
+
+
 def _write_each(
     write: Writer, frame: pd.DataFrame, videos: pd.Categorical, path: PathLike, suffix: str
 ) -> None:
     """Write a format that holds one recording a file: to `path`, or into it as a folder."""
     folder = Path(path)
     names = [str(video) for video in videos.categories]
-    if len(names) <= 1 and not folder.is_dir() and not os.fspath(path).endswith(("/", os.sep)):
+    if len(names) <= 1 and not _is_folder(path):
         with opened(path) as sink:
             write(frame, sink)
         return

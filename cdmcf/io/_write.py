@@ -1,5 +1,6 @@
 """Writers of scores and other tables."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -11,9 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cdmcf._core.errors import check_number
 from cdmcf._core.paths import PathLike
 from cdmcf.data.frames import by_column, shot_ids
+from cdmcf.data.timelines import TIME_DIGITS
+from cdmcf.io import _write_detections
 from cdmcf.io._escape import escape_heading, escape_word
+from cdmcf.io._open import ATTRS_KEY
 from cdmcf.io._sinks import (
     Output,
     arrow_column,
@@ -23,14 +28,45 @@ from cdmcf.io._sinks import (
     write_frame,
 )
 
+MIN_SCORE = 0.1
+_SAVED_ATTRS = ("sparse", "species_names")
 
-def write_scores(table: pd.DataFrame, path: PathLike, *, format: str | None = None) -> None:
-    """Write a table of scores, whole or not at all. The path `-` is standard output.
 
-    `format` is "csv", "tsv", "parquet", "npz", "trec" or "sed_scores_eval" (a folder, if there
-    are several videos). By default it comes from the suffix of `path`.
+def write_scores(
+    table: pd.DataFrame,
+    path: PathLike,
+    *,
+    format: str | None = None,
+    min_score: float | None = None,
+) -> None:
+    """Write a table of scores, whole or not at all.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A column for each concept, indexed by video and step, or by video, start and end.
+    path : path
+        A file, or ``-`` for standard output. "sed_scores_eval" and "birdnet-raven" hold one
+        recording a file, and for several videos write a folder. So does "birdnet", given one.
+    format : str, optional
+        "csv", "tsv", "parquet", "npz", "trec", "sed_scores_eval", "birdnet" or "birdnet-raven". By
+        default, that of the suffix.
+    min_score : float, default 0.1
+        BirdNET's two forms list only the scores that reach this.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import pathlib, pandas as pd, cdmcf
+    >>> rows = pd.DataFrame({"video": "a.wav", "start": [0, 3], "end": [3, 6], "Owl": [0.01, 0.9]})
+    >>> cdmcf.write_scores(rows.set_index(["video", "start", "end"]), "a.csv", format="birdnet")
+    >>> print(pathlib.Path("a.csv").read_text())
+    Start (s),End (s),Scientific name,Common name,Confidence,File
+    3.0,6.0,,Owl,0.9,a.wav
     """
-    chosen = FORMATS[score_format(path, format)]
     for keys in (["video", "step"], ["video", "start", "end"]):
         if set(table.index.names) == set(keys):
             break
@@ -38,13 +74,51 @@ def write_scores(table: pd.DataFrame, path: PathLike, *, format: str | None = No
         raise ValueError("index the table by video and step, or by video, start and end")
     if list(table.index.names) != keys:
         table = table.reorder_levels(keys)
-    chosen.save(table, table.index.get_level_values("video"), path)
+    write_pieces([table], path, score_format(path, format, min_score), min_score)
+
+
+def write_pieces(
+    tables: Iterable[pd.DataFrame], path: PathLike, format: str, min_score: float | None
+) -> None:
+    """Write tables with the same columns as one. In `STREAMED` formats, one is held at a time."""
+    if format == "parquet":
+        with opened(path) as sink:
+            _write_parquet(tables, sink)
+    elif format in _write_detections.FORMATS:
+        videos, found = dict[str, None](), []
+        for table in tables:
+            videos |= dict.fromkeys(table.index.unique("video"))
+            cut = MIN_SCORE if min_score is None else min_score
+            found.append(_write_detections.list_detections(table, cut))
+        rows = pd.concat(found, ignore_index=True)
+        FORMATS[format].save(rows, pd.Categorical(rows["video"], list(videos)), path)
+    else:
+        first, *others = tables
+        table = pd.concat([first, *others]) if others else first
+        FORMATS[format].save(table, table.index.get_level_values("video"), path)
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write any table for a spreadsheet, as CSV or, for `.tsv`, with tabs.
+    """Write any table for a spreadsheet. Text that looks like a formula gets an apostrophe.
 
-    A named index is written too. Text that looks like a formula gets a leading apostrophe.
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        A named index is written too.
+    path : path
+        A file, or ``-`` for standard output. It is CSV or, for `.tsv`, has tabs.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import pathlib, pandas as pd, cdmcf
+    >>> cdmcf.write_table(pd.DataFrame({"concept": ["=car"], "gain": [0.5]}), "gains.csv")
+    >>> print(pathlib.Path("gains.csv").read_text())
+    concept,gain
+    '=car,0.5
     """
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
@@ -52,9 +126,14 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         write_frame(frame, sink, "\t" if Path(path).suffix.lower() == ".tsv" else ",")
 
 
-def score_format(path: PathLike, name: str | None) -> str:
+def score_format(path: PathLike, name: str | None, min_score: float | None = None) -> str:
     """Return the name of the format in which `write_scores` would write."""
-    return choose_output(FORMATS, path, name)
+    name = choose_output(FORMATS, path, name)
+    if min_score is not None:
+        check_number("min_score", min_score, 0, 1)
+        if name not in _write_detections.FORMATS:
+            raise ValueError(f"{name} holds every score; for --min-score, give --format birdnet")
+    return name
 
 
 def _wide(table: pd.DataFrame, keys: Mapping[str, str]) -> tuple[list[str], list[pa.Array]]:
@@ -74,18 +153,20 @@ def _text(table: pd.DataFrame, sink: BinaryIO, separator: str) -> None:
 
 
 def _parquet(table: pd.DataFrame, sink: BinaryIO) -> None:
-    write_parquet([table], sink)
+    _write_parquet([table], sink)
 
 
-def write_parquet(tables: Iterable[pd.DataFrame], sink: BinaryIO) -> None:
-    """Write tables of scores with the same columns as one file, holding one at a time."""
+def _write_parquet(tables: Iterable[pd.DataFrame], sink: BinaryIO) -> None:
     import pyarrow.parquet
 
     with ExitStack() as stack:
         writer = None
         for table in tables:
             header, columns = _native(table)
-            rows = pa.table(columns, names=header)
+            attrs = {key: table.attrs[key] for key in _SAVED_ATTRS if key in table.attrs}
+            rows = pa.table(
+                columns, header, metadata={ATTRS_KEY: json.dumps(attrs)} if attrs else None
+            )
             # Refined scores hardly repeat, so a dictionary of them only costs time.
             writer = writer or stack.enter_context(
                 pyarrow.parquet.ParquetWriter(sink, rows.schema, use_dictionary=["video"])
@@ -99,6 +180,8 @@ def _npz(table: pd.DataFrame, sink: BinaryIO) -> None:
         level = table.index.get_level_values(name)
         is_number = pd.api.types.is_numeric_dtype(level)
         arrays["groups" if name == "video" else name] = level.to_numpy(None if is_number else str)
+    if table.attrs.get("sparse"):
+        arrays["sparse"] = True
     np.savez(sink, **arrays)
 
 
@@ -107,7 +190,25 @@ def _sed_scores(table: pd.DataFrame, sink: BinaryIO) -> None:
         raise ValueError("sed_scores_eval needs times; give the seconds of a step with --step")
     if not (starts := table.index.get_level_values("start")).is_monotonic_increasing:
         table = table.iloc[starts.argsort()]
-    write_delimited(*_wide(table, {"start": "onset", "end": "offset"}), sink, "\t")
+    write_delimited(*_wide(_end_to_end(table), {"start": "onset", "end": "offset"}), sink, "\t")
+
+
+def _end_to_end(table: pd.DataFrame) -> pd.DataFrame:
+    """Make each window end where the next starts, as sed_scores_eval demands.
+
+    Neighbours share an overlap or a small hole, and a larger hole is a row of the lowest score.
+    """
+    start, end = (table.index.get_level_values(name).to_numpy(float) for name in ("start", "end"))
+    if (start[1:] == end[:-1]).all():
+        return table
+    is_gap = start[1:] - end[:-1] > (end - start)[1:] / 2
+    middles = ((start[1:] + np.minimum(end[:-1], end[1:])) / 2).round(TIME_DIGITS)
+    gaps = np.flatnonzero(is_gap) + 1
+    inner = np.insert(np.where(is_gap, start[1:], middles), gaps - 1, end[gaps - 1])
+    bounds, values = np.r_[start[0], inner, end[-1]], table.to_numpy()
+    values = np.insert(values, gaps, np.nanmin(values, initial=0), axis=0)
+    index = pd.MultiIndex.from_arrays([bounds[:-1], bounds[1:]], names=["start", "end"])
+    return pd.DataFrame(values, index, table.columns)
 
 
 def _trec(table: pd.DataFrame, sink: BinaryIO) -> None:
@@ -130,4 +231,6 @@ FORMATS = {
     "npz": Output(_npz, (".npz",)),
     "sed_scores_eval": Output(_sed_scores, (), each=".tsv"),
     "trec": Output(_trec, (".run", ".trec")),
+    **_write_detections.FORMATS,
 }
+STREAMED = ("parquet", *_write_detections.FORMATS)

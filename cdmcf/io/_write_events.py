@@ -2,7 +2,7 @@
 
 import html
 import re
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,30 @@ _RAVEN_BAND = {"Low Freq (Hz)": "0.0", "High Freq (Hz)": "15000.0"}
 
 
 def write_events(events: pd.DataFrame, path: PathLike, *, format: str | None = None) -> None:
-    """Write events (video, concept, start, end, score). The path `-` is standard output.
+    """Write events, whole or not at all.
 
-    `format` is "csv", "desed", "raven", "audacity" or "webvtt", and by default comes from the
-    suffix of `path`. The last three write a folder if there are several videos. If `video` is
-    categorical, its categories that have no events get an empty file.
+    Parameters
+    ----------
+    events : pandas.DataFrame
+        The columns video, concept, start, end and score. If `video` is categorical, its categories
+        that have no events get an empty file.
+    path : path
+        A file, or ``-`` for standard output. "raven", "audacity" and "webvtt" hold one recording a
+        file, and for several videos write a folder.
+    format : {"csv", "desed", "raven", "audacity", "webvtt"}, optional
+        By default, that of the suffix.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import pathlib, pandas as pd, cdmcf
+    >>> event = {"video": "a", "concept": "owl", "start": 3.0, "end": 6.0, "score": 0.9}
+    >>> cdmcf.write_events(pd.DataFrame([event]), "a.txt")
+    >>> pathlib.Path("a.txt").read_text().split()
+    ['3.000000', '6.000000', 'owl']
     """
     chosen = FORMATS[choose_output(FORMATS, path, format)]
     if missing := [name for name in _EVENT_COLUMNS if name not in events]:
@@ -39,9 +58,9 @@ def _desed(events: pd.DataFrame, sink: BinaryIO) -> None:
     write_frame(pd.DataFrame({"filename": names, **columns}), sink, "\t")
 
 
-def _raven(events: pd.DataFrame, sink: BinaryIO) -> None:
-    events = events.sort_values("start", kind="stable")
-    columns = {
+def raven_columns(events: pd.DataFrame) -> dict[str, Any]:
+    """The columns that every selection table starts with."""
+    return {
         "Selection": np.arange(1, len(events) + 1),
         "View": "Spectrogram 1",
         "Channel": 1,
@@ -49,9 +68,12 @@ def _raven(events: pd.DataFrame, sink: BinaryIO) -> None:
         "Begin Time (s)": [f"{start:.6f}" for start in events["start"]],
         "End Time (s)": [f"{end:.6f}" for end in events["end"]],
         **_RAVEN_BAND,
-        "Annotation": events["concept"],
-        "Score": events["score"],
     }
+
+
+def _raven(events: pd.DataFrame, sink: BinaryIO) -> None:
+    events = events.sort_values("start", kind="stable")
+    columns = raven_columns(events) | {"Annotation": events["concept"], "Score": events["score"]}
     write_frame(pd.DataFrame(columns), sink, "\t")
 
 

@@ -1,134 +1,159 @@
 """Grids of steps, and the detections that are laid on them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cdmcf.data.joining import SAME_TIME
+from cdmcf.data.frames import index_of
 from cdmcf.data.timelines import TIME_DIGITS, ranges
+from cdmcf.io._windows import Windows, distinct_spans, find_windows
 from cdmcf.io.parts import Part, check_size, gather, in_order, table_of
 
-_BIRDNET_WINDOW = 3.0  # seconds; for an export with no row to measure
-_MOST_OVERLAP = 30  # BirdNET's windows of 3 s start at least 0.1 s apart
-
-Spacing = tuple[float, float]  # a window's length and hop, or the first step number and the stride
+# A recording may have more steps than this only if it has a row for one in so many.
+LONGEST_GRID, MOST_STEPS_A_ROW = 2_000_000, 10_000
 
 
-def last_ends(videos: Sequence[str], *spans: pd.DataFrame) -> pd.Series:
-    """Return, for each of `videos`, the latest end in any of the spans."""
-    ends = pd.concat([rows[["video", "end"]] for rows in spans]).groupby("video")["end"].max()
-    return ends.reindex(list(dict.fromkeys(videos))).fillna(0.0)
+@dataclass(frozen=True)
+class Grid:
+    """The steps of a sparse export. Named steps have no `ends`: they are those that have rows."""
+
+    windows: Windows | None  # for times
+    first: int  # for step numbers
+    stride: int
+    ends: pd.Series | None  # each video's last second or step
+    floor: float  # the score of a cell that has no row
+
+    def steps(self) -> NDArray[np.int64]:
+        """How many steps each video has."""
+        assert self.ends is not None
+        ends = self.ends.to_numpy(float)
+        counts = (
+            self.windows.to_cover(ends) if self.windows else (ends - self.first) // self.stride + 1
+        )
+        return np.nan_to_num(counts).clip(max=2.0**62).astype(np.int64)
+
+    def keys(self, concepts: int) -> pd.DataFrame:
+        assert self.ends is not None
+        counts = self.steps()
+        check_size(counts.sum(dtype=float), concepts)
+        places, videos = ranges(np.zeros_like(counts), counts), self.ends.index.repeat(counts)
+        if self.windows is None:
+            return pd.DataFrame({"video": videos, "step": self.first + self.stride * places})
+        start = places * float(self.windows.hop)
+        times = {"start": start, "end": start + self.windows.length}
+        return pd.DataFrame(
+            {"video": videos, **{k: t.round(TIME_DIGITS) for k, t in times.items()}}
+        )
 
 
-def make_grid(ends: pd.Series, length: float, hop: float, concepts: int) -> pd.DataFrame:
-    """Return steps of `length` seconds, `hop` apart, that cover each video from 0 to its end."""
-    counts = steps_to_cover(ends.to_numpy(), length, hop)
-    check_size(counts.sum(), concepts)
-    starts = ranges(np.zeros(len(counts), np.intp), counts.astype(np.intp)) * float(hop)
-    videos = np.repeat(ends.index.to_numpy(), counts.astype(np.intp))
-    times = {"start": starts.round(TIME_DIGITS), "end": (starts + length).round(TIME_DIGITS)}
-    return pd.DataFrame({"video": videos, **times})
-
-
-def lay_detections(
-    parts: Sequence[Part],
-    step: float | None,
+def find_grid(
+    first: Part,
+    rows: Iterable[pd.DataFrame],
     videos: Sequence[str],
-    *known: pd.DataFrame,
-    spacing: Spacing | None = None,
-) -> pd.DataFrame:
-    """Make a table of a sparse export, in which every step and concept with no row scores 0.
+    known: Sequence[pd.DataFrame],
+    step: float | None,
+    least: float,
+) -> Grid:
+    """Find the grid that has all `videos`, and reaches to their `rows` and to those of `known`.
 
-    It has all `videos`, and reaches to every row of `known`. A share of a larger export takes
-    the `spacing` of the whole.
+    `rows` come some whole videos at a time, and `least` is the lowest score among them.
     """
-    rows, concepts, (cell_rows, columns, values) = gather(parts)
-    if (values < 0).any():
-        raise ValueError(
-            f"{parts[0].path} has negative scores, so a step with no row cannot score 0; "
-            "export probabilities"
-        )
-    known = tuple(other for other in known if list(other.columns) == list(rows.columns))
-    if "step" in rows:
-        grid = _step_grid(rows, known, len(concepts), spacing)
-        first = pd.MultiIndex.from_frame(grid).get_indexer(pd.MultiIndex.from_frame(rows))
-        counts = np.ones(len(rows), np.intp)
+    floor, like = 0.0 if least >= 0 else least - 1, first.rows.iloc[:0]
+    if "step" in like and like["step"].dtype.kind not in "iu":
+        return Grid(None, 0, 1, None, floor)
+    known = [other for other in known if list(other.columns) == list(like.columns)]
+    marks, lasts = (like[["step"]] if "step" in like else distinct_spans(like)), [_lasts(like)]
+    for some in rows:
+        own = some[["step"]] if "step" in like else distinct_spans(some)
+        marks = pd.concat([marks, own]).drop_duplicates()
+        lasts.append(_lasts(some))
+    last = pd.concat(lasts)
+    if "step" in like:
+        steps = np.concatenate([table["step"] for table in (marks, *known)]).astype(np.int64)
+        origin, windows = int(steps.min()) if len(steps) else 0, None
+        stride = int(np.gcd.reduce(steps - origin)) or 1
     else:
-        length, hop = spacing or find_window(parts[0], distinct_spans(rows), step)
-        whole = rows.assign(end=np.maximum(rows["end"], rows["start"] + length))
-        grid = make_grid(last_ends(videos, whole, *known), length, hop, len(concepts))
-        origins = grid["video"].drop_duplicates()
-        first = origins.index.to_numpy()[pd.Index(origins).get_indexer(pd.Index(rows["video"]))]
-        first = first + np.rint(rows["start"].to_numpy() / hop).astype(np.intp)
-        counts = steps_to_cover((rows["end"] - rows["start"]).to_numpy(), length, hop).astype(
-            np.intp
+        origin, stride, windows = 0, 1, find_windows(first.path, marks, first.window, step)
+        firsts, counts = windows.place(last["start"].to_numpy(), last["end"].to_numpy())
+        last["end"] = (firsts + counts - 1) * windows.hop + windows.length
+    return _checked(first, Grid(windows, origin, stride, _ends(videos, last, *known), floor), last)
+
+
+def regular_grid(
+    first: Part,
+    rows: pd.DataFrame,
+    videos: Sequence[str],
+    known: Sequence[pd.DataFrame],
+    step: float,
+) -> Grid:
+    """Return steps of `step` seconds that reach to all `rows`, and to those of `known`."""
+    grid = Grid(Windows(step, step), 0, 1, _ends(videos, rows, *known), 0)
+    return _checked(first, grid, _lasts(rows))
+
+
+def _lasts(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each video's greatest keys, and its number of rows."""
+    by_video = rows.groupby("video", sort=False)
+    return by_video.max().assign(rows=by_video.size()).reset_index()
+
+
+def _ends(videos: Sequence[str], *tables: pd.DataFrame) -> pd.Series:
+    key = "step" if "step" in tables[0] else "end"
+    ends = pd.concat([rows[["video", key]] for rows in tables]).groupby("video")[key].max()
+    ends = ends.reindex(pd.Index(list(videos), dtype="str"))
+    return ends if key == "step" else ends.fillna(0.0)
+
+
+def _checked(first: Part, grid: Grid, lasts: pd.DataFrame) -> Grid:
+    """Refuse a recording that a few rows would make too long, as a wrong unit of time does."""
+    assert grid.ends is not None
+    n_rows = lasts.set_index("video")["rows"].reindex(grid.ends.index, fill_value=0).to_numpy()
+    steps = grid.steps()
+    if len(long := np.flatnonzero(steps > np.maximum(LONGEST_GRID, MOST_STEPS_A_ROW * n_rows))):
+        raise ValueError(
+            f"{first.path}: {grid.ends.index[long[0]]!r} would have {steps[long[0]]:,} steps from "
+            f"{n_rows[long[0]]:,} rows, past the limit of {LONGEST_GRID:,} or {MOST_STEPS_A_ROW:,} "
+            "a row; check that times are seconds from the start of each recording"
         )
-        short = (rows["end"] < whole["end"] - SAME_TIME).to_numpy()
-        grid.loc[first[short], "end"] = rows["end"].to_numpy()[short]
-    matrix = np.zeros((len(grid), len(concepts)))
+    return grid
+
+
+def lay_detections(parts: Sequence[Part], grid: Grid, *known: pd.DataFrame) -> pd.DataFrame:
+    """Make the table of a sparse export. Named steps are those of the parts, and of `known`."""
+    rows, concepts, (cell_rows, columns, values) = gather(parts)
+    if grid.ends is None:
+        alike = [other for other in known if list(other.columns) == list(rows.columns)]
+        keys = pd.concat([rows, *alike]).drop_duplicates()
+        check_size(len(keys), len(concepts))
+        keys = keys.iloc[in_order(keys)]
+        first = pd.MultiIndex.from_frame(keys).get_indexer(pd.MultiIndex.from_frame(rows))
+        counts = np.ones_like(first)
+    else:
+        keys, steps = grid.keys(len(concepts)), grid.steps()
+        first, counts = _place(rows, grid)
+        first += (np.cumsum(steps) - steps)[grid.ends.index.get_indexer(pd.Index(rows["video"]))]
+        if grid.windows and grid.windows.snaps:  # a recording's last window may be cut short
+            lengths = (rows["end"] - rows["start"]).to_numpy()
+            short = lengths < grid.windows.length - grid.windows.slack / 2
+            ends = keys["end"].to_numpy(copy=True)
+            ends[first[short]] = rows["end"].to_numpy()[short]
+            keys["end"] = ends
+    matrix = np.full((len(keys), len(concepts)), grid.floor)
     counts = counts[cell_rows]
+    check_size(counts.sum(dtype=float), 1)
     cells = ranges(first[cell_rows], counts), np.repeat(columns, counts)
     np.maximum.at(matrix, cells, np.repeat(values, counts))
-    return table_of(matrix, pd.MultiIndex.from_frame(grid), concepts)
+    return table_of(matrix, index_of(keys), concepts)
 
 
-def distinct_spans(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return each start and end that whole videos have, and whether it is before their last."""
-    inner = rows["end"] < rows.groupby("video")["end"].transform("max")
-    return rows[["start", "end"]].assign(inner=inner).drop_duplicates()
-
-
-def find_stride(steps: NDArray[np.int64]) -> Spacing:
-    """Return the first of some step numbers, and the longest stride that reaches them all."""
-    first = int(steps.min())
-    return first, int(np.gcd.reduce(steps - first)) or 1
-
-
-def find_window(part: Part, rows: pd.DataFrame, step: float | None) -> Spacing:
-    """Return the length of the detector's window, and the time between two, from distinct spans."""
-    lengths = (rows["end"] - rows["start"]).round(TIME_DIGITS)
-    # Neighbouring detections may have been merged, and a recording's last may be cut short.
-    inner = lengths[rows["inner"]]
-    length = inner.min() if len(inner) else lengths.max() if len(rows) else step or _BIRDNET_WINDOW
-    starts = np.unique(rows["start"].to_numpy())
-
-    def fits(hop: float) -> bool:
-        return hop > 0 and bool((np.abs(starts - np.rint(starts / hop) * hop) <= SAME_TIME).all())
-
-    hop = step or length
-    if step is None and length > 0 and not fits(hop):
-        spacing = math.gcd(*(round(start / SAME_TIME) for start in starts)) * SAME_TIME
-        hop = round(spacing / max(math.ceil(spacing / length), 1), TIME_DIGITS)
-    if (
-        not fits(hop)
-        or (step is None and hop * _MOST_OVERLAP < length - SAME_TIME)
-        or any(starts < 0)
-    ):
-        raise ValueError(
-            f"{part.path}: the detections do not start on a regular grid from 0 s; give the "
-            "seconds from one window to the next with --step"
-        )
-    return float(length), float(hop)
-
-
-def _step_grid(
-    rows: pd.DataFrame, known: Sequence[pd.DataFrame], concepts: int, spacing: Spacing | None
-) -> pd.DataFrame:
-    """Return the steps in `rows` and `known` and, if they are numbers, all those between."""
-    grid = pd.concat([rows, *known]).drop_duplicates()
-    if not pd.api.types.is_integer_dtype(grid["step"]):
-        check_size(len(grid), concepts)
-        return grid.iloc[in_order(grid)]
-    first, stride = map(int, spacing or find_stride(grid["step"].to_numpy()))
-    counts = (grid.groupby("video", sort=False)["step"].max() - first) // stride + 1
-    check_size(counts.astype(float).sum(), concepts)
-    steps = first + stride * ranges(np.zeros(len(counts), np.intp), counts.to_numpy())
-    return pd.DataFrame({"video": counts.index.repeat(counts.to_numpy()), "step": steps})
-
-
-def steps_to_cover(seconds: NDArray[Any], length: float, hop: float) -> NDArray[np.float64]:
-    return np.maximum(np.ceil((seconds - length - SAME_TIME) / hop), 0) + 1
+def _place(rows: pd.DataFrame, grid: Grid) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each row's first step in its video, and its number of steps."""
+    if grid.windows is None:
+        first = (rows["step"].to_numpy(np.intp) - grid.first) // grid.stride
+        return first, np.ones_like(first)
+    first, counts = grid.windows.place(rows["start"].to_numpy(), rows["end"].to_numpy())
+    return first.astype(np.intp), counts.astype(np.intp)

@@ -1,4 +1,4 @@
-"""The parts from several files, put together as one table."""
+"""What each file holds, and those parts put together as one table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,22 +17,37 @@ MAX_CELLS = 1_000_000_000
 
 
 Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
+# What a step or concept with no row is: unknown, below the cut, absent, or not checked.
+Kind = Literal["steps", "detections", "intervals", "checks", "durations"]
+
+LEAST_CUT = 0.1  # a table with no lower score may have left those out
+SPARSE_CURE = (
+    "if only scores above a cut were saved, give --sparse (sparse=True), and if the others were "
+    "not observed, --no-sparse (sparse=False)"
+)
 
 
 @dataclass
 class Part:
-    """One file's share of a table."""
+    """The share of a table that one file has, or several small ones."""
 
     path: Path
-    kind: Literal["steps", "detections", "intervals", "durations"]
+    kind: Kind
     rows: pd.DataFrame  # video, then step, or start and end
     concepts: list[str]
     values: NDArray[Any] | Cells  # rows x concepts, or each value's row and concept
-    file_video: str | None = None  # the video, if it takes its name from the file
+    scores: NDArray[Any] | None = None  # of the rows, where labels are read as events
     only_positives: bool = False  # a concept that a row does not list is absent
     timeless: bool = False  # each row is a whole video
-    other_names: dict[str, str] = field(default_factory=dict)  # of the concepts
+    unnamed: bool = False  # some rows name no concept
+    # The rest is in `notes`.
+    file_videos: list[str] = field(default_factory=list)  # those that are named after a file
+    named_by_file: bool = False  # all are
+    missing: str = "given"  # as its format says, unless an option did
+    window: float | None = None  # its detector's usual one
     headings: list[str] = field(default_factory=list)
+    places: dict[str, dict[str, str]] = field(default_factory=dict)  # by heading and video
+    attrs: dict[str, Any] = field(default_factory=dict)  # for the table
 
     def cells(self) -> Cells:
         """Return the row, the concept and the value of each cell that has one."""
@@ -42,17 +57,58 @@ class Part:
         return rows, columns, self.values[rows, columns]
 
     @property
+    def is_wide(self) -> bool:
+        return not isinstance(self.values, tuple)
+
+    @property
+    def least(self) -> float:
+        """The lowest of the values that are listed one by one, or of a sparse export's."""
+        if self.is_wide and self.kind != "detections":
+            return np.inf
+        return float(self.cells()[2].min(initial=np.inf))
+
+    @property
     def form(self) -> str:
         """What the rows are, in words. Only parts of one form can be joined."""
-        if self.kind == "intervals":
-            return "intervals"
+        if self.kind in ("intervals", "checks"):
+            return {"intervals": "intervals", "checks": "checked detections"}[self.kind]
         if "step" not in self.rows:
             return f"{self.kind} with times"
         return f"{'numbered' if self.rows['step'].dtype.kind in 'iu' else 'named'} {self.kind}"
 
     def videos(self) -> list[str]:
         """List the videos, among them that of a file with no rows."""
-        return [self.file_video] if self.file_video else self.rows["video"].unique().tolist()
+        if self.named_by_file:
+            return self.file_videos
+        return list(dict.fromkeys([*self.rows["video"].unique().tolist(), *self.file_videos]))
+
+
+def notes(parts: Sequence[Part]) -> dict[str, Any]:
+    """What the parts say beside their rows, as fields of one `Part` that JSON can hold."""
+    first = next((part for part in parts if len(part.rows)), parts[0])
+    places: dict[str, dict[str, str]] = {}
+    for part in parts:
+        for heading, own in part.places.items():
+            known = places.setdefault(heading, {})
+            if video := next((v for v, at in own.items() if known.setdefault(v, at) != at), None):
+                raise ValueError(
+                    f"{part.path}: {video!r} has the {heading} {own[video]!r}, and in another file "
+                    f"{known[video]!r}; if they are two recordings, give --video-column for each "
+                    "column that names them, and if not, --ignore-column"
+                )
+    species = {k: v for part in parts for k, v in part.attrs.get("species_names", {}).items()}
+    sparse = all(part.attrs.get("sparse") for part in parts)
+    return {
+        "file_videos": list(dict.fromkeys(v for part in parts for v in part.file_videos)),
+        "named_by_file": all(part.named_by_file for part in parts),
+        "missing": first.missing,
+        "window": first.window,
+        "headings": list(dict.fromkeys(name for part in parts for name in part.headings)),
+        "places": places,
+        "attrs": {
+            key: value for key, value in [("species_names", species), ("sparse", sparse)] if value
+        },
+    }
 
 
 def all_videos(parts: Sequence[Part]) -> list[str]:
@@ -147,7 +203,7 @@ def join_steps(parts: Sequence[Part]) -> pd.DataFrame:
         cure = "for a detector's separate detections, --sparse keeps the highest"
         cure = (
             f"if a column names the videos, give --video-column; {cure}"
-            if part.file_video
+            if part.named_by_file
             else cure
         )
         where = ", ".join(f"{key} {value}" for key, value in rows.iloc[row].items())

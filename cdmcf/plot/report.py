@@ -18,7 +18,7 @@ from cdmcf._core.paths import PathLike
 from cdmcf._core.text import counted, figure, interval, printable, signed
 from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
-from cdmcf.io._sinks import opened
+from cdmcf.io import opened
 from cdmcf.models.fusion.relations import KINDS, Mining
 from cdmcf.plot import figures
 from cdmcf.plot._strongest import strongest_cues

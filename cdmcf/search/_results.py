@@ -12,7 +12,7 @@ import pandas as pd
 from cdmcf import io
 from cdmcf._core.paths import PathLike, choose_format
 from cdmcf._core.text import printable
-from cdmcf.io._sinks import opened
+from cdmcf.io import opened
 from cdmcf.search import _sheet
 
 FORMATS = {

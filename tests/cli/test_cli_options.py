@@ -8,7 +8,7 @@ import pytest
 from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import options
 from cdmcf.io import _write, _write_events
-from cdmcf.io.options import _NAMED_ROLES
+from cdmcf.io.options import NAMED_ROLES
 
 
 def test_outputs_never_replace_inputs(tmp_path):
@@ -50,4 +50,4 @@ def test_the_help_lists_what_the_library_has():
     """The command line repeats these, so that its help loads no pandas."""
     assert tuple(_write.FORMATS) == options.SCORE_FORMATS
     assert tuple(_write_events.FORMATS) == options.EVENT_FORMATS
-    assert tuple(options._COLUMNS) == _NAMED_ROLES
+    assert tuple(options._COLUMNS) == NAMED_ROLES

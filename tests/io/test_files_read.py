@@ -119,8 +119,9 @@ def test_long_table_orders_text_steps_and_keeps_gaps(save):
 
 def test_long_table_is_sparse_only_when_told(save):
     path = save("video,frame,class,confidence\na,0,3,0.5\na,10,17,0.25\na,15,3,0.75\n")
-    with pytest.warns(UserWarning, match="--sparse"):
-        dense = read_scores(path)
+    with pytest.raises(ValueError, match=r"--sparse.*--no-sparse"):
+        read_scores(path)
+    dense = read_scores(path, sparse=False)
     check(
         dense, [("a", 0), ("a", 10), ("a", 15)], **{"3": [0.5, NAN, 0.75], "17": [NAN, 0.25, NAN]}
     )

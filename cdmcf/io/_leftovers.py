@@ -1,0 +1,139 @@
+"""Columns that have no role. One that could change what the rows mean is never dropped."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdmcf._core.errors import warn
+from cdmcf.io._columns import Columns
+from cdmcf.io._headings import ROLES, ROW_NUMBERS, SPECIES_NAMES, containing, plain
+from cdmcf.io._verdicts import VERDICT
+
+_PLACE = containing("indir dir directory folder site location station recorder device deployment")
+_ID = containing(
+    "file filename path recording rec audio video movie sound wav clip input source session take "
+    "trial survey date day night camera plot point subject participant patient observation"
+)
+_NAME = containing("species class label category taxon name concept")
+_END = containing("end stop finish offset duration dur length")
+_NOTES = containing(
+    "note comment remark description annotator observer analyst author user reviewer by view "
+    "channel freq frequency hz khz db power rank overlap sensitivity lat lon latitude longitude "
+    "week model version type sex age quality unit genus family order"
+)
+_SPECIES = {heading for headings in SPECIES_NAMES for heading in headings}
+_MOST_VERDICTS = 5  # distinct words in a column
+
+
+def check_leftovers(columns: Columns, videos: pd.Series) -> dict[str, dict[str, str]]:
+    """Refuse the columns that may matter. Return those that say where each video was made."""
+    sheet, roles = columns.sheet, columns.roles
+    unused = {*columns.format.unused.split(), *ROW_NUMBERS}
+    free = [c for c, name in columns.free.items() if name not in unused]
+    free = [c for c in free if not sheet.is_empty(c)]
+    if not free:
+        return {}
+    owners, ids = pd.factorize(videos)
+    doubts: dict[str, list[int]] = {}
+    for column in free:
+        if doubt := next(_doubts(columns, column, owners), None):
+            doubts.setdefault(doubt, []).append(column)
+    if doubts:
+        problems = "; ".join(
+            f"{columns.names_of(found)} {doubt}" for doubt, found in doubts.items()
+        )
+        raise ValueError(f"{sheet.path}: {problems}; if not, leave it out with --ignore-column")
+    if columns.concepts and (words := [c for c in free if sheet.has_words(c)]):
+        warn(f"{sheet.path}: left out the columns of text {columns.names_of(words)}")
+    firsts = np.unique(owners, return_index=True)[1]
+    return {
+        sheet.headings[c]: dict(zip(ids.tolist(), sheet.texts(c)[firsts].tolist(), strict=True))
+        for c in free
+        if "video" in roles and _PLACE.search(columns.free[c])
+    }
+
+
+def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator[str]:
+    """What a column may be, most likely first, and the option that says so."""
+    sheet, roles, heading = columns.sheet, columns.roles, columns.free[column]
+    is_long = not columns.concepts
+    if (
+        is_long
+        and "start" in roles
+        and not {"end", "duration"} & set(roles)
+        and _END.search(heading)
+    ):
+        yield "may end the rows: give --end-column"
+    is_text = sheet.has_words(column) or not sheet.all_match(column, r"[-+.,\de]+|inf")
+    if not is_long and is_text:
+        yield from _doubts_beside_concepts(columns, column)
+    is_id = bool(_PLACE.search(heading) or _ID.search(heading))
+    if heading in _SPECIES or (_NOTES.search(heading) and not is_id):
+        return
+    unjudged = is_long and columns.content == "label" and not {"label", "correction"} & set(roles)
+    if not (is_text or unjudged or (is_id and sheet.all_match(column, r"\d+"))):
+        return
+    codes, texts = sheet.coded(column, blank_missing=True)
+    if unjudged and not is_id and _may_be_verdicts(columns, column, texts, is_text):
+        yield "may say which rows are right: give --label-column"
+    is_id = is_id and (is_text or sheet.all_match(column, r"\d+"))
+    if _splits(videos, codes, texts):
+        if "video" not in roles:
+            # Beside its own keys, a tool's table holds what its user noted of each row.
+            if is_id or (is_text and (columns.format.is_general or _restarts(columns, codes))):
+                yield "may name the recordings: give --video-column"
+        elif is_id and (
+            _PLACE.search(heading) or (len(texts) < len(codes) and not columns.was_named("video"))
+        ):
+            video = columns.heading("video")
+            yield f"may tell recordings of one {video!r} apart: give --video-column for both"
+    if "concept" in roles and is_text and not is_id and not columns.was_named("concept"):
+        names = _NAME.search(heading) or heading in ROLES["concept"]
+        if names and _splits(sheet.coded(roles["concept"])[0], codes, texts):
+            concept = columns.heading("concept")
+            yield f"may name the concepts, and not {concept!r}: give --concept-column"
+
+
+def _doubts_beside_concepts(columns: Columns, column: int) -> Iterator[str]:
+    """A wide table may be a long one, whose column of scores or of names has a strange heading."""
+    heading, concepts = columns.free[column], [plain(name) for name in columns.concepts]
+    if _PLACE.search(heading) or _ID.search(heading):
+        return
+    has_scores = any(name in ROLES["score"] for name in concepts)
+    if has_scores or heading in ROLES["concept"]:
+        names = [plain(name) for name in columns.sheet.coded(column)[1][:100]]
+        if not any(name and name in concept for name in names for concept in concepts):
+            more = f" and --{columns.content}-column" if not has_scores else ""
+            yield f"may name each row's concept: give --concept-column{more}"
+
+
+def _may_be_verdicts(columns: Columns, column: int, texts: list[str], is_text: bool) -> bool:
+    if columns.free[column] in ("id", "index", "idx") or columns.free[column].endswith("_id"):
+        return False
+    if all(re.fullmatch(f"{VERDICT}|x|", text, re.I) for text in texts):
+        return len(texts) > 1 or (is_text and not re.fullmatch("true|yes|y", texts[0], re.I))
+    # What is added to a detector's export is likely to be the check of it.
+    is_name = _NAME.search(columns.free[column])
+    return is_text and "score" in columns.roles and len(texts) <= _MOST_VERDICTS and not is_name
+
+
+def _splits(groups: NDArray[np.intp], codes: NDArray[np.intp], texts: list[str]) -> bool:
+    """Say whether the rows of some group have different texts."""
+    own = np.zeros(groups.max() + 1, np.intp)
+    own[groups] = codes
+    return len(texts) > 1 and bool((own[groups] != codes).any())
+
+
+def _restarts(columns: Columns, codes: NDArray[np.intp]) -> bool:
+    """Say whether in some file each text has one run of rows, and the times go back between two."""
+    if "start" not in columns.roles:
+        return False
+    sheet = columns.sheet
+    rows = pd.DataFrame({"code": codes, "start": sheet.seconds(columns.roles["start"])})
+    rises = rows.groupby(sheet.owners).diff()
+    changes = rises["code"].abs() > 0
+    has_runs = changes.groupby(sheet.owners).sum() < rows.groupby(sheet.owners)["code"].nunique()
+    return bool((has_runs & (changes & (rises["start"] <= 0)).groupby(sheet.owners).any()).any())
