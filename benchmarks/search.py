@@ -16,7 +16,7 @@ import workload
 
 import cdmcf
 from cdmcf.search import _ranking
-from cdmcf.search._evidence import Source
+from cdmcf.search._snapshot import Feature
 
 MIN_RELEVANT = 5
 MARKED = 20
@@ -39,10 +39,10 @@ def collections(paths):
 
 def precision(index, weights, relevant, raw=False, left_out=()):
     """The AP of a whole ranking, with ties as one threshold; `search` returns only its top."""
-    with index._reading(raw) as evidence:
-        total = _ranking.sums({Source(name): w for name, w in weights.items()}, evidence)
+    with index._reading(raw) as snapshot:
+        total = _ranking.sums({Feature(name): w for name, w in weights.items()}, snapshot)
         kept = np.ones(len(total), bool)
-        kept[evidence.places(left_out)] = False
+        kept[snapshot.places(left_out)] = False
     return cdmcf.metrics.average_precision(relevant[kept], total[kept])
 
 

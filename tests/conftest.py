@@ -77,3 +77,27 @@ def isa(request, monkeypatch):
         return cdmcf.instruction_set()
     except ValueError:
         pytest.skip(f"this CPU has no {request.param}")
+
+
+@pytest.fixture
+def colour_model(monkeypatch):
+    """In place of the image-text model: red, green, blue, and a bias that white frames have most.
+
+    Returns the number of images that it has been given, as a list to sum.
+    """
+    seen = []
+
+    def embed_images(_, images):
+        seen.append(len(images))
+        means = np.array([np.asarray(image).mean(axis=(0, 1)) for image in images]) / 255
+        grey = means.min(axis=1, keepdims=True)
+        vectors = np.hstack([means - grey, grey + 0.1])
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def embed_texts(_, texts):
+        colours = [[name in text for name in ("red", "green", "blue")] for text in texts]
+        return np.hstack([12.0 * np.array(colours), np.full((len(texts), 1), 30.0)])
+
+    monkeypatch.setattr(cdmcf.search.ZeroShotScorer, "embed_images", embed_images)
+    monkeypatch.setattr(cdmcf.search.ZeroShotScorer, "embed_texts", embed_texts)
+    return seen

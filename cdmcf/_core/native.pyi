@@ -62,3 +62,6 @@ def coordinate_search(
     weights: _Array,
     run: Run,
 ) -> float: ...
+def best_products(
+    records: _Array, scales: _Array, bounds: _Array, shots: _Array, weights: _Array, best: _Array
+) -> None: ...

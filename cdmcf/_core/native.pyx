@@ -268,3 +268,30 @@ def coordinate_search(
         )
     check(status)
     return precision
+
+
+def best_products(records, scales, bounds, shots, weights, best):
+    """Fill `best` with each shot's largest scaled product of `weights` and a record's first bytes.
+
+    Shot `i` owns the records from `bounds[i]` up to `bounds[i + 1]`; one with none is left as it
+    is. NumPy has no fast product of 8-bit integers.
+    """
+    cdef int64_t n_records = len(records), size = records.shape[1], width = len(weights)
+    cdef int64_t count = len(shots), i, row, k
+    if width > size or (count and not 0 <= shots.min() <= shots.max() < len(bounds) - 1):
+        raise ValueError("the weights or the shots do not fit the records")
+    cdef const signed char *values = <signed char *>address(records, n_records * size, False)
+    cdef const float *steps = <float *>address(scales, n_records * sizeof(float), False)
+    cdef const int64_t *firsts = <int64_t *>address(bounds, len(bounds) * sizeof(int64_t), False)
+    cdef const int64_t *chosen = <int64_t *>address(shots, count * sizeof(int64_t), False)
+    cdef const short *factors = <short *>address(weights, width * sizeof(short), False)
+    cdef float *output = <float *>address(best, count * sizeof(float))
+    cdef int32_t total
+    with nogil:
+        for i in range(count):
+            for row in range(firsts[chosen[i]], min(firsts[chosen[i] + 1], n_records)):
+                total = 0
+                for k in range(width):
+                    total += values[row * size + k] * factors[k]
+                if row == firsts[chosen[i]] or total * steps[row] > output[i]:
+                    output[i] = total * steps[row]

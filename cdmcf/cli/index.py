@@ -16,12 +16,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", required=True, metavar="INDEX", help="the index file")
     parser.add_argument("--remove", nargs="+", default=[], metavar="VIDEO", help="videos to forget")
-    videos = parser.add_argument_group("videos (the index remembers both)")
-    videos.add_argument("--concepts", metavar="FILE", help="one name a line (default: 90 common)")
+    videos = parser.add_argument_group("videos (the index remembers these)")
+    videos.add_argument(
+        "--concepts",
+        metavar="FILE",
+        help="names, one a line, to add to the stored concepts (at first 90 common ones)",
+    )
     videos.add_argument(
         "--scorer",
         metavar="NAME",
         help="name or folder of an image-text model (default: google/siglip-base-patch16-224)",
+    )
+    videos.add_argument(
+        "--rate",
+        type=float,
+        metavar="FPS",
+        help="frames a second to look at; 0 is one a shot (default: 1)",
+    )
+    videos.add_argument(
+        "--embed", action="store_true", help="embed the keyframes of an index of format 1"
     )
     tables = parser.add_argument_group("score tables")
     methods.add_scale_option(tables)
@@ -46,8 +59,8 @@ def run(args: argparse.Namespace) -> int:
             f"{videos[0]} is video and {tables[0]} is not, and scores from two sources cannot be "
             "ranked together; make an index of each"
         )
-    if not videos and (args.concepts or args.scorer):
-        raise ValueError("--concepts and --scorer are for videos, and none is named")
+    if not videos and (args.scorer or args.rate is not None or (tables and args.concepts)):
+        raise ValueError("--concepts, --scorer and --rate are for videos, and none is named")
     if videos and args.scale == "probability":
         raise ValueError("videos are scored in logits; drop --scale")
     # The index of some videos is at home among them, but not among tables that are read as one.
@@ -60,7 +73,11 @@ def run(args: argparse.Namespace) -> int:
     with search.Index(args.output, create=bool(videos or tables)) as index:
         index.remove(*args.remove)
         if videos:
-            skipped |= index.add_videos(videos, concepts, scorer=args.scorer)
+            skipped |= index.add_videos(videos, concepts, scorer=args.scorer, rate=args.rate)
+        elif concepts:
+            index.add_concepts(concepts)
+        if args.embed:
+            index.add_embeddings()
         if scores is not None:
             scale = args.scale or (model.scale if model else None)
             index.add_scores(scores, scale=scale, replace=args.replace)

@@ -1,4 +1,4 @@
-"""Rank the shots of an index by concepts and by what is said."""
+"""Rank the shots of an index by what they show and by what is said."""
 
 import argparse
 import sys
@@ -13,11 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     query = parser.add_argument(
         "query",
         nargs="+",
-        help='in quotes, such as "car road^2 -night"; one that starts with - follows --',
+        help='such as "man in a bow tie" or "car road^2 -night"; one that starts with - follows --',
     )
     query.required = False  # with nargs="*", it could not follow an option
     parser.add_argument(
         "--top", type=int, metavar="N", help="shots to list (default: 20, or 1000 in a TREC run)"
+    )
+    parser.add_argument(
+        "--like",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="EXAMPLE",
+        help="image files or shots to resemble",
     )
     for mark in ("relevant", "irrelevant"):
         parser.add_argument(
@@ -29,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help=f"shots that are {mark}, to refit the weights",
         )
     parser.add_argument("--raw", action="store_true", help="use the unrefined scores")
-    parser.add_argument("--concepts", action="store_true", help="only list the index's concepts")
+    parser.add_argument("--concepts", action="store_true", help="only list the stored concepts")
     parser.add_argument("--topic", default="1", metavar="ID", help="the query's id in a TREC run")
     options.add_output_options(parser, ["table", "csv", "json", "trec", "html"])
 
@@ -38,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     from cdmcf.io import opened
     from cdmcf.search import Index, _results
 
-    protect_inputs(args.output, args.index)
+    protect_inputs(args.output, args.index, args.like)
     form = choose_format(_results.FORMATS, args.output, args.format)
     with Index(args.index) as index:
         if args.concepts:
@@ -48,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
         results = index.search(
             " ".join(args.query or []),
             top=(1000 if form == "trec" else 20) if args.top is None else args.top,
+            like=args.like,
             relevant=args.relevant,
             irrelevant=args.irrelevant,
             raw=args.raw,

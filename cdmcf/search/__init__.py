@@ -1,4 +1,4 @@
-"""Index videos or score tables, and find shots by concept and by what is said."""
+"""Index videos or score tables, and find shots by any words, by example, or by what is said."""
 
 from cdmcf.search._concepts import DEFAULT_CONCEPTS, read_concepts
 from cdmcf.search._index import Index

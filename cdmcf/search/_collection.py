@@ -1,106 +1,89 @@
-"""The scores of all videos as one table, and their refinement.
+"""The raw scores of some videos, as one table."""
 
-Videos and concepts are taken in the order of their names. So the refined scores depend on what
-the index holds, and not on the order or batches in which it came.
-"""
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cdmcf._core.arrays import Matrix
-from cdmcf._core.errors import some_of, warn
-from cdmcf._core.model_file import Model
-from cdmcf.data.frames import shot_ids
-from cdmcf.models import loading
-from cdmcf.models.refiner import refine
-from cdmcf.search._database import DERIVED, Database, narrowest
-
-_IN_ORDER = "FROM videos CROSS JOIN shots ON video = videos.id ORDER BY videos.name, number"
+from cdmcf.search._database import Database
 
 
-def shot_keys(database: Database) -> pd.MultiIndex:
+class Entry(NamedTuple):
+    """A video in the index."""
+
+    id: int
+    name: str
+    width: int
+    absent: float | None
+    n_shots: int
+    place: int | None  # the key of its first shot in `places`, if it is refined
+
+
+def entries(database: Database) -> list[Entry]:
+    """All videos, by name, so that results do not depend on the order in which they came."""
+    rows = database.execute(
+        """SELECT videos.id, videos.name, width, absent,
+            (SELECT max(number) + 1 FROM shots WHERE video = videos.id), place
+        FROM videos CROSS JOIN shots ON video = videos.id AND number = 0
+        LEFT JOIN places ON shot = shots.id ORDER BY videos.name"""
+    )
+    return [Entry(*row) for row in rows]
+
+
+def batches(videos: Iterable[Entry], n_shots: int) -> Iterator[list[Entry]]:
+    """Runs of whole videos with at most `n_shots` shots, or single videos that have more."""
+    batch: list[Entry] = []
+    size = 0
+    for video in videos:
+        if batch and size + video.n_shots > n_shots:
+            yield batch
+            batch, size = [], 0
+        batch.append(video)
+        size += video.n_shots
+    if batch:
+        yield batch
+
+
+def shot_keys(database: Database, videos: Sequence[Entry]) -> pd.MultiIndex:
     """Each shot's video, and its step or times."""
     is_timed = database.value("SELECT start FROM shots") is not None
     keys = ["start", "end"] if is_timed else ["step"]
-    found = database.execute(f"SELECT name, {', '.join(keys)} {_IN_ORDER}")
-    rows = [row for some in iter(lambda: found.fetchmany(4096), []) for row in some]  # for Ctrl-C
+    query = f"SELECT ?, {', '.join(keys)} FROM shots WHERE video = ? ORDER BY number LIMIT ?"
+    rows = [row for v in videos for row in database.execute(query, (v.name, v.id, v.n_shots))]
     return pd.MultiIndex.from_frame(pd.DataFrame(rows, columns=["video", *keys]))
 
 
-def raw_scores(database: Database) -> pd.DataFrame:
-    """The scores as they were given, without the concepts that no shot has."""
-    names = database.column("SELECT name FROM concepts ORDER BY id")
-    order = np.array(sorted(range(len(names)), key=names.__getitem__), np.intp)
-    index = shot_keys(database)
-    videos = database.execute("SELECT id, width, absent FROM videos ORDER BY name").fetchall()
-    widest = max((width for _, width, _ in videos), default=4)
-    values, scorers, first = np.empty((len(index), len(names)), f"f{widest}"), 0 * order, 0
-    for video, width, absent in videos:
+def raw_values(database: Database, videos: Sequence[Entry], concepts: Sequence[str]) -> Matrix:
+    """The scores as they were given, for the first `n_shots` of each video."""
+    ids = dict(database.execute("SELECT name, id FROM concepts"))
+    order = np.array([ids[name] for name in concepts], np.intp)
+    shape = sum(video.n_shots for video in videos), len(order)
+    values, first = np.empty(shape, f"f{max(video.width for video in videos)}"), 0
+    for video in videos:
         rows = database.column(
-            "SELECT scores FROM shots JOIN raw ON shot = id WHERE video = ? ORDER BY number", video
+            """SELECT scores FROM shots JOIN raw ON shot = id WHERE video = ?
+            ORDER BY number LIMIT ?""",
+            video.id,
+            video.n_shots,
         )
-        stored = np.frombuffer(b"".join(rows), f"<f{width}").reshape(len(rows), -1)
+        stored = np.frombuffer(b"".join(rows), f"<f{video.width}").reshape(len(rows), -1)
         block = values[first : first + len(rows)]
         block[:] = stored.take(order, axis=1, mode="clip")
-        block[:, order >= stored.shape[1]] = np.nan if absent is None else absent
-        scorers += ~np.isnan(block).all(axis=0)
+        block[:, order >= stored.shape[1]] = np.nan if video.absent is None else video.absent
         first += len(rows)
-    if partial := [names[i] for i in order[(scorers > 0) & (scorers < len(videos))]]:
-        warn(f"some videos have no scores for {some_of(partial)}; index them with these concepts")
-    kept = values if scorers.all() else values[:, scorers > 0]
-    table = pd.DataFrame(kept, index, [names[i] for i in order[scorers > 0]], copy=False)
-    table.attrs["sparse"] = all(absent == 0 for _, _, absent in videos)
+    return values
+
+
+def raw_scores(database: Database, videos: Sequence[Entry], concepts: list[str]) -> pd.DataFrame:
+    values = raw_values(database, videos, concepts)
+    table = pd.DataFrame(values, shot_keys(database, videos), concepts, copy=False)
+    table.attrs["sparse"] = all(video.absent == 0 for video in videos)
     return table
 
 
-def refined_column(database: Database, concept: str, n_shots: int) -> Matrix:
-    content = database.value("SELECT scores FROM refined WHERE concept = ?", concept)
-    return np.frombuffer(content, f"<f{len(content) // n_shots}")
-
-
-def derive(database: Database, *, temporary: bool = False) -> None:
-    """Refine the scores, and store them a concept a row, in the file or only for now."""
-    forget_temporary(database)
-    for table, columns in DERIVED.items():
-        database.execute(
-            f"CREATE TEMP TABLE {table} {columns}" if temporary else f"DELETE FROM {table}"
-        )
-    if not database.value("SELECT count(*) FROM videos"):
-        return
-    scores = _refined(database, raw_scores(database))
-    shots = database.column(f"SELECT shots.id {_IN_ORDER}")
-    places = zip(range(len(shots)), shots, shot_ids(scores.index), strict=True)
-    database.executemany("INSERT INTO places VALUES (?, ?, ?)", places)
-    values = scores.to_numpy()
-    for first in range(0, values.shape[1], 16):  # one pass over the rows serves many columns
-        block = np.ascontiguousarray(values[:, first : first + 16]).T
-        blobs = (narrowest(column).data for column in block)
-        rows = zip(scores.columns[first : first + 16], blobs, strict=True)
-        database.executemany("INSERT INTO refined VALUES (?, ?)", rows)
-
-
-def forget_temporary(database: Database) -> None:
-    for table in DERIVED:
-        database.execute(f"DROP TABLE IF EXISTS temp.{table}")
-
-
-def _refined(database: Database, raw: pd.DataFrame) -> pd.DataFrame:
-    scale, method = database.setting("scale"), database.setting("method")
-    if method == "none":
-        return raw
-    if method == "model":
-        estimator = loading._restore(Model(database.setting("model")))
-        if estimator.scale != scale:
-            raise ValueError(
-                f"the model is for the scale {estimator.scale!r}, and the scores in "
-                f"{database.path} have {scale!r}; fit one with --scale {scale}"
-            )
-        return estimator.transform(raw)
-    values = raw.to_numpy()
-    if scale == "probability" and (np.nanmin(values) < 0 or np.nanmax(values) > 1):
-        warn(
-            "the scores leave [0, 1], so they are searched as they are; to refine them as logits "
-            'or similarities, add them again with scale="logit" (--scale logit)'
-        )
-        return raw
-    return refine(raw, scale=scale)
+def refined_concepts(database: Database) -> list[str]:
+    return database.column(
+        "SELECT concept FROM refined WHERE block = (SELECT min(id) FROM blocks) ORDER BY concept"
+    )

@@ -24,7 +24,25 @@ DEFAULT_CONCEPTS = tuple(name for theme in _BY_THEME for name in theme.split(", 
 
 
 def read_concepts(path: PathLike) -> list[str]:
-    """The names in a text file with one a line. Lines that start with `#` are comments."""
+    """Read a list of concepts.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A UTF-8 text file with one name a line. Lines that start with ``#`` are comments.
+
+    Returns
+    -------
+    list of str
+        The distinct names, in the file's order.
+
+    Examples
+    --------
+    >>> import cdmcf, pathlib
+    >>> _ = pathlib.Path("concepts.txt").write_text("# traffic\\ncar\\nroad sign\\n")
+    >>> cdmcf.search.read_concepts("concepts.txt")
+    ['car', 'road sign']
+    """
     lines = (" ".join(line.split()) for line in read_text(Path(path)).splitlines())
     try:
         return checked(line for line in lines if line and not line.startswith("#"))

@@ -11,7 +11,7 @@ import numpy as np
 from cdmcf._core.arrays import Matrix
 
 APPLICATION_ID = int.from_bytes(b"CDMI")
-VERSION = 1
+VERSION = 2
 LOCK_SECONDS = 60
 
 # What users gave. A change here needs a new VERSION, and a way to open the older files.
@@ -35,11 +35,24 @@ SOURCES = [
     """CREATE VIRTUAL TABLE transcripts
         USING fts5(text, tokenize = 'porter unicode61 remove_diacritics 2')""",
 ]
+# The sources that format 2 added.
+ADDED = {
+    "files": """(video INTEGER PRIMARY KEY REFERENCES videos ON DELETE CASCADE,
+        digest TEXT NOT NULL, recipe TEXT NOT NULL)""",
+    "embeddings": """(
+        shot INTEGER PRIMARY KEY REFERENCES shots ON DELETE CASCADE, views BLOB NOT NULL)""",
+    "second_keyframes": """(shot INTEGER PRIMARY KEY REFERENCES shots ON DELETE CASCADE,
+        time REAL NOT NULL, jpeg BLOB NOT NULL)""",
+    "directions": "(concept TEXT PRIMARY KEY, vector BLOB NOT NULL)",
+}
 # What is computed from all of it. Temporary tables of these names stand in while it is stale.
 DERIVED = {
+    "blocks": "(id INTEGER PRIMARY KEY, size INTEGER NOT NULL)",
     "places": "(place INTEGER PRIMARY KEY, shot INTEGER NOT NULL UNIQUE, name TEXT NOT NULL)",
-    "refined": "(concept TEXT PRIMARY KEY, scores BLOB NOT NULL)",
+    "refined": """(block INTEGER NOT NULL, concept TEXT NOT NULL, scores BLOB NOT NULL,
+        PRIMARY KEY (block, concept))""",
 }
+BLOCK_BITS = 32  # a key of `places` is a block's id, then this many bits of position
 
 
 class Database:
@@ -52,11 +65,9 @@ class Database:
         if not path.exists() and not (create and path.parent.is_dir()):
             cure = f"make the folder {path.parent} first" if create else "make it with cdmcf index"
             raise ValueError(f"there is no index {path}; {cure}")
-        # Not mode=ro: that could not roll back what a killed writer left half done.
-        uri = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
         with self._explaining():
             self._connection = sqlite3.connect(
-                uri, timeout=LOCK_SECONDS, isolation_level=None, uri=True
+                path.absolute(), timeout=LOCK_SECONDS, isolation_level=None
             )
         self.execute = self._connection.execute
         self.close = self._connection.close
@@ -78,8 +89,7 @@ class Database:
                 self.execute(f"PRAGMA user_version = {VERSION}")
                 for statement in SOURCES:
                     self.execute(statement)
-                for table, columns in DERIVED.items():
-                    self.execute(f"CREATE TABLE {table} {columns}")
+                self.create(ADDED | DERIVED)
             if self.value("PRAGMA application_id") != APPLICATION_ID:
                 raise self._foreign()
             if (version := self.value("PRAGMA user_version")) > VERSION:
@@ -87,6 +97,15 @@ class Database:
                     f"{self.path} has index format {version}, and this release reads up to "
                     f"{VERSION}; upgrade cdmcf"
                 )
+
+    def create(self, tables: dict[str, str], *, temporary: bool = False) -> None:
+        for table, columns in tables.items():
+            self.execute(f"CREATE {'TEMP ' * temporary}TABLE {table} {columns}")
+
+    def drop_temporary(self) -> None:
+        query = "SELECT type, name FROM sqlite_temp_master WHERE type IN ('table', 'view')"
+        for kind, name in self.execute(query).fetchall():
+            self.execute(f"DROP {kind} temp.{name}")
 
     def _foreign(self) -> ValueError:
         return ValueError(f"{self.path} is not a cdmcf index; name another file")
@@ -129,6 +148,10 @@ class Database:
 
     def set(self, **settings: object) -> None:
         self.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
+
+    def directions(self) -> dict[str, Matrix]:
+        rows = self.execute("SELECT concept, vector FROM directions ORDER BY concept")
+        return {concept: np.frombuffer(vector, "<f4") for concept, vector in rows}
 
 
 def narrowest(values: Matrix) -> Matrix:

@@ -4,4 +4,8 @@ from functools import partial
 
 from cdmcf._core import errors
 
-require = partial(errors.require, extra="video", purpose="indexing videos")
+require = partial(
+    errors.require,
+    extra="video",
+    purpose="indexing videos, or searching them for new words or images,",
+)

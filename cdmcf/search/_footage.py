@@ -1,26 +1,23 @@
-"""Video files: finding them, naming them, and scoring their shots."""
+"""Video files: finding them, naming them, and knowing them again."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable
-from contextlib import closing
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from tqdm import tqdm
-
 from cdmcf._core.paths import PathLike, files_in
-from cdmcf.search._scorer import Scorer
-from cdmcf.search._shots import UnreadableVideo, read_shots
-from cdmcf.search._videos import Video
+from cdmcf.search import _videos
+from cdmcf.search._database import Database
 
 SUFFIXES = (
     *(".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
     *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 )
-_IMAGES_A_BATCH = 8
+_PIECES, _PIECE_BYTES = 16, 1 << 18  # of a large file, that make its digest
+
+Recipe = Sequence[str | float]  # what a video's scores depend on, beside the file and the scorer
 
 
 def video_files(paths: Iterable[PathLike]) -> list[Path]:
@@ -39,29 +36,57 @@ def name_of(path: Path, home: Path) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def fingerprint(path: Path, concepts: list[str]) -> str:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise UnreadableVideo(error.strerror) from None
-    state = [status.st_size, int(status.st_mtime), sorted(concepts)]
-    return hashlib.sha256(json.dumps(state).encode()).hexdigest()
+def fingerprint(path: Path, recipe: Recipe) -> str:
+    """Tells without reading a file that there is nothing to do."""
+    status = path.stat()
+    return _hashed([status.st_size, int(status.st_mtime), recipe])
 
 
-def scored(path: Path, name: str, concepts: list[str], scorer: Scorer) -> Video:
-    """Cut and score a video, holding only a few full pictures at a time."""
-    state, blocks, times, keyframes = fingerprint(path, concepts), [], [], []
-    progress = tqdm(desc=path.name, unit=" shots", disable=None, leave=False)
-    with closing(read_shots(path)) as shots, progress:
-        while batch := list(islice(shots, _IMAGES_A_BATCH)):
-            times += [(shot.start, shot.end) for shot in batch]
-            keyframes += [(shot.time, shot.thumbnail()) for shot in batch]
-            block = np.asarray(scorer([shot.image for shot in batch], list(concepts)), float)
-            if block.shape != (len(batch), len(concepts)) or not np.isfinite(block).all():
-                raise ValueError(
-                    f"the scorer must return finite numbers of shape ({len(batch)}, "
-                    f"{len(concepts)}), images x concepts; for {path} it gave {block.shape}"
-                )
-            blocks.append(block)
-            progress.update(len(batch))
-    return Video(name, state, np.concatenate(blocks), times=times, keyframes=keyframes)
+def _hashed(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str
+    fingerprint: str
+    digest: str  # of its bytes
+    recipe: str
+
+    @classmethod
+    def read(cls, path: Path, name: str, recipe: Recipe) -> "File":
+        size = path.stat().st_size
+        digest = hashlib.sha256(str(size).encode())
+        with path.open("rb") as file:
+            for piece in range(_PIECES):
+                file.seek(max(size - _PIECE_BYTES, 0) * piece // (_PIECES - 1))
+                digest.update(file.read(_PIECE_BYTES))
+        return cls(path, name, fingerprint(path, recipe), digest.hexdigest(), _hashed(recipe))
+
+    def record(self, database: Database) -> None:
+        video = _videos.video_id(database, self.name)
+        database.execute(
+            "UPDATE videos SET fingerprint = ? WHERE id = ?", (self.fingerprint, video)
+        )
+        database.execute("REPLACE INTO files VALUES (?, ?, ?)", (video, self.digest, self.recipe))
+
+    def claim_entry(self, database: Database, home: Path, concepts: list[str]) -> bool:
+        """Take over the entry that this file had under another name. Is that entry up to date?"""
+        # Format 1 kept no digest, but a move leaves the fingerprint that it kept unchanged.
+        old = fingerprint(self.path, sorted(concepts))
+        twins = database.execute(
+            """SELECT id, name, recipe, fingerprint FROM videos LEFT JOIN files ON video = id
+            WHERE digest = ? OR (digest IS NULL AND fingerprint = ?) ORDER BY name != ?""",
+            (self.digest, old, self.name),
+        ).fetchall()
+        for video, name, recipe, known in twins:
+            if name == self.name or not (home / name).exists():
+                if name != self.name:
+                    if (overwritten := _videos.video_id(database, self.name)) is not None:
+                        _videos.remove(database, overwritten)
+                    _videos.rename(database, video, self.name)
+                if is_current := recipe == self.recipe or known == self.fingerprint:
+                    self.record(database)
+                return is_current
+        return False

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -14,21 +13,52 @@ import pandas as pd
 from cdmcf._core.arrays import SCALES, Scale
 from cdmcf._core.errors import check_choice, check_number, suggest, warn
 from cdmcf._core.paths import PathLike, Paths, listed
+from cdmcf._core.text import counted
 from cdmcf.models.estimator import Estimator
-from cdmcf.search import _collection, _concepts, _feedback, _footage, _ranking, _subtitles, _videos
+from cdmcf.search import (
+    _concepts,
+    _features,
+    _feedback,
+    _footage,
+    _indexing,
+    _migration,
+    _ranking,
+    _refining,
+    _subtitles,
+    _videos,
+)
 from cdmcf.search._database import Database
-from cdmcf.search._evidence import Evidence
 from cdmcf.search._query import Query
 from cdmcf.search._results import Results
 from cdmcf.search._score_tables import ScoreTable
 from cdmcf.search._scorer import DEFAULT_MODEL, Scorer, ZeroShotScorer, scorer_name
-from cdmcf.search._shots import UnreadableVideo
+from cdmcf.search._shots import HIGHEST_RATE
+from cdmcf.search._snapshot import Feature, Snapshot
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Index:
-    """Shots with their scores and subtitles, in one SQLite file. `create` makes it if need be.
+    """Shots with their scores, embeddings and subtitles, in one SQLite file.
 
-    What is added is refined, with all the rest, before the next search or at the end of `with`.
+    What is added is refined before the next search, or at the end of ``with``.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The index file.
+    create : bool
+        Make the file if there is none.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+    >>> with cdmcf.Index("cars.db", create=True) as index:
+    ...     index.add_scores(scores)
+    ...     index.search("car", top=1).shots["video"].tolist()
+    ['b']
     """
 
     def __init__(self, path: PathLike, *, create: bool = False) -> None:
@@ -37,7 +67,8 @@ class Index:
         self._home = self.path.resolve().parent
         self._has_written = False
         self._seen_version: int | None = None
-        self._evidence: dict[bool, Evidence] = {}
+        self._snapshots: dict[bool, Snapshot] = {}
+        self._scorer: ZeroShotScorer | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -50,6 +81,13 @@ class Index:
             self.close()
 
     def close(self) -> None:
+        """Close the file, without refining what was added.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> cdmcf.Index("empty.db", create=True).close()
+        """
         self._database.close()
 
     def __len__(self) -> int:
@@ -58,13 +96,15 @@ class Index:
 
     @property
     def videos(self) -> list[str]:
+        """The names of the videos, in order."""
         with self._database.transaction():
             return self._database.column("SELECT name FROM videos ORDER BY name")
 
     @property
     def concepts(self) -> list[str]:
-        with self._reading() as evidence:
-            return list(evidence.concepts)
+        """The names of the concepts whose scores are stored, in order."""
+        with self._reading() as snapshot:
+            return list(snapshot.concepts)
 
     def add_videos(
         self,
@@ -73,59 +113,116 @@ class Index:
         *,
         scorer: Scorer | PathLike | None = None,
         scale: Scale = "logit",
+        rate: float | None = None,
     ) -> dict[str, str]:
-        """Cut and score the files, or the videos in folders, that are new or have changed.
+        """Cut and score the videos that are new or have changed, with the subtitles beside them.
 
-        `scorer` is the name or folder of a model, or a function of PIL images and concept names
-        that returns images x concepts on `scale`. It and `concepts` default to those used before.
-        Subtitles beside a video are added too. Returns each file that was skipped, with the reason.
+        The index remembers `concepts`, `rate` and a model's name. A moved video keeps its entry.
+
+        Parameters
+        ----------
+        paths : path or iterable of paths
+            Video files, or folders of them.
+        concepts : sequence of str, optional
+            Added to those whose scores are stored. A new index defaults to `DEFAULT_CONCEPTS`.
+        scorer : str, path-like, ZeroShotScorer or callable, optional
+            An image-text model, by default SigLIP. Or a function of a list of PIL images and a
+            list of concepts that returns images x concepts; then only those can be searched for.
+        scale : {"logit", "probability"}
+            What such a function returns.
+        rate : float, optional
+            Frames a second to look at, up to 10; at first 1. With 0, one frame of each shot.
+
+        Returns
+        -------
+        dict
+            Each file that was skipped, with the reason.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> with cdmcf.Index("footage.db", create=True) as index:  # doctest: +SKIP
+        ...     index.add_videos("footage/", rate=0.5)
+        {}
         """
-        database = self._database
-        with database.transaction():
-            before, stored = database.setting("scorer") or "", database.setting("concepts")
-            if scorer is None:
-                scorer = before[len("model ") :] if before.startswith("model ") else DEFAULT_MODEL
-            scorer = scorer if callable(scorer) else ZeroShotScorer(scorer)
-            self._check_source(scorer_name(scorer), scale)
-        if concepts is None:
-            concepts = json.loads(stored) if stored else _concepts.DEFAULT_CONCEPTS
-        concepts = _concepts.checked(concepts)
+        if rate is not None:
+            check_number("rate", rate, 0, HIGHEST_RATE)
+        files = _footage.video_files(listed(paths))
+        if scorer is None:
+            scorer = self._model() or ZeroShotScorer(DEFAULT_MODEL)
+        scorer = scorer if callable(scorer) else ZeroShotScorer(scorer)
+        if isinstance(scorer, ZeroShotScorer):
+            check_choice("the scale of a model", scale, ["logit"])
+            self._scorer = scorer
+        skipped = self._indexer(scorer, scale).add_videos(files, concepts, rate)
 
-        skipped, found = {}, {}
-        for path in _footage.video_files(listed(paths)):
-            name = _footage.name_of(path, self._home)
-            with database.transaction():
-                known = _videos.fingerprint(database, name)
-            try:
-                if known != _footage.fingerprint(path, concepts):
-                    video = _footage.scored(path, name, concepts, scorer)
-                    with self._writing():
-                        self._check_source(scorer_name(scorer), scale)
-                        database.set(scorer=scorer_name(scorer), scale=scale)
-                        database.set(concepts=json.dumps(concepts))
-                        _videos.store(database, concepts, [video])
-                found[name] = path.parent
-            except UnreadableVideo as error:
-                skipped[str(path)] = str(error)
-                warn(f"skipped {path}: {error}")
-        self._has_written = True  # an earlier run may have been cut short before it refined
-        owners = _subtitles.Owners(list(found))
+        found = [path for path in files if str(path) not in skipped]
+        owners = _subtitles.Owners([*{_footage.name_of(path, self._home) for path in found}])
         beside = (
             path
-            for folder in dict.fromkeys(found.values())
+            for folder in dict.fromkeys(path.parent for path in found)
             for path in sorted(folder.iterdir())
             if path.suffix.lower() in _subtitles.SUFFIXES
             and owners.beside(_footage.name_of(path, self._home))
         )
         return skipped | self.add_subtitles(beside)
 
+    def add_concepts(self, concepts: Sequence[str]) -> None:
+        """Score all shots for more concepts, from their embeddings.
+
+        Any words can be searched for without this. A stored concept needs no model at query time,
+        and is in `scores`.
+
+        Parameters
+        ----------
+        concepts : sequence of str
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> with cdmcf.Index("footage.db") as index:  # doctest: +SKIP
+        ...     index.add_concepts(["deer", "red leaf"])
+        """
+        indexer = self._embedder("adding concepts")
+        indexer.add_concepts(_concepts.checked(concepts))
+        indexer.embed_keyframes()
+
+    def add_embeddings(self) -> None:
+        """Embed the stored keyframes of the videos that an index of format 1 holds.
+
+        Any words can then be searched for. This needs no video file, but sees one frame of each
+        shot; `add_videos` on the files sees more.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> with cdmcf.Index("old.db") as index:  # doctest: +SKIP
+        ...     index.add_embeddings()
+        """
+        self._embedder("embedding").embed_keyframes()
+
     def add_scores(
         self, scores: pd.DataFrame, *, scale: Scale | None = None, replace: bool = False
     ) -> None:
         """Add a table of scores, whole or not at all. Each of its steps is a shot.
 
-        `scale` defaults to that of the index, or to "probability". A video that the index holds
-        with other scores is an error, unless `replace` is set.
+        Parameters
+        ----------
+        scores : pandas.DataFrame
+            A column for each concept, with video and step, or video, start and end.
+        scale : {"probability", "logit"}, optional
+            By default that of the index, or "probability".
+        replace : bool
+            Take other scores for a video that the index holds, which is otherwise an error.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     len(index)
+        2
         """
         table, database = ScoreTable(scores), self._database
         source = f"tables with {'times' if table.is_timed else 'steps'}"
@@ -146,18 +243,40 @@ class Index:
         with self._writing():
             before = database.setting("scale")
             self._check_source(source, None)
+            if database.setting("scorer") != source:
+                _videos.forget_concepts(database)
             _videos.store(database, table.concepts, changed())
             if scale not in (None, before):
                 check_choice("scale", scale, SCALES)
                 if database.value("SELECT count(*) FROM videos") > len(given):
                     self._check_source(None, scale)
+                _refining.forget(database)
                 database.set(stale=True)
             database.set(scorer=source, scale=scale or before or "probability")
 
     def add_subtitles(self, paths: Paths, *, video: str | None = None) -> dict[str, str]:
-        """Add SRT or WebVTT files to `video`, or to the videos that they are named after.
+        """Add subtitles, so that what is said can be searched for.
 
-        Returns each file that was skipped, with the reason.
+        Parameters
+        ----------
+        paths : path or iterable of paths
+            SRT or WebVTT files, in UTF-8.
+        video : str, optional
+            The video that they belong to. By default, the one that each is named after.
+
+        Returns
+        -------
+        dict
+            Each file that was skipped, with the reason.
+
+        Examples
+        --------
+        >>> import cdmcf, pathlib, pandas as pd
+        >>> _ = pathlib.Path("a.vtt").write_text("WEBVTT\\n\\n00:01.000 --> 00:02.000\\nHello")
+        >>> with cdmcf.Index("talks.db", create=True) as index:
+        ...     index.add_scores(pd.DataFrame({"video": ["a"], "start": 0, "end": 5, "car": 0.5}))
+        ...     index.add_subtitles("a.vtt")
+        {}
         """
         skipped, owners, database = {}, _subtitles.Owners(self.videos), self._database
         with self._writing():
@@ -180,16 +299,45 @@ class Index:
         return skipped
 
     def remove(self, *videos: str) -> None:
-        """Forget these videos, with their keyframes and subtitles."""
+        """Forget videos, with their keyframes and subtitles.
+
+        Parameters
+        ----------
+        *videos : str
+            Their names or paths.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     index.remove("a")
+        ...     index.videos
+        ['b']
+        """
         with self._writing():
             for key in [self._id(name) for name in videos]:
                 _videos.remove(self._database, key)
 
     def refine(self, method: Estimator | Literal["default", "none"] | None = None) -> None:
-        """Refine the scores of all videos together, unless that is done.
+        """Refine the scores that are not refined yet.
 
-        `method` is a fitted estimator, "default", or "none" for scores that are refined already.
-        The index keeps it for what is added later.
+        Parameters
+        ----------
+        method : estimator, "default" or "none", optional
+            Refine all videos with a fitted estimator, with the default method learned afresh, or
+            not at all. The index keeps the choice for what is added later.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     index.refine("none")
+        ...     index.scores()["car"].tolist()
+        [0.2, 0.9]
         """
         database = self._database
         with self._writing():
@@ -199,55 +347,153 @@ class Index:
                     method, model = "model", method._model.handle.to_bytes()  # type: ignore[assignment]
                 else:
                     check_choice("method", method, ("default", "none"))
-                if (database.setting("method"), database.setting("model")) != (method, model):
+                held = database.setting("method") or "default", database.setting("model")
+                if method == "default" or held != (method, model):
+                    _refining.forget(database)
                     database.set(method=method, model=model, stale=True)
             if database.setting("stale"):
-                _collection.derive(database)
+                _refining.derive(database)
                 database.set(stale=False)
         self._has_written = False
 
     def scores(self, *, raw: bool = False) -> pd.DataFrame:
-        """The refined or raw scores of every shot, as a table."""
-        with self._reading(raw) as evidence:
-            columns = {name: evidence.stored(name) for name in evidence.concepts}
-            return pd.DataFrame(columns, _collection.shot_keys(self._database), dtype=float)
+        """Return the scores of the stored concepts.
+
+        Parameters
+        ----------
+        raw : bool
+            As they were before refining.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each shot. NaN marks a concept that it was never scored for.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     index.scores(raw=True)["car"].tolist()
+        [0.2, 0.9]
+        """
+        with self._reading(raw) as snapshot:
+            return snapshot.table()
 
     def search(
         self,
         query: Query = "",
         *,
         top: int = 20,
+        like: Sequence[PathLike | Image] | PathLike | Image = (),
         relevant: Sequence[str] = (),
         irrelevant: Sequence[str] = (),
         raw: bool = False,
     ) -> Results:
-        """The `top` shots for text such as `car road^2 -night`, or for words with their weights.
+        """Find the shots that best show or say a query.
 
-        Shots named as `relevant` or `irrelevant` refit the weights. `raw` uses unrefined scores.
+        Parameters
+        ----------
+        query : str or mapping
+            Text such as ``man in a bow tie`` or ``car road^2 -night``, or words with their
+            weights. Without embeddings, only stored concepts and subtitles are matched.
+        top : int
+            How many shots to return.
+        like : str, path-like, PIL.Image.Image, or a sequence of them
+            Examples to resemble: names of shots, image files or images.
+        relevant, irrelevant : sequence of str
+            Names of shots, to which the weights are fitted again.
+        raw : bool
+            Rank by the unrefined scores.
+
+        Returns
+        -------
+        Results
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     index.search("-car").shots["shot"].tolist()
+        ['a_0', 'b_0']
         """
         check_number("top", top, 1, np.inf, whole=True)
-        with self._reading(raw) as evidence:
-            terms = evidence.vocabulary.terms(query)
-            weights = _ranking.weights_of(terms, evidence)
+        examples: list[Any] = (
+            list(like) if isinstance(like, Iterable) and not isinstance(like, str) else [like]
+        )
+        model = self._model()
+        with self._reading(raw) as snapshot:
+            model = model if snapshot.has_embeddings else None
+            terms = snapshot.vocabulary.terms(query, phrases=model is not None)
+            weights = _features.of_terms(terms, snapshot, model)
+            weights |= _features.of_examples(examples, snapshot, model)
+            asked = dict(weights)
             if len(relevant) or len(irrelevant):
-                marked = evidence.places(relevant), evidence.places(irrelevant)
-                weights = _feedback.refit(weights, evidence, *marked)
+                marked = snapshot.places(relevant), snapshot.places(irrelevant)
+                weights = _feedback.refit(weights, snapshot, *marked)
             if not weights:
-                raise ValueError("the query has no words; name a concept, or mark a shot relevant")
-            places, sums = _ranking.rank(weights, evidence, top)
-            shots, thumbnails = evidence.describe(places, sums)
-            shares = [weight * evidence.at(source, places) for source, weight in weights.items()]
-        names = [str(source) for source in weights]
+                raise ValueError("the query has no words; give some, or an example shot")
+            places, sums, n_unscored = _ranking.rank(weights, snapshot, top)
+            views, unlikely = _features.match_views(asked or weights, snapshot, places)
+            shots, thumbnails = snapshot.describe(places, sums, views)
+            shares = [weight * snapshot.at(feature, places) for feature, weight in weights.items()]
+        names = [str(feature) for feature in weights]
+        remarks = [f"left out {counted(n_unscored, 'shot')} never scored for a term"] * bool(
+            n_unscored
+        )
+        remarks += [_features.ADD_EMBEDDINGS] * bool(snapshot.n_lacking)
+        unseen = [
+            t.words
+            for t in terms
+            if t.concept is None and Feature(t.words, "phrase") not in weights
+        ]
         return Results(
             query if isinstance(query, str) else " ".join(query),
             shots,
             pd.DataFrame(np.column_stack(shares) + 0.0, shots.index, names, dtype=float),
             dict(zip(names, weights.values(), strict=True)),
             {term.words: term.concept for term in terms},
-            {t.words: evidence.vocabulary.near(t.words) for t in terms if t.concept is None},
+            {words: snapshot.vocabulary.near(words) for words in unseen},
+            unlikely if asked else [],
+            remarks,
             thumbnails,
             self._home,
         )
+
+    def _model(self) -> ZeroShotScorer | None:
+        """The image-text model that scored the videos, if one did."""
+        with self._database.transaction():
+            held = self._database.setting("scorer") or ""
+        if not held.startswith("model "):
+            return None
+        if self._scorer is None or scorer_name(self._scorer) != held:
+            self._scorer = ZeroShotScorer(held.removeprefix("model "))
+        return self._scorer
+
+    def _embedder(self, job: str) -> _indexing.Indexer:
+        if (model := self._model()) is None:
+            raise ValueError(
+                f"{job} needs videos that an image-text model scored, and {self.path} has none; "
+                "name the videos or tables to add"
+            )
+        return self._indexer(model, "logit")
+
+    def _indexer(self, scorer: Scorer, scale: Scale) -> _indexing.Indexer:
+        database, name = self._database, scorer_name(scorer)
+
+        @contextmanager
+        def writing() -> Iterator[None]:
+            with self._writing():
+                self._check_source(name, scale)
+                if (database.setting("scorer"), database.setting("scale")) != (name, scale):
+                    _videos.forget_concepts(database)
+                    database.set(scorer=name, scale=scale)
+                yield
+
+        return _indexing.Indexer(database, writing, scorer)
 
     def _id(self, video: str) -> int:
         for name in (video, _footage.name_of(Path(video), self._home)):
@@ -271,11 +517,14 @@ class Index:
     def _writing(self) -> Iterator[None]:
         self._seen_version = None
         with self._database.transaction(write=True):
+            self._database.drop_temporary()
+            if _migration.is_old(self._database):
+                _migration.upgrade(self._database)
             yield
         self._has_written = True
 
     @contextmanager
-    def _reading(self, raw: bool = False) -> Iterator[Evidence]:
+    def _reading(self, raw: bool = False) -> Iterator[Snapshot]:
         if self._has_written:
             self.refine()
         database = self._database
@@ -284,14 +533,17 @@ class Index:
                 # The version changes when another connection writes.
                 version = database.value("PRAGMA data_version")
                 if version == self._seen_version:
-                    if raw not in self._evidence:
-                        self._evidence[raw] = Evidence(database, raw)
-                    yield self._evidence[raw]
+                    if raw not in self._snapshots:
+                        self._snapshots[raw] = Snapshot(database, raw)
+                    yield self._snapshots[raw]
                     return
                 # A transaction of its own, so that a failed search does not undo it.
-                self._evidence.clear()
-                _collection.forget_temporary(database)
-                if database.setting("stale"):
+                self._snapshots.clear()
+                database.drop_temporary()
+                is_stale = _migration.is_stale(database)
+                if _migration.is_old(database):
+                    _migration.stand_in(database, derived=not is_stale)
+                if is_stale:
                     warn(f"{self.path} is unfinished, which slows a search; run cdmcf index on it")
-                    _collection.derive(database, temporary=True)
+                    _refining.derive(database, temporary=True)
             self._seen_version = version

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 LONGEST_QUERY = 2000  # characters
@@ -17,16 +17,31 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 
+_NEGATIONS = {"no", "not", "without"}
+_FUNCTION_WORDS = frozenset(
+    ("a", "an", "the", "and", "or", "but", "of", "in", "on", "at", "to", "by", "with", "is", "are")
+)
+
 Query = str | Mapping[str, float]
 
 
 @dataclass(frozen=True)
-class Term:
+class QueryTerm:
     """Some words of a query, and the concept that they name, if any."""
 
     words: str
     weight: float
     concept: str | None
+    is_loose: bool = False  # several words without quotes, which need not be said in this order
+
+    def spoken(self) -> list[str]:
+        """What to look for in subtitles."""
+        words = [word for word in self.words.split() if not _is_function_word(word)]
+        return words if self.is_loose and words else [self.words]
+
+
+def _is_function_word(text: str) -> bool:
+    return _FUNCTION_WORDS.issuperset(_words(text))
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -64,19 +79,44 @@ class Vocabulary:
         alike = difflib.get_close_matches(wanted, names, cutoff=0.7)
         return [name for key in dict.fromkeys(holding + alike) for name in names[key]][:3]
 
-    def terms(self, query: Query) -> list[Term]:
+    def terms(self, query: Query, *, phrases: bool) -> list[QueryTerm]:
+        """With `phrases`, plain words in a row are one term, unless they all name concepts."""
         if not isinstance(query, str):
-            return [Term(text, _weight(text, w), self.find(text)) for text, w in query.items()]
+            return [QueryTerm(text, _weight(text, w), self.find(text)) for text, w in query.items()]
         if len(query) > LONGEST_QUERY:
             raise ValueError(f"the query has {len(query):,} characters; keep to {LONGEST_QUERY:,}")
-        tokens, terms = list(_TOKEN.finditer(query)), []
+        terms: list[QueryTerm] = []
+        plain: list[QueryTerm] = []
+        sign = 1
+
+        def end_phrase() -> None:
+            nonlocal sign
+            terms.extend(_joined(plain, sign, phrases))
+            plain.clear()
+            sign = 1
+
+        tokens = list(_TOKEN.finditer(query))
         while tokens:
             run = self._naming_run(tokens)
+            del tokens[: len(run)]
             text = " ".join(token["phrase"] or token["word"] or "" for token in run)
             weight = _weight(text, run[-1]["weight"] or 1.0) * (-1 if run[0]["minus"] else 1)
-            if (concept := self.find(text)) or _words(text):
-                terms.append(Term(text, weight, concept))
-            del tokens[: len(run)]
+            concept, is_last = self.find(text), text.endswith((",", ";"))
+            is_plain = run[0]["word"] and not run[0]["minus"] and run[-1]["weight"] is None
+            term = QueryTerm(text.rstrip(",;"), weight, concept)
+            if is_plain and tokens and concept is None and text.casefold() in _NEGATIONS:
+                while plain and _is_function_word(plain[-1].words):  # "a street with no cars"
+                    plain.pop()
+                end_phrase()
+                sign = -1
+            elif concept or _words(text):
+                if plain and not is_plain:
+                    end_phrase()
+                plain.append(term)
+                is_last |= not is_plain
+            if is_last:
+                end_phrase()
+        end_phrase()
         return terms
 
     def _naming_run(self, tokens: list[re.Match[str]]) -> list[re.Match[str]]:
@@ -85,9 +125,19 @@ class Vocabulary:
             run = tokens[:length]
             words = [token["word"] or "" for token in run]
             is_split = any(t["minus"] for t in run[1:]) or any(t["weight"] for t in run[:-1])
+            is_split |= any(word.endswith((",", ";")) for word in words[:-1])
             if all(words) and not is_split and self.find(" ".join(words)):
                 return run
         return tokens[:1]
+
+
+def _joined(run: list[QueryTerm], sign: int, phrases: bool) -> list[QueryTerm]:
+    """The terms of some adjacent words. A `sign` of -1 negates the phrase, or the first word."""
+    if phrases and len(run) > 1 and not all(term.concept for term in run):
+        return [QueryTerm(" ".join(term.words for term in run), float(sign), None, is_loose=True)]
+    while sign < 0 and len(run) > 1 and not run[0].concept and _is_function_word(run[0].words):
+        run = run[1:]  # "without a car"
+    return [replace(term, weight=sign * term.weight) for term in run[:1]] + run[1:]
 
 
 def _weight(text: str, given: str | float) -> float:

@@ -1,43 +1,18 @@
 """Shots ranked by a weighted sum: Hauptmann et al., "How many high-level concepts...", 2.2."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from cdmcf._core.arrays import Indices, Matrix
-from cdmcf._core.errors import warn
-from cdmcf.search._evidence import Evidence, Source
-from cdmcf.search._query import Term
+from cdmcf.search._snapshot import Feature, Snapshot
 
 _BLOCK = 1 << 15  # shots whose sums stay in the processor's cache
 _SAMPLE_STRIDE = 64
 
 
-def weights_of(terms: Sequence[Term], evidence: Evidence) -> dict[Source, float]:
-    """Each term counts as the concept that it names, and wherever it is said."""
-    weights: dict[Source, float] = {}
-    remarks = []
-    for term in terms:
-        sources = [] if term.concept is None else [Source(term.concept)]
-        if evidence.n_transcribed and len(evidence.said(term.words)[0]):
-            sources.append(Source(term.words, spoken=True))
-        for source in sources:
-            weights[source] = weights.get(source, 0.0) + term.weight
-        if not sources:
-            near = " or ".join(map(repr, evidence.vocabulary.near(term.words)))
-            remarks.append(repr(term.words) + (f" (did you mean {near}?)" if near else ""))
-    if remarks:
-        message = f"no concept or subtitle matches {', '.join(remarks)}"
-        if not weights:
-            raise ValueError(f"{message}; list the concepts with cdmcf search INDEX --concepts")
-        warn(f"{message}: left out")
-    return weights
-
-
-def sums(weights: dict[Source, float], evidence: Evidence) -> Matrix:
-    """Every shot's weighted sum."""
-    columns = [(evidence.column(s.name), w) for s, w in weights.items() if not s.spoken]
-    total = np.empty(evidence.n_shots, np.result_type("f4", *(column for column, _ in columns)))
+def sums(weights: dict[Feature, float], snapshot: Snapshot) -> Matrix:
+    """Every shot's weighted sum, or NaN if it was never scored for a term."""
+    columns = [(snapshot.column(f), w) for f, w in weights.items() if f.kind != "said"]
+    total = np.empty(snapshot.n_shots, np.result_type("f4", *(column for column, _ in columns)))
     for first in range(0, len(total), _BLOCK):
         block = slice(first, first + _BLOCK)
         part: Matrix | float = 0.0
@@ -46,24 +21,31 @@ def sums(weights: dict[Source, float], evidence: Evidence) -> Matrix:
             part = (np.add if weight > 0 else np.subtract)(part, term, out=total[block])
     if not columns:
         total[:] = 0
-    for source, weight in weights.items():
-        if source.spoken:
-            places, scores = evidence.said(source.name)
+    for feature, weight in weights.items():
+        if feature.kind == "said":
+            places, scores = snapshot.said(feature.name)
             total[places] += weight * scores
     return total
 
 
-def rank(weights: dict[Source, float], evidence: Evidence, top: int) -> tuple[Indices, Matrix]:
-    """The best places and their sums. Equal sums keep the order of video and time."""
-    total = sums(weights, evidence)
-    wanted = [source for source, weight in weights.items() if weight > 0]
-    if wanted and all(source.spoken for source in wanted):
+def rank(
+    weights: dict[Feature, float], snapshot: Snapshot, top: int
+) -> tuple[Indices, Matrix, int]:
+    """The best places, their sums, and how many shots have no sum. Ties keep their order."""
+    total = sums(weights, snapshot)
+    n_unscored = 0
+    if np.isnan(total.min()):
+        is_unscored = np.isnan(total)
+        total[is_unscored], n_unscored = -np.inf, int(is_unscored.sum())
+    wanted = [feature for feature, weight in weights.items() if weight > 0]
+    if wanted and all(feature.kind == "said" for feature in wanted):
         # A search for words alone finds only the shots in which one is said.
-        places = np.unique(np.concatenate([evidence.said(source.name)[0] for source in wanted]))
+        places = np.unique(np.concatenate([snapshot.said(feature.name)[0] for feature in wanted]))
         best = places[_largest(total[places], top)]
     else:
         best = _largest(total, top)
-    return best, total[best]
+    best = best[total[best] > -np.inf]
+    return best, total[best], n_unscored
 
 
 def _largest(values: Matrix, count: int) -> Indices:

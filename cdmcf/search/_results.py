@@ -26,14 +26,36 @@ FORMATS = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
-    """Shots, best first.
+    """The shots that `Index.search` found, best first.
 
-    shots: by rank, each one's name, video, times or step, score and subtitles.
-    shares: by rank, what each term adds to the score.
-    weights: each term's weight, after any feedback.
-    matches: the concept that each part of the query named, or None.
-    suggestions: near concepts, for the parts that named none.
-    thumbnails: each shot's keyframe as JPEG, or None if it came from a table.
+    Attributes
+    ----------
+    shots : pandas.DataFrame
+        By rank, each shot's name, video, times or step, score and subtitles.
+    shares : pandas.DataFrame
+        By rank, what each term adds to the score.
+    weights : dict
+        Each term's weight, after any feedback.
+    matches : dict
+        The concept that each part of the query named, or None.
+    suggestions : dict
+        Near concepts, for the parts that were neither a concept nor looked for in the pictures.
+    unlikely : list of str
+        The words that even the best shot is unlikely to show. Only embeddings can tell.
+    remarks : list of str
+        Which shots could not be searched, and why.
+    thumbnails : list
+        The JPEG of each shot's best-fitting keyframe, or None if it came from a table.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+    >>> with cdmcf.Index("cars.db", create=True) as index:
+    ...     index.add_scores(scores)
+    ...     results = index.search("car")
+    >>> results.shots["shot"].tolist()
+    ['b_0', 'a_0']
     """
 
     query: str
@@ -42,6 +64,8 @@ class Results:
     weights: dict[str, float]
     matches: dict[str, str | None]
     suggestions: dict[str, list[str]]
+    unlikely: list[str]
+    remarks: list[str]
     thumbnails: list[bytes | None]
     folder: Path  # what the names of video files start from
 
@@ -52,12 +76,26 @@ class Results:
         return f"{self.explanation()}\n{self._as_text()}"
 
     def explanation(self) -> str:
-        """One line on which words named concepts, and on the sum that was ranked."""
+        """Say how the query was read, and what sum was ranked.
+
+        Returns
+        -------
+        str
+            One line, which begins with a caution if no shot seems to show the query.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     index.search("cars").explanation()
+        "matched 'car' (as 'cars'); score = +1 car"
+        """
         notes = []
-        for words, concept in self.matches.items():
-            if concept is None:
-                near = " or ".join(map(repr, self.suggestions[words]))
-                notes.append(f"{words!r} is no concept" + (f" (try {near})" if near else ""))
+        for words, names in self.suggestions.items():
+            near = " or ".join(map(repr, names))
+            notes.append(f"{words!r} is no concept" + (f" (try {near})" if near else ""))
         named = [
             repr(concept) if words == concept else f"{concept!r} (as {words!r})"
             for words, concept in self.matches.items()
@@ -65,12 +103,32 @@ class Results:
         ]
         terms = " ".join(f"{weight:+.2g} {term}" for term, weight in self.weights.items())
         matched = [f"matched {', '.join(named)}"] if named else []
-        return printable("; ".join([*matched, *notes, f"score = {terms}"]))
+        parts = [self._caution(), *matched, *notes, *self.remarks, f"score = {terms}"]
+        return printable("; ".join(filter(None, parts)))
+
+    def _caution(self) -> str:
+        words = " or ".join(map(repr, self.unlikely))
+        return words and f"even the best shot is unlikely to show {words}"
 
     def write(self, path: PathLike, *, format: str | None = None, topic: str = "1") -> None:
-        """Write as "table", "csv", "json", "trec" or "html". The path `-` is standard output.
+        """Write the results to a file.
 
-        By default the suffix gives the format. `topic` is the query's id in a TREC run.
+        Parameters
+        ----------
+        path : str or path-like
+            The file, or ``-`` for standard output.
+        format : {"table", "csv", "json", "trec", "html"}, optional
+            By default the suffix gives it.
+        topic : str
+            The query's id in a TREC run.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> scores = pd.DataFrame({"video": ["a", "b"], "step": 0, "car": [0.2, 0.9]})
+        >>> with cdmcf.Index("cars.db", create=True) as index:
+        ...     index.add_scores(scores)
+        ...     index.search("car").write("sheet.html")
         """
         format = choose_format(FORMATS, path, format)
         if format == "csv":
@@ -103,7 +161,6 @@ class Results:
         shots = self.shots.reset_index().to_dict("records")
         for shot, shares in zip(shots, self.shares.to_dict("records"), strict=True):
             shot["shares"] = shares
-        parts = {
-            name: getattr(self, name) for name in ("query", "matches", "suggestions", "weights")
-        }
+        names = ("query", "matches", "suggestions", "unlikely", "remarks", "weights")
+        parts = {name: getattr(self, name) for name in names}
         return json.dumps(parts | {"shots": shots}, indent=2, ensure_ascii=False) + "\n"

@@ -1,6 +1,7 @@
 """Scores of images for any named concept, from an image-text model."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -18,14 +19,29 @@ from cdmcf.search._extra import require
 Scorer = Callable[[list[Any], list[str]], ArrayLike]
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
-PROMPT = "This is a photo of {}."
+PROMPT = "a photo of {}."
 _PROMPTS_A_BATCH = 32
 
 
 class ZeroShotScorer:
-    """The logits of a SigLIP or CLIP model, named as on Hugging Face or by its folder.
+    """An image-text model, which scores images for any words.
 
-    The model is loaded, and downloaded if need be, on the first call.
+    The model is loaded, and downloaded if need be, on first use. It runs on a GPU if PyTorch has
+    one. Pass a scorer to `Index.add_videos` to share one loaded model among indexes.
+
+    Parameters
+    ----------
+    model : str or path-like
+        A SigLIP or CLIP model, by its name on Hugging Face or by its folder.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> scorer = cdmcf.search.ZeroShotScorer()
+    >>> scorer.name
+    'google/siglip-base-patch16-224'
+    >>> scorer([image], ["deer", "car"]).shape  # doctest: +SKIP
+    (1, 2)
     """
 
     def __init__(self, model: PathLike = DEFAULT_MODEL) -> None:
@@ -33,25 +49,64 @@ class ZeroShotScorer:
         self._texts: dict[str, Matrix] = {}
 
     def __call__(self, images: Sequence[Any], concepts: Sequence[str]) -> Matrix:
-        """The logit of each PIL image (a row) for each concept (a column)."""
+        """The model's own logit of each PIL image (a row) for each concept (a column)."""
+        model, _ = self._loaded
+        bias = model.logit_bias.item() if hasattr(model, "logit_bias") else 0.0
+        return self.embed_images(images) @ self.embed_texts(concepts).T + bias
+
+    def embed_images(self, images: Sequence[Any]) -> Matrix:
+        """Embed images.
+
+        Parameters
+        ----------
+        images : sequence of PIL.Image.Image
+
+        Returns
+        -------
+        numpy.ndarray
+            A row of length 1 for each image.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> cdmcf.search.ZeroShotScorer().embed_images([image]).shape  # doctest: +SKIP
+        (1, 768)
+        """
         model, processor = self._loaded
-        new = [name for name in concepts if name not in self._texts]
+        return _embed(model.get_image_features, processor(images=list(images), return_tensors="pt"))
+
+    def embed_texts(self, texts: Sequence[str]) -> Matrix:
+        """Embed "a photo of a *text*." for each text.
+
+        Parameters
+        ----------
+        texts : sequence of str
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each text, scaled so that its product with an image's row is in logits.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> cdmcf.search.ZeroShotScorer().embed_texts(["deer"]).shape  # doctest: +SKIP
+        (1, 768)
+        """
+        model, processor = self._loaded
+        new = [text for text in dict.fromkeys(texts) if text not in self._texts]
         for first in range(0, len(new), _PROMPTS_A_BATCH):
-            names = new[first : first + _PROMPTS_A_BATCH]
+            batch = new[first : first + _PROMPTS_A_BATCH]
             # SigLIP reads the last position, so other padding would let one prompt change another.
             tokens = processor(
-                text=[PROMPT.format(name) for name in names],
+                text=list(map(_prompt, batch)),
                 padding="max_length",
                 max_length=model.config.text_config.max_position_embeddings,
                 truncation=True,
                 return_tensors="pt",
             )
-            self._texts.update(zip(names, _embed(model.get_text_features, tokens), strict=True))
-        pixels = processor(images=list(images), return_tensors="pt")
-        texts = np.array([self._texts[name] for name in concepts])
-        cosines = _embed(model.get_image_features, pixels) @ texts.T
-        bias = model.logit_bias.item() if hasattr(model, "logit_bias") else 0.0
-        return cosines * model.logit_scale.exp().item() + bias
+            self._texts.update(zip(batch, _embed(model.get_text_features, tokens), strict=True))
+        return np.array([self._texts[text] for text in texts]) * model.logit_scale.exp().item()
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
@@ -67,7 +122,15 @@ class ZeroShotScorer:
             raise ValueError(f"cannot load the model {self.name}: {reason}") from error
         if not all(hasattr(model, part) for part in ("get_text_features", "logit_scale")):
             raise ValueError(f"{self.name} does not match images with text; name a SigLIP or CLIP")
-        return model.to("cuda" if torch.cuda.is_available() else "cpu", torch.float32), processor
+        device = (
+            torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
+        )
+        return model.to(device, torch.float32), processor
+
+
+def _prompt(text: str) -> str:
+    words = " ".join(text.encode(errors="replace").decode().lower().replace("_", " ").split())
+    return PROMPT.format(words if re.match("(an?|the) ", words) else f"a {words}")
 
 
 def _embed(tower: Any, inputs: Any) -> Matrix:

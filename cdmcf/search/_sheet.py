@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 STYLE = """
 .shots { display: grid; grid-template-columns: repeat(auto-fill, minmax(17rem, 1fr)); gap: 1rem }
+.caution { background: #fff3cd; padding: .5rem .7rem; border-radius: 6px }
 figure { margin: 0; border: 1px solid #d5d9de; border-radius: 6px; overflow: hidden }
 figure img { display: block; width: 100%; aspect-ratio: 16 / 9; object-fit: contain;
              background: #1c2128 }
@@ -44,8 +45,8 @@ def page(results: Results, folder: Path) -> str:
         )
     ]
     return markup.page(
-        f"Search: {results.query or 'shots like those marked'}",
-        tag("p", results.explanation(), class_="note"),
+        f"Search: {results.query or 'shots like the examples'}",
+        tag("p", results.explanation(), class_="caution" if results.unlikely else "note"),
         tag("div", *cards, "" if cards else "No shot was found.", class_="shots"),
         style=STYLE,
     )

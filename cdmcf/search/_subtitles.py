@@ -14,9 +14,7 @@ from cdmcf._core.errors import some_of, suggest, warn
 SUFFIXES = (".srt", ".vtt")
 LARGEST_FILE = 100_000_000  # bytes
 
-_CLOCK = r"(?:(\d{1,6}):)?(\d\d?):(\d\d?)(?:[.,](\d+))?"
-_TIMING = re.compile(rf"\s*{_CLOCK}\s*-->\s*{_CLOCK}(?:\s|$)")
-_MARKUP = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
+_TIMING = re.compile(r"\s*-?\d+:.*-->")
 _LANGUAGE = re.compile(r"\.[a-z]{2,3}([-_][a-z\d]+)*$", re.I)
 
 
@@ -37,38 +35,37 @@ def read_text(path: Path) -> str:
 
 def read_cues(path: Path) -> list[Cue]:
     """The cues of either format, without markup."""
-    lines = read_text(path).split("\n")
-    is_webvtt = "".join(lines[:10]).lstrip().upper().startswith("WEBVTT")
-    found: list[tuple[float, float, list[str]]] = []
-    text: list[str] | None = None
-    for number, line in enumerate(lines, 1):
-        if timing := _TIMING.match(line):
-            if text and text[-1].strip().isdigit():
-                text.pop()  # the number of this cue
-            text = []
-            found.append((_seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:]), text))
-        elif "-->" in line and re.match(r"\s*-?\d+:", line):
+    text = read_text(path)
+    parse = _webvtt if text.lstrip().upper().startswith("WEBVTT") else _subrip
+    cues = parse(text)
+    # The libraries pass over times that they cannot read.
+    timings = [(n, line) for n, line in enumerate(text.split("\n"), 1) if _TIMING.match(line)]
+    for number, line in timings if len(cues) < len(timings) else []:
+        if not parse(f"WEBVTT\n\n{line}\ntext"):
             raise ValueError(
-                f"{path}, line {number}: cannot read the times {line.strip()[:60]!r}; "
-                "write them as 00:01:02,500 --> 00:01:04,000"
+                f"{path}, line {number}: cannot read the times {line.strip()[:60]!r}; write "
+                "them as 00:01:02,500 --> 00:01:04,000, or in WebVTT with points for the commas"
             )
-        elif text is not None and line.strip():
-            text.append(line)
-        elif is_webvtt and (text or not line):  # YouTube starts a cue with a line of one space
-            text = None  # notes and cue names follow
-    if not found:
-        if not is_webvtt and any(line.strip() for line in lines):
+    if not cues:
+        if parse is _subrip and text.strip():
             raise ValueError(f"{path} holds no subtitles; give an SRT or WebVTT file")
         warn(f"{path} is empty of subtitles")
-    return [Cue(start, end, _plain(" ".join(text))) for start, end, text in found]
+    return [Cue(start / 1000, end / 1000, " ".join(words.split())) for start, end, words in cues]
 
 
-def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
-    return float(f"{(int(hours or 0) * 60 + int(minutes)) * 60 + int(seconds)}.{fraction or 0}")
+def _subrip(text: str) -> list[tuple[int, int, str]]:
+    from pysubs2 import SSAFile
+
+    cues = SSAFile.from_string(text, "srt")
+    return [(cue.start, cue.end, html.unescape(cue.plaintext)) for cue in cues]
 
 
-def _plain(text: str) -> str:
-    return " ".join(html.unescape(_MARKUP.sub("", text)).split())
+def _webvtt(text: str) -> list[tuple[int, int, str]]:
+    """Not by pysubs2, which takes notes and the names of cues for speech."""
+    import webvtt
+
+    cues = webvtt.from_string("WEBVTT" + text.lstrip()[len("WEBVTT") :]).captions
+    return [(cue.start_in_milliseconds, cue.end_in_milliseconds, cue.text) for cue in cues]
 
 
 def shot_texts(cues: Iterable[Cue], starts: Matrix, ends: Matrix) -> list[str]:

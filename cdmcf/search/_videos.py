@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cdmcf._core.arrays import Matrix
-from cdmcf.search._database import Database, narrowest
+from cdmcf._core.arrays import Indices, Matrix
+from cdmcf.search._database import BLOCK_BITS, Database, narrowest
 from cdmcf.search._subtitles import Cue, shot_texts
 
 _ITS_SHOTS = "SELECT id FROM shots WHERE video = ?"
@@ -24,7 +24,8 @@ class Video:
     scores: Matrix
     steps: Sequence[int | str] | None = None
     times: Sequence[Sequence[float]] | None = None
-    keyframes: Sequence[tuple[float, bytes]] = ()
+    keyframes: Sequence[Sequence[tuple[float, bytes]]] = ()  # a time and a JPEG for each view
+    embeddings: Sequence[bytes] = ()
     absent: float | None = None  # the score of a concept that it does not list
 
 
@@ -38,17 +39,46 @@ def fingerprint(database: Database, name: str) -> str | None:
 
 def store(database: Database, concepts: Sequence[str], videos: Iterable[Video]) -> None:
     """Add videos that have a score for each of `concepts`, or replace those of their names."""
+    columns = concept_ids(database, concepts)
+    for video in videos:
+        _store_one(database, video, _by_id(video.scores, columns, video.absent))
+
+
+def concept_ids(database: Database, concepts: Sequence[str]) -> Indices:
+    """The id of each concept. New ones are given the next."""
     ids = dict(database.execute("SELECT name, id FROM concepts"))
     new = {name: next_id for next_id, name in enumerate(sorted({*concepts} - {*ids}), len(ids))}
     database.executemany("INSERT INTO concepts (name, id) VALUES (?, ?)", new.items())
     ids |= new
-    columns = np.array([ids[name] for name in concepts])
-    for video in videos:
-        given = narrowest(video.scores)
-        fill = np.nan if video.absent is None else video.absent
-        scores = np.full((len(given), columns.max() + 1), fill, given.dtype)
-        scores[:, columns] = given
-        _store_one(database, video, scores)
+    return np.array([ids[name] for name in concepts])
+
+
+def forget_concepts(database: Database) -> None:
+    """Clear what another scorer left in an index that holds no videos."""
+    database.execute("DELETE FROM concepts")
+    database.execute("DELETE FROM directions")
+    database.execute("DELETE FROM settings WHERE name IN ('concepts', 'background', 'rate')")
+
+
+def _by_id(values: Matrix, columns: Indices, absent: float | None) -> Matrix:
+    given = narrowest(values)
+    fill = np.nan if absent is None else absent
+    scores = np.full((len(given), columns.max() + 1), fill, given.dtype)
+    scores[:, columns] = given
+    return scores
+
+
+def replace_scores(database: Database, video: int, values: Matrix, columns: Indices) -> None:
+    """Give a video other scores, and leave the rest of it as it is."""
+    scores = _by_id(values, columns, None)
+    _forget_refined(database, video)
+    rows = zip(shots_of(database, video), map(bytes, scores), strict=True)
+    database.executemany("REPLACE INTO raw VALUES (?, ?)", rows)
+    database.execute("UPDATE videos SET width = ? WHERE id = ?", (scores.itemsize, video))
+
+
+def shots_of(database: Database, video: int) -> list[int]:
+    return database.column(f"{_ITS_SHOTS} ORDER BY number", video)
 
 
 def _store_one(database: Database, video: Video, scores: Matrix) -> None:
@@ -56,8 +86,8 @@ def _store_one(database: Database, video: Video, scores: Matrix) -> None:
     if known is not None:
         _remove_shots(database, known)
     key = database.execute(
-        """INSERT INTO videos VALUES (?1, ?2, ?3, ?4, ?5)
-        ON CONFLICT (id) DO UPDATE SET fingerprint = ?3, width = ?4, absent = ?5""",
+        """INSERT INTO videos VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+        SET fingerprint = excluded.fingerprint, width = excluded.width, absent = excluded.absent""",
         (known, video.name, video.fingerprint, scores.itemsize, video.absent),
     ).lastrowid
     first = database.value("SELECT coalesce(max(id), 0) + 1 FROM shots")
@@ -71,16 +101,31 @@ def _store_one(database: Database, video: Video, scores: Matrix) -> None:
         ),
     )
     database.executemany("INSERT INTO raw VALUES (?, ?)", zip(count(first), map(bytes, scores)))
-    database.executemany(
-        "INSERT INTO keyframes VALUES (?, ?, ?)",
-        ((shot, *keyframe) for shot, keyframe in enumerate(video.keyframes, first)),
-    )
+    for view, table in enumerate(("keyframes", "second_keyframes")):
+        database.executemany(
+            f"INSERT INTO {table} VALUES (?, ?, ?)",
+            ((n, *own[view]) for n, own in enumerate(video.keyframes, first) if view < len(own)),
+        )
+    database.executemany("INSERT INTO embeddings VALUES (?, ?)", enumerate(video.embeddings, first))
     if known is not None and video.times:
         _transcribe(database, known)
     database.set(stale=True)
 
 
+def _forget_refined(database: Database, video: int) -> None:
+    """Drop the block that holds a video, so that all of its videos are refined again."""
+    query = f"SELECT place FROM places WHERE shot = ({_ITS_SHOTS} AND number = 0)"
+    if (place := database.value(query, video)) is not None:
+        block = place >> BLOCK_BITS
+        keys = block << BLOCK_BITS, (block + 1) << BLOCK_BITS
+        database.execute("DELETE FROM places WHERE place >= ? AND place < ?", keys)
+        database.execute("DELETE FROM refined WHERE block = ?", (block,))
+        database.execute("DELETE FROM blocks WHERE id = ?", (block,))
+    database.set(stale=True)
+
+
 def _remove_shots(database: Database, video: int) -> None:
+    _forget_refined(database, video)
     database.execute(f"DELETE FROM transcripts WHERE rowid IN ({_ITS_SHOTS})", (video,))
     database.execute("DELETE FROM shots WHERE video = ?", (video,))
 
@@ -88,7 +133,11 @@ def _remove_shots(database: Database, video: int) -> None:
 def remove(database: Database, video: int) -> None:
     _remove_shots(database, video)
     database.execute("DELETE FROM videos WHERE id = ?", (video,))
-    database.set(stale=True)
+
+
+def rename(database: Database, video: int, name: str) -> None:
+    _forget_refined(database, video)  # its shots are named after it
+    database.execute("UPDATE videos SET name = ? WHERE id = ?", (name, video))
 
 
 def store_subtitles(database: Database, video: int, name: str, cues: Sequence[Cue]) -> None:

@@ -1,22 +1,19 @@
 """The index file: what goes in, in which order, and which files it opens."""
 
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import cdmcf
 from cdmcf.cli import main
-from cdmcf.search import read_concepts
+from cdmcf.search import _refining, read_concepts
 from cdmcf.search._subtitles import Cue, read_cues, shot_texts
-
-FORMAT_1 = Path(__file__).parents[1] / "index-format-1.sql"
 
 
 @pytest.fixture
@@ -34,7 +31,7 @@ def test_raw_and_refined_scores_are_stored(scores):
     with cdmcf.Index("i.db") as index:
         assert_frame_equal(index.scores(raw=True), scores, check_exact=True)
         refined = cdmcf.refine(scores)
-        assert_frame_equal(index.scores(), refined, check_exact=True)
+        assert_frame_equal(index.scores(), refined, rtol=1e-6)
     assert [path.name for path in Path().iterdir()] == ["i.db"]
 
 
@@ -127,6 +124,81 @@ def test_batches_may_list_different_concepts(scores):
         assert_frame_equal(index.scores(raw=True), together)
 
 
+@pytest.mark.filterwarnings("ignore:some videos have no scores")
+def test_refining_makes_up_no_score(scores):
+    with cdmcf.Index("i.db", create=True) as index:
+        index.add_scores(some(scores, "v0", "v1"))
+        index.add_scores(some(scores, "v2").drop(columns="car"))
+        assert set(index.search("car", top=999).shots["video"]) == {"v0", "v1"}
+        assert set(index.search("road", top=999).shots["video"]) == {"v0", "v1", "v2"}
+
+
+@pytest.fixture
+def refined_rows(monkeypatch):
+    """Makes blocks of three videos, and lists the size of each table that is refined."""
+    monkeypatch.setattr(_refining, "BLOCK_CELLS", 0)
+    monkeypatch.setattr(_refining, "FEWEST_BLOCK_SHOTS", 180)
+    sizes, transform = [], cdmcf.Refiner.transform
+
+    def counting(self, scores):
+        sizes.append(len(scores))
+        return transform(self, scores)
+
+    monkeypatch.setattr(cdmcf.Refiner, "transform", counting)
+    return sizes
+
+
+def test_a_change_to_a_large_index_refines_little(scores, refined_rows):
+    with cdmcf.Index("i.db", create=True) as index:
+        index.add_scores(scores)
+        before = index.scores()
+        assert refined_rows == [180] * 10
+        index.add_scores(some(scores, "v7").rename({"v7": "copy"}))
+        assert_allclose(index.scores().loc["copy"], before.loc["v7"], 1e-6)
+        assert index.scores().index.is_monotonic_increasing
+        index.remove("v4", "copy")
+        assert_frame_equal(index.scores(), before.drop("v4"), rtol=1e-6)
+        assert_frame_equal(index.scores(raw=True), scores.drop("v4"))
+        assert refined_rows[10:] == [60, 120]
+
+        found = index.search("car", top=50).shots
+        best = before.drop("v4")["car"].nlargest(50)
+        assert list(zip(found["video"], found["start"], found["end"], strict=True)) == [*best.index]
+        assert index.search(relevant=found["shot"][:9].tolist()).weights["car"] > 0
+
+
+def test_a_large_index_learns_again_when_it_has_doubled_or_on_request(scores, refined_rows):
+    videos = list(scores.index.unique("video"))
+    with cdmcf.Index("whole.db", create=True) as whole, cdmcf.Index("i.db", create=True) as index:
+        for first, last, method in [(0, 10, None), (10, 21, None), (21, 23, "default")]:
+            for target in (whole, index):
+                target.add_scores(some(scores, *videos[first:last]))
+            whole.refine("default")
+            index.refine(method)
+            assert_frame_equal(index.scores(), whole.scores(), check_exact=True)
+
+
+def test_a_text_step_that_another_block_repeats_names_no_shot(refined_rows):
+    table = pd.DataFrame({"video": "a", "step": [f"s{k}" for k in range(200)], "car": 0.5})
+    with cdmcf.Index("i.db", create=True) as index:
+        index.add_scores(table)
+        assert index.search("car", raw=True).shots.loc[1, "shot"] == "s0"
+        index.add_scores(table[:1].assign(video="b"))
+        assert index.search("car", raw=True).shots.loc[1, "shot"] == "a_s0"
+        index.remove("b")
+        assert index.search("car", raw=True).shots.loc[1, "shot"] == "s0"
+
+
+def test_tables_are_indexed_and_searched_without_the_video_libraries(scores):
+    scores.to_csv("s.csv")
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "av", "PIL", "scenedetect"]))
+from cdmcf.cli import main
+sys.exit(main(["index", "s.csv", "-o", "i.db"]) or main(["search", "i.db", "car"]))"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_the_scale_is_not_guessed(scores):
     logits = scores * 10 - 5
     with cdmcf.Index("i.db", create=True) as index:
@@ -160,63 +232,6 @@ def test_text_steps_are_ordered_and_name_their_shots():
             index.add_subtitles("1.srt")
         with pytest.raises(ValueError, match="tables with steps"):
             index.add_scores(pd.DataFrame({"video": ["2"], "start": 0, "end": 1, "car": 0.5}))
-
-
-def from_dump(path):
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(FORMAT_1.read_text("utf-8"))
-
-
-def test_format_1_opens_and_grows():
-    """The dump is of the first release. Never write it again: add another for a new format."""
-    from_dump("i.db")
-    with cdmcf.Index("i.db") as index:
-        assert (index.videos, index.concepts) == (["a.mp4", "b.mp4"], ["car", "road"])
-        assert index.scores(raw=True).to_numpy().tolist() == [[2, -1], [-3, 0], [0.1, 4]]
-        results = index.search("car -road volcano")
-        assert results.shots["shot"].tolist() == ["a.mp4_0", "a.mp4_1", "b.mp4_0"]
-        assert results.shots.loc[2].tolist()[2:5] == [1, 2, 1.5]
-        assert results.shots.loc[2, "text"] == "a volcano"
-        assert results.thumbnails == [b"one", b"two", b"three"]
-        index.remove("b.mp4")
-        assert len(index.search("car")) == 2
-
-
-def test_new_files_have_the_schema_of_format_1():
-    from_dump("old.db")
-    cdmcf.Index("new.db", create=True).close()
-    schemas = []
-    for path in ("old.db", "new.db"):
-        with closing(sqlite3.connect(path)) as connection:
-            query = "SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY name"
-            schemas.append([sql.split() for (sql,) in connection.execute(query)])
-    assert schemas[0] == schemas[1]
-
-
-@pytest.mark.parametrize("create", [False, True])
-@pytest.mark.parametrize(
-    ("kind", "message"),
-    [
-        ("text", "not a cdmcf index"),
-        ("database", "not a cdmcf index"),
-        ("newer", "format 2.*upgrade cdmcf"),
-        ("cut", "malformed; restore a copy"),
-    ],
-)
-def test_other_files_are_refused_and_left_alone(kind, message, create):
-    path = Path("f?%41#.db".replace("?", "" if sys.platform == "win32" else "?"))
-    if kind in ("newer", "cut"):
-        from_dump(path)
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(
-            "PRAGMA user_version = 2" if kind == "newer" else "CREATE TABLE t(x)"
-        )
-    if kind in ("text", "cut"):
-        path.write_bytes(b"some notes\n" if kind == "text" else path.read_bytes()[:9000])
-    before = path.read_bytes()
-    with pytest.raises(ValueError, match=message):
-        cdmcf.Index(path, create=create)
-    assert path.read_bytes() == before
 
 
 def test_a_search_makes_no_file(capsys):

@@ -72,10 +72,12 @@ def test_the_top_is_that_of_a_full_sort_whatever_the_ties(tmp_path, levels):
             assert steps.tolist() == np.argsort(-total, kind="stable")[:top].tolist()
 
 
-def test_a_missing_score_is_the_lowest_and_a_constant_adds_nothing(tmp_path):
+def test_a_missing_score_is_left_out_and_a_constant_adds_nothing(tmp_path):
     scores = {"video": "v", "step": [0, 1, 2], "a": [np.nan, 0.2, 0.9], "b": 0.5}
     with unrefined(tmp_path / "i.db", pd.DataFrame(scores)) as index:
-        assert index.search("a b").shots["score"].tolist() == [1, 0, 0]
+        assert index.search("a b").shots["score"].tolist() == [1, 0]
+        assert names(index.search("b -a")) == ["v_1", "v_2"]
+        assert "left out 1 shot never scored" in index.search("a").explanation()
 
 
 def test_extreme_logits_keep_their_order(tmp_path):
@@ -100,6 +102,8 @@ def test_logits_are_summed_as_logits(tmp_path):
         ("car traffic light", {"car": 1, "Traffic_Light": 1}),
         ("-traffic lights^0.5", {"Traffic_Light": -0.5}),
         ('-"traffic light" traffic-light^3', {"Traffic_Light": 2}),
+        ("road with no cars", {"road": 1, "car": -1}),
+        ("without a car night", {"car": -1, "night": 1}),
         ("car - road", {"car": 1, "road": 1}),
     ],
 )
@@ -140,14 +144,25 @@ def test_what_is_said_adds_its_bm25(index):
     assert names(results) == ["b_0"]
     assert results.shots.loc[1, "text"] == "The volcanoes near Orléans"
     # One of three shots has the word, once in 4 words; the mean length is 8 / 3.
-    bm25 = math.log(2.5 / 1.5) * 2.2 / (1 + 1.2 * (0.25 + 0.75 * 4 / (8 / 3)))
-    assert_allclose(results.shares.loc[1], bm25 / math.log(4), 1e-6)
+    assert_allclose(results.shares.loc[1], 2.2 / (1 + 1.2 * (0.25 + 0.75 * 4 / (8 / 3))), 1e-6)
 
     both = index.search("car")
     assert both.weights == {"car": 1, '"car" said': 1}
-    assert names(both)[:4] == ["a_0", "a_1", "b_0", "b_2"]
+    assert names(both)[:4] == ["a_0", "a_1", "b_2", "b_0"]
     assert_allclose(both.shares.sum(axis=1), both.shots["score"], 1e-6)
     assert names(index.search("road -volcano"))[:4] == ["a_0", "a_1", "b_1", "a_2"]
+
+
+@pytest.mark.parametrize("n_said", [1, 3, 5, 10])
+def test_a_common_word_counts_less_but_still_counts(tmp_path, n_said):
+    cues = [f"00:0{k}.100 --> 00:0{k}.900\n{'rain' if k < n_said else 'sun'}" for k in range(10)]
+    Path("v.vtt").write_text("\n\n".join(["WEBVTT", *cues]))
+    table = pd.DataFrame({"video": "v", "start": range(10), "end": range(1, 11), "car": 0.5})
+    with unrefined(tmp_path / "i.db", table) as index:
+        index.add_subtitles("v.vtt")
+        scores = index.search("rain").shots["score"]
+    rarity = math.sqrt(math.log(11 / (n_said + 0.5)) / math.log(11 / 1.5))
+    assert_allclose(scores, [rarity] * n_said, 1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:no concept or subtitle")
