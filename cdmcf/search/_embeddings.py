@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from cdmcf._core import native
+from cdmcf._core import native, parallel
 from cdmcf._core.arrays import Indices, Matrix
 
 # How far above its frame's mean logit a concept must stand to be more likely shown than not.
 LIKELY_ABOVE_MEAN = 6.0
 _BYTES_A_SHOT = 1800  # wider embeddings keep one view
+_SHOTS_A_PART = 1 << 16
 _SAME_VIEW = 0.98  # cosine
 
 
@@ -71,7 +72,15 @@ class Embeddings:
         step = float(abs(direction).max()) / largest or 1.0
         weights = np.rint(direction / step).astype(np.int16)
         best = np.full(len(shots), np.nan, np.float32)
-        native.best_products(self._records, self._scales, self._bounds, shots, weights, best)
+
+        def fill(span: tuple[int, int], _: object) -> None:
+            part = slice(*span)
+            native.best_products(
+                self._records, self._scales, self._bounds, shots[part], weights, best[part]
+            )
+
+        spans = parallel.spans(len(shots), _SHOTS_A_PART)
+        parallel.run_parts(fill, spans, cells=len(shots), n_jobs=None, title="searching")
         best *= step
         return best
 

@@ -64,7 +64,7 @@ def _caption(shot: dict[Any, Any], shares: dict[Any, float], largest: float) -> 
     when = f"{_clock(shot['start'])} to {_clock(shot['end'])}" if "end" in shot else shot["step"]
     return tag(
         "figcaption",
-        tag("p", tag("b", f"{shot['rank']}. {shot['video']}")),
+        tag("p", tag("b", f"{shot['rank']}. {shot['video'].rpartition('/')[2]}")),
         tag("p", when),
         tag("b", tag("span", "score"), tag("span", f"{shot['score']:.3f}"), class_="share"),
         *(_bar(term, share, largest) for term, share in shares.items()),
