@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,56 @@ import numpy as np
 from cdmcf._core import native
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import some_of
-from cdmcf.data.containers import UNKNOWN
+from cdmcf.data import containers
+from cdmcf.data.containers import UNKNOWN, Unpacked
 
 MOST_UNNAMED_CELLS = 1 << 31  # one stray id must not ask for all the memory there is
 
 
-def one_hot(
+def is_batch(labels: Any, lengths: Indices | None) -> bool:
+    """Whether labels with two axes are videos x steps, and not steps x concepts."""
+    if containers.depth(labels) != 2 or hasattr(labels, "columns") or hasattr(labels, "data_vars"):
+        return False
+    if isinstance(labels, dict) or "video" in getattr(labels, "dims", ()):
+        return True
+    if lengths is not None and lengths.dtype.kind in "iuf":
+        return bool(np.shape(lengths) == (containers.count(labels),) != (lengths.sum(),))
+    if not isinstance(labels, list | tuple):
+        return False
+    if not containers.is_rectangular(labels, 2):
+        return True
+    cells = containers.array_of(labels, "labels")
+    return cells.dtype.kind in "US" or (cells.dtype.kind in "iu" and cells.max(initial=0) > 1)
+
+
+def with_columns(
+    labels: Unpacked, names: list[str] | None = None, width: int | None = None
+) -> Unpacked:
+    """Labels that are one class a step, spread over the scores' columns.
+
+    Others stay as they are.
+    """
+    values, name = labels.values, labels.names[0] if labels.names else None
+    is_vector = values.ndim == 1
+    if not is_vector and values.shape[1:] != (1,):
+        return labels
+    vector = values.reshape(-1)
+    if vector.dtype.kind in "biuf":
+        is_binary = not (vector > 1).any()
+        if name in (names or ()) or (not is_vector and (is_binary or width in (None, 1))):
+            return replace(labels, values=vector[:, None])
+        if is_binary and (width == 1 or (width is None and vector.dtype.kind == "b")):
+            return replace(labels, values=vector[:, None], names=None)
+        if vector.dtype.kind == "b" and width != 2:
+            raise ValueError(
+                f"the labels are one True or False a step, but there are {width} concepts; give "
+                "a column for each, or one class id or name a step"
+            )
+    spread, found = _one_hot(vector, names, width)
+    return replace(labels, values=spread, names=found, repack=None)
+
+
+def _one_hot(
     classes: Matrix, names: Sequence[str] | None, width: int | None
 ) -> tuple[Matrix, list[str] | None]:
     """The labels of the scores' `width` columns, and their names if the classes go by name.

@@ -141,9 +141,9 @@ def _from_one(data: Any, what: str, of_vectors: bool) -> Unpacked:
 
         return xarrays.unpack(data, what, of_vectors)
     if not isinstance(data, np.ndarray | list | tuple):
-        from cdmcf.data import frames
+        from cdmcf.data import frame_libraries
 
-        if (found := frames.unpack(data, what)) is not None:
+        if (found := frame_libraries.unpack(data, what)) is not None:
             return found
     values = array_of(data, what)
     if values.ndim == 0 or hasattr(data, "columns"):  # whose names must not be ignored

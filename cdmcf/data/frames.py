@@ -1,4 +1,4 @@
-"""Data frames of any library, and their ids. Refining an array never imports it, nor pandas."""
+"""A frame's ids, and the timeline they give. Refining an array never imports it, nor pandas."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data import timelines
-from cdmcf.data.containers import Unpacked, is_a
 from cdmcf.data.timelines import Groups, Timeline
 
 # What else users call a step, best first.
@@ -31,69 +30,6 @@ STEP_NAMES = (
 TIME_NAMES = ("time_s", "time_sec", "timestamp", "timestamp_s", "seconds", "time")
 _ORDERING = frozenset(("step", "start", *TIME_NAMES))  # ids that put rows in order
 LEAST_ROWS_TO_JUDGE = 8
-_NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "boolean", "decimal")
-
-
-def unpack(data: Any, what: str) -> Unpacked | None:
-    """A frame or a series of pandas, or of any library that Narwhals knows; or else None."""
-    if isinstance(data, pd.Series):
-        names = None if data.name is None else [str(data.name)]
-        index = _with_step(data.index)
-        return Unpacked(_vector(data), lambda values: _on(data.index, values), names, index)
-    if isinstance(data, pd.DataFrame):
-        frame = indexed(data)
-        names, sparse = concept_names(frame.columns.tolist()), bool(data.attrs.get("sparse"))
-        values, repack = _cells(frame, what), partial(like, data)
-        return Unpacked(values, repack, names, frame.index, sparse=sparse, own_index=data.index)
-    import narwhals.stable.v2 as nw
-
-    if is_a(data, "pyarrow", "RecordBatch"):
-        data = nw.dependencies.get_pyarrow().table(data)
-    other = nw.from_native(data, pass_through=True, allow_series=True)
-    if isinstance(other, nw.LazyFrame):
-        raise ValueError(f"{what} is a lazy frame; collect it, or for files use refine_archive")
-    if isinstance(other, nw.Series):
-        return Unpacked(_vector(other.to_pandas()), names=[other.name] if other.name else None)
-    if not isinstance(other, nw.DataFrame):
-        return None
-    ids = id_columns(pd.DataFrame(columns=other.columns))
-    names = concept_names(name for name in other.columns if name not in ids)
-    concepts = other.drop(ids)
-    if names and set(concepts.schema.dtypes()) in ({nw.Float32()}, {nw.Float64()}):
-        values = concepts.to_numpy()
-    else:
-        values = _cells(_in_pandas(concepts), what)
-
-    def as_native(results: Matrix) -> Any:
-        backend = other.implementation
-        if results.ndim == 1:
-            cells = results.tolist() if results.dtype.kind == "O" else results
-            return nw.new_series("class", cells, backend=backend).to_native()
-        columns = dict(zip(names, by_column(results).T, strict=True))
-        columns = {name: other[name] if name in ids else columns[name] for name in other.columns}
-        return nw.from_dict(columns, backend=backend).to_native()
-
-    return Unpacked(values, as_native, names, index_from(_in_pandas(other[ids])) if ids else None)
-
-
-def _in_pandas(frame: Any) -> pd.DataFrame:
-    """A column at a time, or else Arrow would restore an index from the notes of a table."""
-    return pd.DataFrame({name: frame[name].to_pandas() for name in frame.columns}, copy=False)
-
-
-def in_library(result: Any, library: str, names: list[str]) -> Any:
-    """A matrix or a frame as a frame of "pandas" or "polars". Batches stay as they are."""
-    import narwhals.stable.v2 as nw
-
-    if isinstance(result, np.ndarray) and result.ndim == 2:
-        result = pd.DataFrame(result, columns=names, copy=False)
-    if isinstance(result, pd.DataFrame) and library != "pandas":
-        ids = [name for name in result.index.names if name in ("video", "step", "start", "end")]
-        result = result.rename(columns=str).reset_index(ids)
-    frame = nw.from_native(result, pass_through=True, eager_only=True)
-    if not isinstance(frame, nw.DataFrame):
-        return result
-    return frame.to_pandas() if library == "pandas" else frame.to_polars()
 
 
 def by_column(values: Matrix) -> Matrix:
@@ -124,7 +60,7 @@ def concept_names(columns: Iterable[Hashable]) -> list[str]:
     return names
 
 
-def _with_step(index: pd.Index[Any], ids: Sequence[str] = ()) -> pd.Index[Any]:
+def with_step(index: pd.Index[Any], ids: Sequence[str] = ()) -> pd.Index[Any]:
     """If nothing else orders the rows, a level such as "frame" is renamed to "step"."""
     steps = [name for name in STEP_NAMES if name in index.names]
     if not steps or not _ORDERING.isdisjoint([*ids, *index.names]):
@@ -138,7 +74,7 @@ def _with_step(index: pd.Index[Any], ids: Sequence[str] = ()) -> pd.Index[Any]:
 def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its ids in the index, and only concepts as columns."""
     ids = id_columns(frame)
-    if (index := _with_step(frame.index, ids)) is not frame.index:
+    if (index := with_step(frame.index, ids)) is not frame.index:
         frame = frame.set_axis(index)
     if not ids:
         return frame
@@ -151,9 +87,7 @@ def indexed(frame: pd.DataFrame) -> pd.DataFrame:
 
 def index_from(keys: pd.DataFrame) -> pd.Index[Any]:
     """The index that `indexed` would give, of columns that are all ids."""
-    return _with_step(
-        index_of(keys, sort=False) if keys.shape[1] > 1 else pd.Index(keys.iloc[:, 0])
-    )
+    return with_step(index_of(keys, sort=False) if keys.shape[1] > 1 else pd.Index(keys.iloc[:, 0]))
 
 
 def joined_index(
@@ -210,39 +144,6 @@ def _coded(keys: pd.Series[Any], sort: bool) -> tuple[NDArray[Any], pd.Index[Any
     changes[1:] = pd.array(cells[1:] != cells[:-1]).to_numpy(bool, na_value=True)
     codes, level = pd.factorize(keys[changes], sort=sort)
     return codes[changes.cumsum() - 1], level
-
-
-def _vector(column: pd.Series[Any]) -> Matrix:
-    """Numbers with NaN for what is missing, or else the objects themselves."""
-    values = column.to_numpy()
-    if values.dtype.kind == "O" and pd.api.types.infer_dtype(values) in _NUMBER_KINDS:
-        return column.to_numpy(np.float64, na_value=np.nan)
-    return values
-
-
-def _cells(frame: pd.DataFrame, what: str) -> Matrix:
-    """The concepts as numbers. A lone column of labels may hold the names of classes."""
-    if what == "labels" and frame.shape[1] == 1:
-        return _vector(frame.iloc[:, 0])[:, None]
-    return numbers(frame, what)
-
-
-def numbers(frame: pd.DataFrame, what: str) -> NDArray[Any]:
-    dtypes = set(frame.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return frame.to_numpy()
-    values = np.empty(frame.shape)
-    for position, (name, column) in enumerate(frame.items()):
-        try:
-            if column.dtype.kind in "cmM":  # these would convert without complaint
-                raise TypeError(column.dtype)
-            values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"{what} column {name!r} is not numeric ({error}); drop it, or if it is an id, "
-                "name it 'video' or 'step'"
-            ) from None
-    return values
 
 
 def refuse_ids_among(scores: NDArray[Any], names: list[str], concepts: set[str]) -> None:
@@ -334,25 +235,6 @@ def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = No
     except timelines.RepeatedStepError as error:
         row = describe_row(index, error.row)
         raise ValueError(f"{row}: the step occurs twice in its video; keep one row") from None
-
-
-def _on(index: pd.Index[Any], values: Matrix) -> pd.DataFrame | pd.Series[Any]:
-    return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index)
-
-
-def like(source: pd.DataFrame, values: Matrix) -> pd.DataFrame | pd.Series[Any]:
-    """`source` with other values for its concepts, or one value for each of its rows."""
-    if values.ndim == 1:
-        return _on(source.index, values)
-    ids = id_columns(source)
-    columns = source.columns.drop(ids) if ids else source.columns
-    frame = pd.DataFrame(values, index=source.index, columns=columns, copy=False)
-    for position, name in enumerate(source.columns if ids else []):
-        if name in ids:
-            frame.insert(position, name, source[name].array)
-    # What joins labels to the scores holds for the result too. That it was sparse does not.
-    frame.attrs = {key: value for key, value in source.attrs.items() if key != "sparse"}
-    return frame
 
 
 def shot_ids(index: pd.Index[Any]) -> list[str]:

@@ -179,9 +179,9 @@ def as_labels(data: Data, *, groups: Groups = None, lengths: Lengths = None) -> 
     if isinstance(data, Table):
         return _checked_labels(data if groups is None else replace(data, groups=groups))
     counts = None if lengths is None else containers.array_of(lengths, "lengths")
-    of_vectors = _is_batch_of_classes(data, counts)
+    of_vectors = classes.is_batch(data, counts)
     found = containers.unpack(data, "labels", lengths, of_vectors=of_vectors)
-    return _checked_labels(_table(_with_columns(found, None), groups, lengths))
+    return _checked_labels(_table(classes.with_columns(found), groups, lengths))
 
 
 def labels_for(scores: Table, labels: Data) -> Table:
@@ -223,50 +223,11 @@ def _table(found: Unpacked, groups: Groups | Timeline, lengths: Lengths) -> Tabl
 
 def _beside(scores: Table, labels: Data) -> Table:
     """The labels, as a batch if they are one, and with their classes as the scores' columns."""
-    of_vectors = _is_batch_of_classes(labels, scores.lengths)
+    of_vectors = classes.is_batch(labels, scores.lengths)
     is_padded = scores.is_cut and containers.is_rectangular(labels, 3 - of_vectors)
     lengths = scores.lengths if is_padded else None
     found = containers.unpack(labels, "labels", lengths, of_vectors=of_vectors)
-    return _table(_with_columns(found, scores), None, lengths)
-
-
-def _is_batch_of_classes(labels: Any, lengths: Indices | None) -> bool:
-    """Whether labels with two axes are videos x steps, and not steps x concepts."""
-    if containers.depth(labels) != 2 or hasattr(labels, "columns") or hasattr(labels, "data_vars"):
-        return False
-    if isinstance(labels, dict) or "video" in getattr(labels, "dims", ()):
-        return True
-    if lengths is not None and lengths.dtype.kind in "iuf":
-        return bool(np.shape(lengths) == (containers.count(labels),) != (lengths.sum(),))
-    if not isinstance(labels, list | tuple):
-        return False
-    if not containers.is_rectangular(labels, 2):
-        return True
-    cells = containers.array_of(labels, "labels")
-    return cells.dtype.kind in "US" or (cells.dtype.kind in "iu" and cells.max(initial=0) > 1)
-
-
-def _with_columns(labels: Unpacked, scores: Table | None) -> Unpacked:
-    """Labels that are one class a step, spread over columns. Others stay as they are."""
-    values, name = labels.values, labels.names[0] if labels.names else None
-    is_vector = values.ndim == 1
-    if not is_vector and values.shape[1:] != (1,):
-        return labels
-    names, width = (None, None) if scores is None else (scores.names, scores.values.shape[1])
-    vector = values.reshape(-1)
-    if vector.dtype.kind in "biuf":
-        is_binary = not (vector > 1).any()
-        if name in (names or ()) or (not is_vector and (is_binary or width in (None, 1))):
-            return replace(labels, values=vector[:, None])
-        if is_binary and (width == 1 or (width is None and vector.dtype.kind == "b")):
-            return replace(labels, values=vector[:, None], names=None)
-        if vector.dtype.kind == "b" and width != 2:
-            raise ValueError(
-                f"the labels are one True or False a step, but there are {width} concepts; give "
-                "a column for each, or one class id or name a step"
-            )
-    spread, found = classes.one_hot(vector, names, width)
-    return replace(labels, values=spread, names=found, repack=None)
+    return _table(classes.with_columns(found, scores.names, scores.values.shape[1]), None, lengths)
 
 
 def _check_lengths(scored: Indices, labelled: Indices) -> None:

@@ -389,10 +389,10 @@ class Estimator(Conventions, ABC):
     def _returned(self, refined: Table) -> Any:
         result = refined.like(refined.values)
         if (library := self._output) != "default":
-            from cdmcf.data import frames
+            from cdmcf.data import frame_libraries
 
             names = names_or_numbers(self.concepts_, refined.values.shape[1])
-            result = frames.in_library(result, library, names)
+            result = frame_libraries.in_library(result, library, names)
         return result
 
     def _match(self, scores: Data, groups: Groups | Timeline, lengths: Lengths = None) -> Matched:

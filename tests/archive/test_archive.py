@@ -169,6 +169,16 @@ def test_one_sample_serves_every_batch(method, layout):
     assert len(samples[0].index.unique("video")) > 12
 
 
+@pytest.mark.parametrize("method", ["Refiner", "MCF"])
+def test_dropped_rows_are_what_they_are_in_memory(world, scores, method):
+    model = getattr(cdmcf, method)().fit(scores, world.frame(world.labels, 3))
+    scores = scores.sample(frac=0.7, random_state=0)
+    split(scores)
+    cdmcf.refine_archive("in", "o.parquet", model, **SMALL)
+    found = cdmcf.read_scores("o.parquet").sort_index()
+    assert_frame_equal(found, model.transform(scores).sort_index(), check_exact=True)
+
+
 def long_recording():
     """Between short videos, with holes that leave stretches of one, two and three chunks.
 
