@@ -26,7 +26,7 @@ from cdmcf.data import frames
 from cdmcf.data.tables import as_scores
 from cdmcf.data.timelines import Timeline, ranges
 from cdmcf.io import write_scores
-from cdmcf.io.options import Options
+from cdmcf.io.options import Headings, Options
 from cdmcf.io.sources import InputFile, as_list, find_sources
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.loading import load
@@ -47,24 +47,65 @@ def refine_archive(
     executor: Executor | None = None,
     batch_cells: int | None = None,
     sample_cells: int | None = None,
-    **options: Any,
+    score_format: str | None = None,
+    columns: Headings | None = None,
+    ignore: Sequence[str] = (),
+    step: float | None = None,
+    sparse: bool | None = None,
+    durations: PathLike | None = None,
+    concept_name: str | None = None,
+    list_separator: str | None = None,
 ) -> None:
-    """Refine the scores in files or folders into `output`. A repeated call resumes.
+    """Refine files of scores that need not fit in memory. A repeated call resumes.
 
-    model: a fitted estimator, or a function that makes one given the sample. By default,
-        `Refiner` with no labels. One that adapts does so once, to the sample.
-    output, format, min_score: as in `write_scores`.
-        An empty folder, or `name/`, receives a file a batch.
-    executor: its workers parse, refine and write. They must see the files under the same paths.
-    batch_cells: about how many scores are held at once. It never changes a score.
-    sample_cells: the size of the seeded sample; a smaller archive is its own sample.
-    options: those of `read_scores`, whose `format` is `score_format` here.
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, or folders of them.
+    output : path
+        A file, ``-`` for standard output, or for a file a batch an empty folder or ``name/``.
+    model : estimator or callable, optional
+        A fitted estimator, or a function that makes one given the sample. By default, `Refiner`
+        with no labels. One that adapts does so once, to the sample.
+    format, min_score : optional
+        Of the output, as in `write_scores`.
+    executor : concurrent.futures.Executor, optional
+        Its workers parse, refine and write. They must see the files under the same paths.
+    batch_cells : int, default 4,194,304
+        About how many scores are held at once. It never changes a score.
+    sample_cells : int, default 4,194,304
+        The size of the seeded sample. A smaller archive is its own sample.
+    score_format : str, optional
+        The format of the input, which `read_scores` calls `format`.
+    columns, ignore, step, sparse, durations, concept_name, list_separator : optional
+        As in `read_scores`.
+
+    Returns
+    -------
+    None
+
+    Raises
+    ------
+    OSError
+        If another run is writing `output`.
+
+    Examples
+    --------
+    >>> import pandas as pd, cdmcf
+    >>> rows = pd.DataFrame({"video": "a", "step": range(4), "owl": [0.1, 0.9, 0.4, 0.8]})
+    >>> rows.to_csv("scores.csv", index=False)
+    >>> cdmcf.refine_archive("scores.csv", "refined.parquet")
+    >>> cdmcf.read_scores("refined.parquet").shape
+    (4, 1)
     """
     batch_cells = BATCH_CELLS if batch_cells is None else batch_cells
     sample_cells = SAMPLE_CELLS if sample_cells is None else sample_cells
     check_number("batch_cells", batch_cells, 1, 1e12, whole=True)
     check_number("sample_cells", sample_cells, 1, 1e12, whole=True)
-    listed, settings = as_list(paths, "score"), Options(**options)
+    listed = as_list(paths, "score")
+    settings = Options(
+        columns, ignore, step, sparse, durations, concept_name, list_separator, score_format
+    )
     destination = Destination.checked(output, format, min_score)
     sources = find_sources(listed, settings)
     destination.check_size(sum(source.path.stat().st_size for source in sources))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcf._core.arrays import Matrix
+from cdmcf.data import containers
 from cdmcf.data.containers import Unpacked, is_a
 from cdmcf.data.frames import by_column, concept_names, id_columns, index_from, indexed, with_step
 
@@ -55,6 +56,14 @@ def unpack(data: Any, what: str) -> Unpacked | None:
         return nw.from_dict(columns, backend=backend).to_native()
 
     return Unpacked(values, as_native, names, index_from(_in_pandas(other[ids])) if ids else None)
+
+
+def as_pandas(data: Any) -> pd.DataFrame:
+    """Scores in any container as a pandas frame, with what ids they have in its index."""
+    if isinstance(data, pd.DataFrame):
+        return indexed(data)
+    found = containers.unpack(data, "scores")
+    return pd.DataFrame(found.values, found.index, found.names, copy=False)
 
 
 def in_library(result: Any, library: str, names: list[str]) -> Any:

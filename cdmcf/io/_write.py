@@ -14,7 +14,9 @@ import pyarrow.compute as pc
 
 from cdmcf._core.errors import check_number
 from cdmcf._core.paths import PathLike
+from cdmcf.data.frame_libraries import as_pandas
 from cdmcf.data.frames import by_column, shot_ids
+from cdmcf.data.tables import Container
 from cdmcf.data.timelines import TIME_DIGITS
 from cdmcf.io import _write_detections
 from cdmcf.io._escape import escape_heading, escape_word
@@ -33,7 +35,7 @@ _SAVED_ATTRS = ("sparse", "species_names")
 
 
 def write_scores(
-    table: pd.DataFrame,
+    table: Container,
     path: PathLike,
     *,
     format: str | None = None,
@@ -43,8 +45,8 @@ def write_scores(
 
     Parameters
     ----------
-    table : pandas.DataFrame
-        A column for each concept, indexed by video and step, or by video, start and end.
+    table : data frame of any library, or xarray.DataArray
+        A column for each concept, and the ids video and step, or video, start and end.
     path : path
         A file, or ``-`` for standard output. "sed_scores_eval" and "birdnet-raven" hold one
         recording a file, and for several videos write a folder. So does "birdnet", given one.
@@ -67,14 +69,15 @@ def write_scores(
     Start (s),End (s),Scientific name,Common name,Confidence,File
     3.0,6.0,,Owl,0.9,a.wav
     """
+    frame = as_pandas(table)
     for keys in (["video", "step"], ["video", "start", "end"]):
-        if set(table.index.names) == set(keys):
+        if set(frame.index.names) == set(keys):
             break
     else:
         raise ValueError("index the table by video and step, or by video, start and end")
-    if list(table.index.names) != keys:
-        table = table.reorder_levels(keys)
-    write_pieces([table], path, score_format(path, format, min_score), min_score)
+    if list(frame.index.names) != keys:
+        frame = frame.reorder_levels(keys)
+    write_pieces([frame], path, score_format(path, format, min_score), min_score)
 
 
 def write_pieces(

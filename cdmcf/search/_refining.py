@@ -5,7 +5,6 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from cdmcf._core.errors import held_warnings, some_of, warn
 from cdmcf._core.model_file import Model
@@ -127,7 +126,7 @@ def _add_block(
     database: Database, videos: list[Entry], concepts: list[str], estimator: Estimator | None
 ) -> None:
     raw = _collection.raw_scores(database, videos, concepts)
-    scores: pd.DataFrame = raw if estimator is None else estimator.transform(raw)
+    scores = raw if estimator is None else estimator.set_output(transform="default").transform(raw)
     if (is_missing := np.isnan(raw.to_numpy())).any():
         scores = scores.mask(is_missing)  # a guess from other concepts is no ground for a hit
     block = database.value("SELECT coalesce(max(id) + 1, 0) FROM blocks")

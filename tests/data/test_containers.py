@@ -181,6 +181,12 @@ def test_two_libraries_are_joined_by_id_and_name(world, kind):
     assert found.equals(expected)
 
 
+@pytest.mark.parametrize("kind", ["polars", "xarray", "arrow"])
+def test_what_has_ids_can_be_written(world, kind):
+    cdmcf.write_scores(CONTAINERS[kind][0](world.scores), "scores.parquet")
+    assert_array_equal(in_order(pd.read_parquet("scores.parquet")), rows(world.scores))
+
+
 def test_names_are_matched_where_rows_have_no_ids(world):
     labels, scores = (table(v)[NAMES] for v in (world.labels, world.scores))
     reordered = pa.table(scores[NAMES[::-1]])
