@@ -92,3 +92,32 @@ cdef extern from "binding.h" nogil:
 
 cdef extern from "binding.h" nogil:
     int32_t cdmcf_rows_sum_to_one(const cdmcf_table *, int32_t)
+
+    ctypedef struct cdmcf_event:
+        pass
+    ctypedef struct cdmcf_candidate:
+        pass
+    ctypedef struct cdmcf_events
+
+    ctypedef struct cdmcf_candidate_list:
+        cdmcf_candidate *items
+        float *features
+        int64_t count
+        int64_t room
+        int64_t features_room
+
+    int64_t cdmcf_decoder_size(int32_t)
+    status cdmcf_decoder_adapt(const cdmcf_table *, const cdmcf_videos *, int32_t, int32_t, int64_t,
+                               const cdmcf_run *, void *)
+    void cdmcf_decoder_from_lengths(const double *, const double *, int32_t, int32_t, int64_t,
+                                    void *)
+    status cdmcf_score_statistics(const cdmcf_table *, const cdmcf_videos *, int32_t,
+                                  const cdmcf_run *, double *)
+    status cdmcf_model_decode_refined(const cdmcf_model *, const cdmcf_table *, const double *,
+                                      const cdmcf_videos *, const cdmcf_run *, cdmcf_events **)
+    const cdmcf_event *cdmcf_events_items(const cdmcf_events *, int64_t *)
+    void cdmcf_events_free(cdmcf_events *)
+    status cdmcf_model_candidates(const cdmcf_model *, const cdmcf_table *, const double *,
+                                  const cdmcf_videos *, const cdmcf_run *, cdmcf_candidate_list *)
+    void cdmcf_candidate_list_free(cdmcf_candidate_list *)
+    void cdmcf_candidates_choose(cdmcf_candidate *, int64_t)

@@ -36,6 +36,8 @@ class Section(IntEnum):
     SMOOTHER = 14
     LABEL_LINKS = 15
     EXCLUSIVE = 24
+    DECODER = 25
+    TRANSITIONS = 26
 
 
 class Model:

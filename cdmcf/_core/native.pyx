@@ -21,6 +21,14 @@ cdef extern from "cdmcf.h":
         MAX_REACH "CDMCF_MAX_REACH"
         CHUNK_STEPS "CDMCF_CHUNK_STEPS"
         CHUNK_OVERLAP "CDMCF_CHUNK_OVERLAP"
+        WINDOW_STEPS "CDMCF_WINDOW_STEPS"
+
+
+cdef extern from "binding.h":
+    cpdef enum:
+        EVENT_FEATURES "CDMCF_EVENT_FEATURES"
+        FEATURE_LOGIT "CDMCF_FEATURE_LOGIT"
+        SCORE_STATISTICS "CDMCF_SCORE_STATISTICS"
 
 
 cdef int check(c.status status) except -1:
@@ -212,6 +220,78 @@ cdef class Model:
             status = c.cdmcf_model_energy(self.model, &table, &videos, at, &run.run, &value, slopes)
         check(status)
         return value
+
+    def decode(self, scores, refined, starts, Run run not None):
+        """The bytes of the events. `refined` may be None."""
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef const double *given = NULL if refined is None else same_shape(refined, table, False)
+        cdef c.cdmcf_events *events
+        cdef int64_t count
+        with nogil:
+            status = c.cdmcf_model_decode_refined(
+                self.model, &table, given, &videos, &run.run, &events
+            )
+        check(status)
+        try:
+            items = c.cdmcf_events_items(events, &count)
+            return copied(items, count * sizeof(c.cdmcf_event))
+        finally:
+            c.cdmcf_events_free(events)
+
+    def candidates(self, scores, refined, starts, Run run not None):
+        """The bytes of the candidates, and of their features. `refined` may be None."""
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef const double *given = NULL if refined is None else same_shape(refined, table, False)
+        cdef c.cdmcf_candidate_list found = c.cdmcf_candidate_list(NULL, NULL, 0, 0, 0)
+        with nogil:
+            status = c.cdmcf_model_candidates(self.model, &table, given, &videos, &run.run, &found)
+        try:
+            check(status)
+            return (
+                copied(found.items, found.count * sizeof(c.cdmcf_candidate)),
+                copied(found.features, found.count * <int64_t>EVENT_FEATURES * sizeof(float)),
+            )
+        finally:
+            c.cdmcf_candidate_list_free(&found)
+
+
+cdef bytes copied(const void *start, int64_t size):
+    return (<const char *>start)[:size] if size else b""
+
+
+def choose_candidates(candidates):
+    cdef int64_t count = len(candidates)
+    first = <c.cdmcf_candidate *>address(candidates, count * sizeof(c.cdmcf_candidate))
+    c.cdmcf_candidates_choose(first, count)
+
+
+def adapt_decoder(
+    scores, starts, int32_t scale, bint exclusive, int64_t lag, section, Run run not None
+):
+    cdef c.cdmcf_table table = as_table(scores)
+    cdef c.cdmcf_videos videos = as_videos(starts)
+    cdef void *output = address(section, c.cdmcf_decoder_size(table.n_concepts))
+    with nogil:
+        status = c.cdmcf_decoder_adapt(&table, &videos, scale, exclusive, lag, &run.run, output)
+    check(status)
+
+
+def decoder_from_lengths(log_lengths, spreads, bint exclusive, int64_t lag, section):
+    cdef int32_t count = <int32_t>len(log_lengths)
+    means = <double *>address(log_lengths, count * sizeof(double), False)
+    deviations = <double *>address(spreads, count * sizeof(double), False)
+    cdef void *output = address(section, c.cdmcf_decoder_size(count))
+    c.cdmcf_decoder_from_lengths(means, deviations, count, exclusive, lag, output)
+
+
+def score_statistics(scores, starts, int32_t scale, statistics, Run run not None):
+    cdef c.cdmcf_table table = as_table(scores)
+    cdef c.cdmcf_videos videos = as_videos(starts)
+    cdef int64_t size = table.n_concepts * (<int64_t>SCORE_STATISTICS + 1) * sizeof(double)
+    output = <double *>address(statistics, size)
+    check(c.cdmcf_score_statistics(&table, &videos, scale, &run.run, output))
 
 
 def rows_sum_to_one(scores, int32_t scale):

@@ -10,20 +10,25 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cdmcf._core import parallel
-from cdmcf._core.arrays import Matrix
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_number, some_of, warn
+from cdmcf._core.model_file import Model
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.joining import SAME_TIME
-from cdmcf.data.steps import StepTimes, find_steps
-from cdmcf.data.tables import Data, Lengths, Table
-from cdmcf.data.timelines import TIME_DIGITS, Groups, ranges
+from cdmcf.data.runs import Runs, find_runs
+from cdmcf.data.steps import find_steps
+from cdmcf.data.tables import Data, Lengths, Matched, Table
+from cdmcf.data.timelines import Groups
+from cdmcf.events.timing import Tidying, timed_events
+from cdmcf.models import decoder
 
 if TYPE_CHECKING:
     from cdmcf.models.estimator import Estimator
 
 THRESHOLD = 0.5
 PART_CELLS = 1 << 21
+
+Scored = tuple[Runs, Matrix]
 
 
 def find_events(
@@ -37,24 +42,59 @@ def find_events(
     merge_gap: float = 0,
     step_seconds: float | None = None,
 ) -> pd.DataFrame:
-    """Each run of steps that score at or above a threshold, as video, concept, start, end, score.
+    """List what happens when, with a model's decoder or with a plain cut.
 
-    thresholds: one number, or one for each concept, by name or in order. Where there is none, 0.5.
-    model: refines the scores first, and supplies the thresholds that it learned.
-    merge_gap: joins events of a concept that are at most this many seconds apart.
-    min_duration: then drops those that are shorter than this many seconds.
-    step_seconds: for a table with no times, step k lasts from k to k + 1 of these. By default it
-        is the model's, or else 1.
+    Parameters
+    ----------
+    scores : array, tensor, data frame or list of them
+        Steps x concepts. With a `model`, the detector's own scores, and not refined ones.
+    thresholds : float, or one for each concept by name or in order, optional
+        An event is then a run of steps that score this or more, after `model` has refined them.
+        With no model, and where a concept has none, it is 0.5.
+    model : estimator, optional
+        A `Refiner` decodes the events. The paper's methods, and models saved by version 0.1, cut
+        their refined scores at their `thresholds_`.
+    groups, lengths : optional
+        As in `Refiner.fit`.
+    merge_gap : float, default 0
+        Joins events of a concept that are at most this many seconds apart.
+    min_duration : float, default 0
+        Then drops those that are shorter than this many seconds. With one class a step, the
+        segment before takes their time.
+    step_seconds : float, optional
+        For a table with no times, step k lasts from k to k + 1 of these. By default it is the
+        model's, or else 1.
 
-    An event's score is its highest. Events come in order of video, start and concept.
+    Returns
+    -------
+    pandas.DataFrame
+        The columns video, concept, start, end and score, in order of video, start and concept.
+        The score of a decoded event is its confidence, and that of a cut one its highest score.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> cdmcf.find_events([[0.1], [0.8], [0.9], [0.2]], groups="single")
+      video  concept  start  end  score
+    0     0        0    1.0  3.0    0.9
+    >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+    >>> model = cdmcf.Refiner().fit(scores, labels, groups=videos)
+    >>> events = cdmcf.find_events(scores, model=model, groups=videos)
+    >>> sure = events[events["score"] > 0.5]
     """
     check_number("min_duration", min_duration, 0, np.inf)
     check_number("merge_gap", merge_gap, 0, np.inf)
     if step_seconds is not None:
         check_number("step_seconds", step_seconds, 1e-6, 1e9)
     if model is not None:
-        scores = model._refined(scores, groups, lengths)
         step_seconds = step_seconds or model.step_seconds_
+    tidying = Tidying(min_duration, merge_gap, step_seconds)
+    if model is not None:
+        fixed, matched = model._prepare_raw(scores, groups, lengths)
+        if thresholds is None and decoder.has_decoder(fixed):
+            return decoded_events(fixed, matched, tidying, model.n_jobs)
+        scores, groups, lengths = model._refine_matched(fixed, matched), None, None
         if thresholds is None and (thresholds := model.thresholds_) is None:
             warn(
                 f"the model has no thresholds, so every concept is cut at {THRESHOLD}; to learn "
@@ -65,60 +105,57 @@ def find_events(
     table = tables.as_scores(
         scores, "logit", groups=groups, lengths=lengths, check_ids=True, concepts=named
     )
-    steps, cuts = find_steps(table), _cuts(thresholds, table)
-    unit = 1 if steps.timed else step_seconds or 1
-    values = steps.timeline.sort(table.values)
-
-    parts = []
-    for first, last in parallel.spans(len(cuts), 1 + PART_CELLS // max(1, len(values))):
-        columns, *rest = _events(values[:, first:last], cuts[first:last], steps, merge_gap / unit)
-        parts.append((columns + first, *rest))
-    columns, rows, end, peaks = map(np.concatenate, zip(*parts, strict=True))
-    kept = np.flatnonzero(end - steps.start[rows] >= min_duration / unit - _slack(end))
-    kept = kept[np.argsort(rows[kept], kind="stable")]
-    start, end = steps.start[rows[kept]], end[kept]
-    if unit != 1:
-        start, end = np.round(start * unit, TIME_DIGITS), np.round(end * unit, TIME_DIGITS)
-    # As categories, videos with no event are still there for writers to give an empty file.
-    return pd.DataFrame(
-        {
-            "video": pd.Categorical.from_codes(steps.videos[rows[kept]], steps.ids, validate=False),
-            "concept": pd.Index(table.names or range(len(cuts))).take(columns[kept]),
-            "start": start,
-            "end": end,
-            "score": peaks[kept],
-        },
-        copy=False,
-    )
+    found = _cut(table, np.arange(table.values.shape[1]), _cuts(thresholds, table))
+    return timed_events(*found, find_steps(table), _concepts(table), tidying)
 
 
-def _events(values: Matrix, cuts: Matrix, steps: StepTimes, merge_gap: float) -> tuple[Matrix, ...]:
-    """Each event's column, first row, end and highest score."""
-    active = np.zeros((values.shape[1], len(values) + 1), bool)  # a spare step parts the columns
-    active[:, :-1] = (values >= cuts).T
-    linked = np.zeros_like(active)
-    linked[:, 1:-1] = active[:, 1:-1] & active[:, :-2] & steps.follows[1:]
-    columns, firsts = np.divmod(np.flatnonzero(active & ~linked), active.shape[1])
-    lasts = np.flatnonzero(active[:, :-1] & ~linked[:, 1:]) - columns * len(values)
-    lengths = lasts - firsts + 1
-    offsets = np.cumsum(lengths) - lengths
-    peaks = np.maximum.reduceat(values.T[active[:, :-1]], offsets)
-
-    # Where windows overlap, so may two runs of them, and then they are one event too.
-    start, end, videos = steps.start[firsts], steps.end[lasts], steps.videos[firsts]
-    opens = np.ones(len(firsts), bool)
-    opens[1:] = (np.diff(columns) != 0) | (np.diff(videos) != 0)
-    if steps.nest:
-        end = np.maximum.reduceat(steps.end[ranges(firsts, lengths)], offsets)
-        end = pd.Series(end).groupby(opens.cumsum()).cummax().to_numpy()
-    opens[1:] |= start[1:] - end[:-1] > merge_gap + _slack(start[1:])
-    heads = np.flatnonzero(opens)
-    return columns[heads], firsts[heads], *(np.maximum.reduceat(x, heads) for x in (end, peaks))
+def decoded_events(
+    model: Model, scores: Matched, tidying: Tidying, n_jobs: int | None
+) -> pd.DataFrame:
+    """The events of the model's decoder. Concepts that it does not know are cut at 0.5."""
+    table, timeline = scores.table, scores.timeline
+    runs, confidences = decoder.decode(model, scores.values, timeline.starts, n_jobs)
+    if (thresholds := model.noted("thresholds", model.width)) is not None:
+        _warn_of_hopeless(thresholds, names_or_numbers(model.names, model.width))
+    if timeline.places is not None and timeline.order is not None:
+        rows_before = np.append(0, np.cumsum(timeline.order >= 0))  # dropped steps have no row
+        runs = Runs(runs.column, rows_before[runs.first], rows_before[runs.last])
+    columns = np.arange(model.width) if scores.columns is None else scores.columns
+    runs = runs._replace(column=columns[runs.column])
+    kept = (runs.column >= 0) & (runs.lengths > 0)
+    found = runs.take(kept), confidences[kept]
+    strangers = np.setdiff1d(np.arange(table.values.shape[1]), columns)
+    tiles = decoder.is_tiling(model)
+    if len(strangers) and not tiles:
+        found = _joined([found, _cut(table, strangers, np.full(len(strangers), THRESHOLD))])
+    return timed_events(*found, find_steps(table), _concepts(table), tidying, tiles=tiles)
 
 
-def _slack(times: Matrix) -> Matrix:
-    """How far off a difference of times may be, if they were once saved as float32."""
-    return np.clip(2 * float(np.finfo(np.float32).eps) * abs(times), 1e-6, SAME_TIME)
+def _concepts(table: Table) -> pd.Index[Any]:
+    return pd.Index(table.names or range(table.values.shape[1]))
+
+
+def _cut(table: Table, columns: Indices, cuts: Matrix) -> Scored:
+    """The runs that reach the cuts in some columns, and the highest score of each."""
+    values, parts = table.timeline.sort(table.values), []
+    for first, last in parallel.spans(len(columns), 1 + PART_CELLS // max(1, len(values))):
+        is_whole = len(columns) == values.shape[1]
+        part = values[:, first:last] if is_whole else values[:, columns[first:last]]
+        active = part >= cuts[first:last]
+        runs = find_runs(active, table.timeline.starts)
+        peaks = np.maximum.reduceat(part.T[active.T], np.cumsum(runs.lengths) - runs.lengths)
+        parts.append((runs._replace(column=columns[first + runs.column]), peaks))
+    return _joined(parts)
+
+
+def _joined(parts: list[Scored]) -> Scored:
+    runs, scores = zip(*parts, strict=True)
+    return Runs(*map(np.concatenate, zip(*runs, strict=True))), np.concatenate(scores)
+
+
+def _warn_of_hopeless(cuts: Matrix, names: list[str]) -> None:
+    if hopeless := [names[column] for column in np.flatnonzero(cuts == np.inf)]:
+        warn(f"no events for {some_of(hopeless)}: no threshold reaches the precision asked for")
 
 
 def _cuts(thresholds: Any, table: Table) -> Matrix:
@@ -142,8 +179,7 @@ def _cuts(thresholds: Any, table: Table) -> Matrix:
     if lacking := [names[column] for column in np.flatnonzero(np.isnan(cuts))]:
         unused = set(known or ()) - set(names)
         warn(f"cut at {THRESHOLD}, for want of a threshold: {some_of(lacking, unused)}")
-    if hopeless := [names[column] for column in np.flatnonzero(cuts == np.inf)]:
-        warn(f"no events for {some_of(hopeless)}: no threshold reaches the precision asked for")
+    _warn_of_hopeless(cuts, names)
     # In the scores' own precision, so that a float32 score of 0.7 reaches a threshold of 0.7.
     with np.errstate(over="ignore"):
         return np.where(np.isnan(cuts), THRESHOLD, cuts).astype(table.values.dtype)

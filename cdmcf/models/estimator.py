@@ -21,6 +21,7 @@ from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
 from cdmcf.data.timelines import MOST_DROPPED, STEP_TOLERANCE, Groups, Timeline, is_timed
+from cdmcf.models import decoder
 from cdmcf.models.scikit import Conventions, not_fitted
 
 if TYPE_CHECKING:
@@ -240,6 +241,49 @@ class Estimator(Conventions, ABC):
             self._fit_refined(given, _either(y, labels, "y or labels"), groups, lengths)
         )
 
+    def predict(
+        self,
+        X: SameContainer | None = None,
+        *,
+        groups: Groups = None,
+        lengths: Lengths = None,
+        scores: SameContainer | None = None,
+    ) -> SameContainer:
+        """Decide what is present at each step, as `cdmcf.find_events` does.
+
+        Parameters
+        ----------
+        X, groups, lengths, scores
+            As in `transform`.
+
+        Returns
+        -------
+        same type as X
+            1 or 0 in each cell. With one class a step, that class: its name if the concepts have
+            names, or else its column. Where `precision` allows none, it is None or -1.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> scores = [[0.9, 0.1]] * 9 + [[0.4, 0.6]] + [[0.9, 0.1]] * 9 + [[0.1, 0.9]] * 19
+        >>> model = cdmcf.Refiner().fit(scores, groups="single")
+        >>> model.predict(scores, groups="single")[[8, 9, 10, 30]]
+        array([0, 0, 0, 1])
+        """
+        model, matched = self._prepare_raw(_required(X, scores, "X or scores"), groups, lengths)
+        if decoder.has_decoder(model):
+            runs = decoder.decode(model, matched.values, matched.timeline.starts, self.n_jobs)[0]
+            cells = runs.as_cells(*matched.values.shape)
+        else:
+            cuts = model.noted("thresholds", model.width)
+            cuts = np.asarray(0.5) if cuts is None else np.where(np.isnan(cuts), 0.5, cuts)
+            cells = (self._apply(model, matched) >= cuts).view(np.int8)
+        if not model.exclusive:
+            return matched.table.like((matched.unsorted(cells) >= 0.5).view(np.int8))
+        classes = matched.timeline.unsort(np.where(cells.any(axis=1), cells.argmax(axis=1), -1))
+        names = model.names or matched.table.names
+        return matched.table.like(classes if names is None else np.array([*names, None])[classes])
+
     def score(
         self,
         X: Data | None = None,
@@ -373,7 +417,11 @@ class Estimator(Conventions, ABC):
         executor: Executor | None = None,
     ) -> Table:
         """`transform` for callers in this package, whom no choice of output concerns."""
-        model, matched = self._prepare(scores, groups, lengths)
+        return self._refine_matched(*self._prepare(scores, groups, lengths), executor)
+
+    def _refine_matched(
+        self, model: Model, matched: Matched, executor: Executor | None = None
+    ) -> Table:
         refined = matched.unsorted(self._apply(model, matched, executor))
         # Concepts that pass through may be on any scale.
         scale = "probability" if matched.columns is None else "logit"
@@ -419,6 +467,11 @@ class Estimator(Conventions, ABC):
     ) -> tuple[Model, Matched]:
         model, matched = self._model, self._match(scores, groups, lengths)
         return self._adapt_to(matched) if model.adapts else model, matched
+
+    def _prepare_raw(
+        self, scores: Data, groups: Groups | Timeline, lengths: Lengths = None
+    ) -> tuple[Model, Matched]:
+        return self._prepare(scores, groups, lengths)
 
     def _adapt_to(self, scores: Matched) -> Model:
         # Options that were set since `fit` wait for the next one.

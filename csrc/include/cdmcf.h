@@ -33,6 +33,8 @@ extern "C" {
 #define CDMCF_MAX_REACH 1000
 #define CDMCF_CHUNK_STEPS 8192
 #define CDMCF_CHUNK_OVERLAP 256
+#define CDMCF_WINDOW_STEPS 32768
+#define CDMCF_WINDOW_OVERLAP 2048
 #define CDMCF_FORMAT_VERSION 2
 
 /* What cdmcf_model_fit uses: the defaults of tau, reach, tol and max_iter in Python's MCF. */
@@ -60,7 +62,8 @@ enum {
     CDMCF_ERROR_NOT_ADAPTED = 9,
     CDMCF_ERROR_TRUNCATED_MODEL = 10,
     CDMCF_ERROR_ALTERED_MODEL = 11,
-    CDMCF_ERROR_FILE = 12 /* errno says why */
+    CDMCF_ERROR_FILE = 12, /* errno says why */
+    CDMCF_ERROR_NO_DECODER = 20
 };
 
 /* A static sentence for any value of `status`. */
@@ -182,7 +185,9 @@ enum {
     CDMCF_SECTION_EXAMPLES = 13,
     CDMCF_SECTION_SMOOTHER = 14,
     CDMCF_SECTION_LABEL_LINKS = 15,
-    CDMCF_SECTION_EXCLUSIVE = 24
+    CDMCF_SECTION_EXCLUSIVE = 24,
+    CDMCF_SECTION_DECODER = 25,
+    CDMCF_SECTION_TRANSITIONS = 26
 };
 
 typedef struct {
@@ -268,6 +273,32 @@ typedef struct {
 CDMCF_API cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
                                         const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
                                         const cdmcf_run *run, float *cues);
+
+/* ---- Events ---- */
+
+/* A concept is present in rows `first` to `last` - 1. The confidence, from 0 to 1, ranks events. */
+typedef struct {
+    int64_t first, last;
+    int32_t concept_index;
+    float confidence;
+} cdmcf_event;
+
+typedef struct cdmcf_events cdmcf_events;
+
+/* Finds the events in the rows of `videos`. `scores` are the detector's, as for cdmcf_model_apply,
+ * and not refined ones. `decisions` is NULL, or has the shape of `scores` and receives 1 in the
+ * cells of events and 0 in the others. A model of format 1, and one of the paper's methods, gives
+ * CDMCF_ERROR_NO_DECODER.
+ *
+ * A long video is decoded in equal windows of at most CDMCF_WINDOW_STEPS, each together with
+ * CDMCF_WINDOW_OVERLAP steps on either side, so only the events themselves grow with its length. */
+CDMCF_API cdmcf_status cdmcf_model_decode(const cdmcf_model *model, const cdmcf_table *scores,
+                                          const cdmcf_videos *videos, const cdmcf_run *run,
+                                          int8_t *decisions, cdmcf_events **events);
+
+/* In the order of `first`, then of the concept. They live as long as the handle. */
+CDMCF_API const cdmcf_event *cdmcf_events_items(const cdmcf_events *events, int64_t *count);
+CDMCF_API void cdmcf_events_free(cdmcf_events *events);
 
 /* ---- Pseudo-labels (Eq. 2 to 8) ---- */
 

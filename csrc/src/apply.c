@@ -4,8 +4,8 @@
 #include "model.h"
 #include "table.h"
 
-static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *scores,
-                                const cdmcf_videos *videos) {
+cdmcf_status cdmcf_model_check_input(const cdmcf_model *model, const cdmcf_table *scores,
+                                     const cdmcf_videos *videos) {
     if (model && model->head.adapts)
         return CDMCF_ERROR_NOT_ADAPTED;
     const bool fits = model && cdmcf_videos_are_valid(videos, scores) &&
@@ -15,7 +15,8 @@ static cdmcf_status check_input(const cdmcf_model *model, const cdmcf_table *sco
 
 static cdmcf_status check_span(const cdmcf_model *model, const cdmcf_table *scores,
                                const cdmcf_videos *videos, cdmcf_span span, const void *output) {
-    const cdmcf_status status = output ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    const cdmcf_status status =
+        output ? cdmcf_model_check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
     if (status != CDMCF_OK)
         return status;
     const bool inside = videos->starts[0] <= span.first && span.first <= span.last &&
@@ -56,7 +57,8 @@ cdmcf_status cdmcf_model_apply_span(const cdmcf_model *model, const cdmcf_table 
 cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scores,
                                const cdmcf_videos *videos, const cdmcf_run *run, double *refined,
                                cdmcf_outcome *outcomes) {
-    const cdmcf_status status = refined ? check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
+    const cdmcf_status status =
+        refined ? cdmcf_model_check_input(model, scores, videos) : CDMCF_ERROR_ARGUMENT;
     if (status != CDMCF_OK)
         return status;
     const cdmcf_span span = {videos->starts[0], videos->starts[videos->count]};
@@ -80,7 +82,7 @@ cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *score
 cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *scores,
                                 const cdmcf_videos *videos, const double *point,
                                 const cdmcf_run *run, double *energy, double *gradient) {
-    const cdmcf_status status = check_input(model, scores, videos);
+    const cdmcf_status status = cdmcf_model_check_input(model, scores, videos);
     if (status != CDMCF_OK)
         return status;
     if (model->head.method != CDMCF_METHOD_ENERGY || !point || !energy || !gradient)

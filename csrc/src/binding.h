@@ -23,6 +23,58 @@ cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *sco
                                 const cdmcf_videos *videos, const double *point,
                                 const cdmcf_run *run, double *energy, double *gradient);
 
+/* ---- The decoder ---- */
+
+enum { CDMCF_EVENT_FEATURES = 22, CDMCF_FEATURE_LOGIT = 8, CDMCF_SCORE_STATISTICS = 6 };
+
+/* The bytes of CDMCF_SECTION_DECODER, which the next two write to aligned memory. For them, a
+ * negative `lag` lets the decoder see whole videos; any other makes one that can run live. */
+int64_t cdmcf_decoder_size(int32_t n_concepts);
+
+/* Sets the section from a valid table of scores that have no labels. */
+cdmcf_status cdmcf_decoder_adapt(const cdmcf_table *scores, const cdmcf_videos *videos,
+                                 int32_t scale, int32_t exclusive, int64_t lag,
+                                 const cdmcf_run *run, void *section);
+
+/* Sets it from the mean and standard deviation of the log of each concept's event lengths. */
+void cdmcf_decoder_from_lengths(const double *log_lengths, const double *spreads,
+                                int32_t n_concepts, int32_t exclusive, int64_t lag, void *section);
+
+/* What cdmcf_decoder_adapt goes by. For each concept, CDMCF_SCORE_STATISTICS numbers and then the
+ * autocorrelation two steps apart. */
+cdmcf_status cdmcf_score_statistics(const cdmcf_table *scores, const cdmcf_videos *videos,
+                                    int32_t scale, const cdmcf_run *run, double *statistics);
+
+/* cdmcf_model_decode, which takes the whole table's refined scores if they are not NULL. */
+cdmcf_status cdmcf_model_decode_refined(const cdmcf_model *model, const cdmcf_table *scores,
+                                        const double *refined, const cdmcf_videos *videos,
+                                        const cdmcf_run *run, cdmcf_events **events);
+
+/* A run of steps that may be an event. */
+typedef struct {
+    int64_t previous; /* how many of the candidates before it can all be chosen along with it */
+    double confidence, gain;
+    int32_t first, last, concept_index;
+    int16_t votes; /* how many paths proposed it */
+    int16_t chosen;
+} cdmcf_candidate;
+
+/* Sets `chosen` for the candidates that do not clash and have the most gain. Spoils `gain`. */
+void cdmcf_candidates_choose(cdmcf_candidate *candidates, int64_t count);
+
+typedef struct {
+    cdmcf_candidate *items;
+    float *features; /* CDMCF_EVENT_FEATURES for each */
+    int64_t count, room, features_room;
+} cdmcf_candidate_list;
+
+/* Fills a zeroed list with every candidate, from scores that are known to be allowed and videos of
+ * a window's length at most. `refined` may be NULL. Free the list whatever this returns. */
+cdmcf_status cdmcf_model_candidates(const cdmcf_model *model, const cdmcf_table *scores,
+                                    const double *refined, const cdmcf_videos *videos,
+                                    const cdmcf_run *run, cdmcf_candidate_list *list);
+void cdmcf_candidate_list_free(cdmcf_candidate_list *list);
+
 /* ---- Statistics of a table ---- */
 
 /* 1 if the observed rows of a valid table of scores sum to 1, as a softmax's do, else 0. It reads

@@ -91,6 +91,12 @@ static cdmcf_status read_refiner(cdmcf_model *model) {
     return cdmcf_refiner_read(&model->refiner, &model->file);
 }
 
+static cdmcf_status read_decoder(cdmcf_model *model) {
+    model->decoder =
+        (cdmcf_decoder){.n_concepts = model->head.n_concepts, .scale = model->head.scale};
+    return cdmcf_decoder_read(&model->decoder, &model->file);
+}
+
 /* `status` says whether the model's file could be filled. */
 static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model **result) {
     if (status == CDMCF_OK)
@@ -103,6 +109,8 @@ static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model 
         status = read_relations(model);
     if (status == CDMCF_OK && !model->head.adapts)
         status = cdmcf_model_is_refiner(model) ? read_refiner(model) : read_energies(model);
+    if (status == CDMCF_OK)
+        status = read_decoder(model);
     if (status != CDMCF_OK)
         cdmcf_model_free(model);
     *result = status == CDMCF_OK ? model : NULL;

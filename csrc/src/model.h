@@ -2,6 +2,7 @@
 #ifndef CDMCF_MODEL_H
 #define CDMCF_MODEL_H
 
+#include "decoder/section.h"
 #include "energy.h"
 #include "model_file.h"
 
@@ -21,7 +22,12 @@ struct cdmcf_model {
     cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
     int32_t n_energies;
     cdmcf_refiner refiner;
+    cdmcf_decoder decoder;
 };
+
+/* Whether the model can be applied to these scores. */
+cdmcf_status cdmcf_model_check_input(const cdmcf_model *model, const cdmcf_table *scores,
+                                     const cdmcf_videos *videos);
 
 static inline bool cdmcf_model_is_refiner(const cdmcf_model *model) {
     return model->head.method >= CDMCF_METHOD_STACK;

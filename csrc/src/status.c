@@ -30,6 +30,8 @@ const char *cdmcf_status_describe(cdmcf_status status) {
         return "the file could not be read or written";
     case CDMCF_ERROR_NOT_ADAPTED:
         return "the model adapts to its input; freeze it with adapt() in Python and save it again";
+    case CDMCF_ERROR_NO_DECODER:
+        return "the model has no decoder; fit a Refiner, or cut the refined scores at a threshold";
     default:
         return "unknown status";
     }

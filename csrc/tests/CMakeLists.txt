@@ -13,7 +13,7 @@ function(cdmcf_test name)
   add_test(NAME ${name} COMMAND test_${name} ${models})
 endfunction()
 
-foreach(name arguments failures files learning models)
+foreach(name arguments decoder failures files learning models)
   cdmcf_test(${name})
 endforeach()
 

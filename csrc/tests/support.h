@@ -38,6 +38,10 @@ sample sample_simulate(int64_t n_steps, int32_t n_concepts, bool unknown);
 sample sample_read(const char *model_path);
 void sample_free(sample *s);
 
+/* The model with a decoder that is set from the sample's scores. */
+cdmcf_status with_decoder(const cdmcf_model *model, const sample *s, bool exclusive, int64_t lag,
+                          const cdmcf_run *run, cdmcf_model **result);
+
 /* Between them, these call every function that does work, and return the first error. */
 cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
                        double *refined);

@@ -26,6 +26,68 @@ static cdmcf_status use_span(const cdmcf_model *model, const sample *s, const cd
     return with_cues == CDMCF_ERROR_ARGUMENT ? status : with_cues;
 }
 
+/* The events must be the decisions, lie within videos, and tile them if the model says so. */
+static cdmcf_status use_decoder(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
+                                const double *refined) {
+    int8_t *decisions = zeros(s->n_cells, sizeof *decisions);
+    cdmcf_events *events;
+    cdmcf_status status =
+        cdmcf_model_decode(model, &s->scores, &s->videos, run, decisions, &events);
+    CHECK((status == CDMCF_OK) == (events != NULL));
+    int64_t count = 0, cells = 0;
+    const cdmcf_event *items = events ? cdmcf_events_items(events, &count) : NULL;
+    for (int64_t k = 0, v = 0; k < count; k++) {
+        while (s->videos.starts[v + 1] <= items[k].first)
+            v++;
+        CHECK(items[k].first >= s->videos.starts[v] && items[k].first < items[k].last);
+        CHECK(items[k].last <= s->videos.starts[v + 1]);
+        CHECK(items[k].confidence >= 0 && items[k].confidence <= 1);
+        cells += items[k].last - items[k].first;
+    }
+    for (int64_t i = 0; i < s->n_cells; i++)
+        cells -= decisions[i];
+    CHECK(cells == 0);
+    cdmcf_events_free(events);
+    free(decisions);
+
+    cdmcf_candidate_list list = {0};
+    TRY(cdmcf_model_candidates(model, &s->scores, refined, &s->videos, run, &list));
+    cdmcf_candidates_choose(list.items, list.count);
+    cdmcf_candidate_list_free(&list);
+    return status == CDMCF_ERROR_NO_DECODER ? CDMCF_OK : status;
+}
+
+cdmcf_status with_decoder(const cdmcf_model *model, const sample *s, bool exclusive, int64_t lag,
+                          const cdmcf_run *run, cdmcf_model **result) {
+    int32_t count;
+    const cdmcf_section *old = cdmcf_model_sections(model, &count);
+    const int64_t size = cdmcf_decoder_size(s->scores.n_concepts);
+    void *decoder = zeros(size, 1);
+    cdmcf_section *sections = zeros(count + 1, sizeof *sections);
+    sections[0] = (cdmcf_section){CDMCF_SECTION_DECODER, decoder, size}; /* the first counts */
+    memcpy(sections + 1, old, (size_t)count * sizeof *old);
+    *result = NULL;
+    cdmcf_status status = cdmcf_decoder_adapt(&s->scores, &s->videos, cdmcf_model_scale(model),
+                                              exclusive, lag, run, decoder);
+    TRY(cdmcf_model_build(sections, count + 1, result));
+    free(sections);
+    free(decoder);
+    return status;
+}
+
+/* Whole videos and live, with any concepts and with one class a step. */
+static cdmcf_status use_decoders(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
+                                 const double *refined) {
+    cdmcf_status status = CDMCF_OK;
+    for (int kind = 0; kind < 4; kind++) {
+        cdmcf_model *decoding = NULL;
+        TRY(with_decoder(model, s, kind % 2, kind < 2 ? -1 : 2, run, &decoding));
+        TRY(use_decoder(decoding, s, run, refined));
+        cdmcf_model_free(decoding);
+    }
+    return status;
+}
+
 cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
                        double *refined) {
     cdmcf_outcome *outcomes = zeros(s->videos.count, sizeof *outcomes);
@@ -37,6 +99,7 @@ cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_ru
             status = CDMCF_OK;
     }
     TRY(use_span(model, s, run, refined));
+    TRY(use_decoder(model, s, run, refined));
     free(outcomes);
     free(gradient);
     return status;
@@ -104,6 +167,7 @@ cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined) 
     TRY(use_relations(s, CDMCF_TEMPORAL, run, refined));
     TRY(cdmcf_model_fit(&s->labels, &s->videos, &(cdmcf_fit_options){.names = names}, run, &model));
     TRY(use_model(model, s, run, refined));
+    TRY(use_decoders(model, s, run, refined));
     cdmcf_model_free(model);
     free((void *)names);
     free(letters);

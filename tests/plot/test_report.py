@@ -116,7 +116,7 @@ def test_a_browser_shows_the_page(pages, name, tmp_path):
     assert {*SHOWN, f"Video {VIDEO}"} <= set(page.texts)
     assert ":CONSOLE" not in done.stderr  # where a blocked script or load would be
     pixels = imread(tmp_path / "page.png")[..., :3]
-    for colour in plot.SAND, plot.BLUE:
+    for colour in plot.figures.SAND, plot.figures.BLUE:
         assert (abs(pixels - to_rgb(colour)).max(axis=-1) < 0.02).sum() > 500
 
 

@@ -10,6 +10,7 @@ from cdmcf._core.arrays import Matrix, Scale
 from cdmcf._core.model_file import DAMAGED, Model, Section
 from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
 from cdmcf.data.timelines import Groups
+from cdmcf.models import decoder
 from cdmcf.models.estimator import Estimator, Training
 from cdmcf.models.exclusive import Exclusive, check_exclusive, is_exclusive
 from cdmcf.models.refiner._adapting import LabelLinks, adapt_smoother, study_labels
@@ -30,11 +31,17 @@ class Refiner(Estimator):
     scale: "logit" for margins and similarities.
     exclusive: whether each step has exactly one class. "auto" reads it from the labels, or else
         from rows of scores that sum to 1.
-    precision: what `thresholds_` aim for, in place of the best F1.
+    precision: the share of the steps of events that should be right. Events are then the runs that
+        reach `thresholds_`.
+    tune_for: the measure of events that `fit` tunes the decoder for: "overlap", "collar" or "psds".
+    collar: for "collar", the seconds by which an event's start may be missed.
     n_jobs: threads; None uses every core. It never changes a result.
     """
 
-    exclusive: Exclusive = "auto"  # for pickles that lack it
+    # For pickles that lack them.
+    exclusive: Exclusive = "auto"
+    tune_for: decoder.Measure = "overlap"
+    collar: float = 0.2
 
     def __init__(
         self,
@@ -42,11 +49,15 @@ class Refiner(Estimator):
         scale: Scale = "probability",
         exclusive: Exclusive = "auto",
         precision: float | None = None,
+        tune_for: decoder.Measure = "overlap",
+        collar: float = 0.2,
         n_jobs: int | None = None,
     ) -> None:
         self.scale = scale
         self.exclusive = exclusive
         self.precision = precision
+        self.tune_for = tune_for
+        self.collar = collar
         self.n_jobs = n_jobs
 
     def adapt(self, scores: Data, *, groups: Groups = None, lengths: Lengths = None) -> Self:
@@ -84,7 +95,7 @@ class Refiner(Estimator):
                 columns["neighbours"] = smoother.smoothing / (1 + smoother.smoothing)
                 columns["crowding"] = smoother.crowding
                 columns["other concepts"] = smoother.context * abs(smoother.weights).sum(axis=1)
-        return pd.DataFrame(columns, index)
+        return pd.DataFrame(columns | decoder.summary_columns(model), index)
 
     @property
     def status_(self) -> str:
@@ -108,11 +119,18 @@ class Refiner(Estimator):
     def _check_options(self) -> None:
         super()._check_options()
         check_exclusive(self.exclusive)
+        decoder.Goal(self.precision, self.tune_for, self.collar)
 
     def _learn(self, training: Training | None) -> Model:
         scores, labels = (training.scores, training.labels) if training else (None, None)
         exclusive = is_exclusive(self.exclusive, scores, labels, self.scale)
-        return self._learn_scoring(training).with_exclusive(exclusive)
+        model = self._learn_scoring(training).with_exclusive(exclusive)
+        if training is None or labels is None:
+            return model
+        if scores is None or model.adapts:
+            return decoder.from_labels(model, labels, training.timeline.starts)
+        goal = decoder.Goal(self.precision, self.tune_for, self.collar)
+        return decoder.from_both(model, scores, labels, training.timeline, goal, None, self.n_jobs)
 
     def _learn_scoring(self, training: Training | None) -> Model:
         if training is None:
@@ -167,7 +185,10 @@ class Refiner(Estimator):
         kept = [] if labels is None else [(Section.LABEL_LINKS, labels.correlation)]
         option = self.exclusive if labels is None else model.exclusive
         exclusive = is_exclusive(option, scores.values, None, model.scale)
-        return smoother.model(calibration, names, model.notes, kept).with_exclusive(exclusive)
+        adapted = smoother.model(calibration, names, model.notes, kept).with_exclusive(exclusive)
+        if labels is not None:
+            return decoder.keep_decoder(adapted, model)
+        return decoder.from_scores(adapted, scores.values, scores.timeline.starts)
 
 
 def _overlap(scores: Matrix, labels: Matrix) -> bool:

@@ -1,0 +1,215 @@
+"""Fits the numbers that the decoder ships with, and judges them on sets that were left out.
+
+    python benchmarks/fit_decoder.py FOLDER            # event F1, each family of sets left out
+    python benchmarks/fit_decoder.py FOLDER --write    # fits all sets, and rewrites fitted.h
+
+Sets whose names differ only after "__" are a family, and so are desed and desed_fdy. Nothing is
+drawn at random.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+import cdmcf
+from cdmcf._core import native
+from cdmcf._core.model_file import Model
+from cdmcf.data.timelines import from_groups
+from cdmcf.models import decoder
+from cdmcf.models.decoder import _decoding, _regression
+from cdmcf.models.decoder._section import Decoder
+from cdmcf.models.decoder._truth import Truth
+
+HEADER = Path(__file__).parent.parent / "csrc/src/decoder/fitted.h"
+MIN_EVENTS = 5
+ROWS_A_HALF, WEIGHT_A_HALF = 2000, 1000
+L2, L2_OF_SLOPES = 30.0, 150.0
+FARTHEST, LEAST_AUTOCORRELATION = 2.5, 0.1  # as in csrc/src/decoder/defaults.c
+LOG_LENGTH, INVERSE_LENGTH, Z, SURPRISE, MEAN_LOGIT = 1, 2, 3, 4, 9  # weights; the bias is 0
+VARYING = (0, LOG_LENGTH, INVERSE_LENGTH, MEAN_LOGIT)  # those that depend on the statistics
+
+
+@dataclass
+class Numbers:
+    means: np.ndarray
+    spreads: np.ndarray
+    log_length: np.ndarray
+    given_scores: np.ndarray
+    given_lengths: np.ndarray
+
+    def lines(self, statistics: np.ndarray) -> np.ndarray:
+        standard = ((statistics[:, :-1] - self.means) / self.spreads).clip(-FARTHEST, FARTHEST)
+        return _regression.with_ones(standard)
+
+
+class Half:
+    """One half of a set, with a sample of its candidate events."""
+
+    def __init__(self, data: dict[str, np.ndarray], side: int) -> None:
+        rows = data["half"] == side
+        scores = data["scores"][rows].astype(np.float32)
+        self.scores = expit(scores) if str(data.get("scale")) == "logit" else scores
+        self.labels, groups = data["labels"][rows].astype(np.int8), data["groups"][rows]
+        self.starts = from_groups(groups, len(groups)).starts
+        self.truth = Truth(self.labels, self.starts)
+        self.judged = self.truth.counts >= MIN_EVENTS
+        self.statistics = np.empty((scores.shape[1], native.SCORE_STATISTICS + 1))
+        native.score_statistics(self.scores, self.starts, 0, self.statistics, native.Run(0))
+        self.model = cdmcf.Refiner().fit(self.scores, groups=groups)._model
+        self.is_exclusive = cdmcf.Refiner().fit(None, self.labels, groups=groups).exclusive_
+
+    def sample_candidates(self) -> None:
+        model = decoder.from_labels(self.model, self.labels, self.starts)
+        self.log_lengths = Decoder.of(model).rules["log_length"]
+        candidates, features = _decoding.find_candidates(model, self.scores, None, self.starts)
+        runs = _decoding.runs_of(candidates)
+        usable = np.flatnonzero(self.judged[runs.column])
+        columns, found = runs.column[usable], self.truth.finds(runs.take(usable), "overlap", 0)
+        shares = (8 * np.bincount(columns)[columns] * self.truth.counts[columns]) ** -0.5
+        weights = WEIGHT_A_HALF * shares / self.judged.sum()
+        kept, self.weights = _regression.thinned(found, weights, ROWS_A_HALF)
+        self.rows = _regression.with_ones(features[usable[kept]])
+        self.found, self.columns = found[kept], columns[kept]
+
+    def f1(self, model: Model) -> float:
+        events, width = decoder.decode(model, self.scores, self.starts, 1)[0], model.width
+        right = np.bincount(events.column, self.truth.finds(events, "overlap", 0), width)
+        total = np.bincount(events.column, minlength=width) + self.truth.counts
+        return 200 * np.mean(right[self.judged] / total[self.judged])
+
+
+def regress(rows: np.ndarray, halves: list[Half], l2: np.ndarray | float) -> np.ndarray:
+    found = np.concatenate([half.found for half in halves])
+    weights = np.concatenate([half.weights for half in halves])
+    penalties = l2 * (rows.var(axis=0) + 1e-3)
+    return _regression.fit_logistic(rows, found, weights, np.zeros(rows.shape[1]), penalties)
+
+
+def fit(halves: list[Half]) -> Numbers:
+    statistics = np.concatenate([half.statistics[half.judged] for half in halves])
+    shares = np.concatenate([np.full(h.judged.sum(), 1 / h.judged.sum()) for h in halves])
+    means = np.average(statistics[:, :-1], 0, shares)
+    spreads = np.sqrt(np.average((statistics[:, :-1] - means) ** 2, 0, shares))
+    rows = np.concatenate([half.rows for half in halves])
+    numbers = Numbers(means, spreads, np.empty(0), np.empty(0), regress(rows, halves, L2))
+
+    lines = numbers.lines(statistics)
+    lengths = np.concatenate([half.log_lengths[half.judged] for half in halves])
+    ridge = np.diag([0.0] + [1.0] * len(means))
+    numbers.log_length = np.linalg.solve(
+        (lines.T * shares) @ lines + ridge, (lines.T * shares) @ lengths
+    )
+
+    lines = numbers.lines(np.concatenate([half.statistics[half.columns] for half in halves]))
+    z = rows[:, LOG_LENGTH] - (lines @ numbers.log_length).clip(0)
+    rows[:, Z], rows[:, SURPRISE] = z, np.log1p(z * z / 4)
+    centre = np.append(0, rows.mean(axis=0)[1:])[list(VARYING)]
+    slopes = ((rows[:, VARYING] - centre)[:, :, None] * lines[:, None, 1:]).reshape(len(rows), -1)
+    l2 = np.repeat([L2, L2_OF_SLOPES], [rows.shape[1], slopes.shape[1]])
+    fitted = regress(np.hstack((rows, slopes)), halves, l2)
+    table = numbers.given_scores = np.zeros((rows.shape[1], lines.shape[1]))
+    table[:, 0] = fitted[: rows.shape[1]]
+    table[VARYING, 1:] = fitted[rows.shape[1] :].reshape(len(VARYING), -1)
+    table[0, 1:] -= centre @ table[VARYING, 1:]
+    return numbers
+
+
+def given_nothing(numbers: Numbers, test: Half) -> Model:
+    """The decoder that C sets, had it shipped with `numbers`."""
+    section, lines = Decoder.of(test.model), numbers.lines(test.statistics)
+    rules, lasts = section.rules, test.statistics[:, -1] >= LEAST_AUTOCORRELATION
+    rules["log_length"][lasts] = (lines @ numbers.log_length).clip(0)[lasts]
+    rules["leaving"] = rules["log_length"]
+    rules["weights"][lasts] = (lines @ numbers.given_scores.T)[lasts]
+    return section.put_in(test.model)
+
+
+def given_labels(numbers: Numbers, train: Half, test: Half) -> Model:
+    model = test.model.with_exclusive(train.is_exclusive)
+    model = decoder.from_labels(model, train.labels, train.starts)
+    section = Decoder.of(model)
+    section.rules["weights"][section.rules["cut_step"] > 0] = numbers.given_lengths
+    return section.put_in(model)
+
+
+def given_a_cut(test: Half) -> Model:
+    section, width = Decoder.of(test.model), test.model.width
+    section.settings["tiles"] = 0
+    section.cut_plainly(np.ones(width, bool), np.full(width, 0.5))
+    return section.put_in(test.model)
+
+
+def read_sets(folder: Path) -> Iterator[tuple[str, list[Half]]]:
+    """The real sets that have a time axis and enough events."""
+    for path in sorted(folder.glob("*.npz")):
+        if path.name.endswith((".labels.npz", "_sim.npz")):
+            continue
+        data = dict(np.load(path))
+        if len(data["groups"]) < 3.1 * len(np.unique(data["groups"])):
+            continue
+        halves = [Half(data, side) for side in (0, 1)]
+        if all(half.judged.any() for half in halves):
+            for half in halves:
+                half.sample_candidates()
+            yield path.stem, halves
+
+
+def family(name: str) -> str:
+    return name.split("__")[0].removesuffix("_fdy")
+
+
+def judge(sets: dict[str, list[Half]]) -> None:
+    print(f"{'':22}{'cut':>8}{'nothing':>8}{'labels':>8}")
+    results, fitted = [], {}
+    for name, halves in sets.items():
+        if family(name) not in fitted:
+            others = [h for other in sets if family(other) != family(name) for h in sets[other]]
+            fitted[family(name)] = fit(others)
+        numbers, f1 = fitted[family(name)], []
+        for train, test in (halves, halves[::-1]):
+            ours = given_nothing(numbers, test), given_labels(numbers, train, test)
+            f1.append([test.f1(model) for model in (given_a_cut(test), *ours)])
+        results.append(np.mean(f1, axis=0))
+        print(f"{name:22}" + "".join(f"{value:8.1f}" for value in results[-1]), flush=True)
+    print(f"{'mean':22}" + "".join(f"{value:8.1f}" for value in np.mean(results, axis=0)))
+
+
+def as_c(values: np.ndarray) -> str:
+    items = (as_c(row) for row in values) if values.ndim > 1 else (f"{x:.4g}" for x in values)
+    return "{" + ", ".join(items) + "}"
+
+
+def write(numbers: Numbers, n_sets: int) -> None:
+    tables = {
+        "STATISTIC_MEANS": ("Of the statistics of scores, over the sets", numbers.means),
+        "STATISTIC_SPREADS": ("Their standard deviations", numbers.spreads),
+        "LOG_LENGTH": ("Of a typical event: an intercept, then a slope each", numbers.log_length),
+        "WEIGHTS_GIVEN_SCORES": ("The same for the bias, then each weight", numbers.given_scores),
+        "WEIGHTS_GIVEN_LENGTHS": ("The bias, then each weight", numbers.given_lengths),
+    }
+    text = f"/* Written by benchmarks/fit_decoder.py, from {n_sets} sets of labelled scores. */\n"
+    for name, (comment, values) in tables.items():
+        shape = "".join(f"[{size}]" for size in values.shape)
+        text += f"\n/* {comment}. */\nstatic const double {name}{shape} = {as_c(values)};\n"
+    HEADER.write_text(text)
+    print(f"wrote {HEADER}; run clang-format on it, and build again")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--write", action="store_true")
+    args = parser.parse_args()
+    sets = dict(read_sets(args.folder))
+    if args.write:
+        write(fit([half for halves in sets.values() for half in halves]), len(sets))
+    else:
+        judge(sets)
+
+
+if __name__ == "__main__":
+    main()

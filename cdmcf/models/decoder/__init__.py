@@ -1,0 +1,19 @@
+"""The decoder, which turns a model's scores into events (docs/results.md)."""
+
+from cdmcf.models.decoder._decoding import decode, has_decoder, is_tiling
+from cdmcf.models.decoder._setting import from_labels, from_scores, keep_decoder
+from cdmcf.models.decoder._truth import Measure
+from cdmcf.models.decoder._tuning import Goal, from_both, summary_columns
+
+__all__ = [
+    "Goal",
+    "Measure",
+    "decode",
+    "from_both",
+    "from_labels",
+    "from_scores",
+    "has_decoder",
+    "is_tiling",
+    "keep_decoder",
+    "summary_columns",
+]

@@ -1,0 +1,109 @@
+/* The chance that a candidate matches a true event, and the best set of candidates. */
+#include "track.h"
+
+#define EDGE_CONTRAST 2 /* in logits, where the video ends and there is nothing to compare with */
+#define TIE 1e-5f
+
+static cdmcf_track_sums means(const cdmcf_track *track, int32_t first, int32_t last) {
+    const cdmcf_track_sums *a = &track->sums[first], *b = &track->sums[last];
+    const double share = 1.0 / (last - first);
+    return (cdmcf_track_sums){
+        (b->logit - a->logit) * share,         (b->probability - a->probability) * share,
+        (b->raw_logit - a->raw_logit) * share, (b->raw_probability - a->raw_probability) * share,
+        (b->square - a->square) * share,       (b->variation - a[1].variation) * share,
+    };
+}
+
+typedef struct {
+    cdmcf_track_sums before, after;
+} flanks;
+
+/* The means of up to `reach` steps on either side. */
+static flanks look_around(const cdmcf_track *track, const cdmcf_candidate *c, int64_t reach,
+                          cdmcf_track_sums beyond) {
+    const int32_t first = (int32_t)CDMCF_MAX(0, c->first - reach);
+    const int32_t last = (int32_t)CDMCF_MIN(track->length, c->last + reach);
+    return (flanks){first < c->first ? means(track, first, c->first) : beyond,
+                    last > c->last ? means(track, c->last, last) : beyond};
+}
+
+/* Time runs either way alike, so a pair of contrasts is given as the lower, then the higher. */
+static float *write_pair(float *features, double one, double other) {
+    features[0] = (float)CDMCF_MIN(one, other);
+    features[1] = (float)CDMCF_MAX(one, other);
+    return features + 2;
+}
+
+float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *rule,
+                           const cdmcf_candidate *c, float *f) {
+    const int32_t length = c->last - c->first, quarter = (length + 3) / 4;
+    float lowest = track->logits[c->first], highest = lowest;
+    for (int32_t t = c->first + 1; t < c->last; t++) {
+        lowest = CDMCF_MIN(lowest, track->logits[t]);
+        highest = CDMCF_MAX(highest, track->logits[t]);
+    }
+    const cdmcf_track_sums in = means(track, c->first, c->last);
+    const float log_length = log_ratio_float((float)length, 1);
+    const float z = (float)((log_length - rule->log_length) / rule->spread);
+    *f++ = log_length;
+    *f++ = 1.0f / (float)length;
+    *f++ = z;
+    *f++ = log_ratio_float(4 + z * z, 4);
+    *f++ = (float)((c->first == 0) + (c->last == track->length));
+    *f++ = log_ratio_float((float)c->votes, 1);
+    *f++ = (float)in.probability;
+    *f++ = (float)in.raw_probability;
+    *f++ = (float)in.logit;
+    *f++ = (float)in.raw_logit;
+    *f++ = (float)sqrt(CDMCF_MAX(0, in.square - in.logit * in.logit));
+    *f++ = (float)in.variation;
+    *f++ = lowest - (float)in.logit;
+    *f++ = highest - (float)in.logit;
+
+    const cdmcf_track_sums beyond = {.logit = in.logit - EDGE_CONTRAST,
+                                     .raw_logit = in.raw_logit - EDGE_CONTRAST};
+    flanks out = look_around(track, c, (length + 1) / 2, beyond);
+    f = write_pair(f, in.probability - out.before.probability,
+                   in.probability - out.after.probability);
+    f = write_pair(f, in.raw_probability - out.before.raw_probability,
+                   in.raw_probability - out.after.raw_probability);
+    out = look_around(track, c, 2 * (int64_t)length, beyond);
+    f = write_pair(f, in.logit - out.before.logit, in.logit - out.after.logit);
+    out = look_around(track, c, quarter, beyond);
+    write_pair(f, means(track, c->first, c->first + quarter).raw_logit - out.before.raw_logit,
+               means(track, c->last - quarter, c->last).raw_logit - out.after.raw_logit);
+    return highest;
+}
+
+void cdmcf_candidates_choose(cdmcf_candidate *candidates, int64_t count) {
+    double best = 0;
+    for (int64_t k = 0; k < count; k++) {
+        cdmcf_candidate *c = &candidates[k];
+        const double with = c->gain + (c->previous > 0 ? candidates[c->previous - 1].gain : 0);
+        c->chosen = c->gain > 0 && with > best;
+        c->gain = best = c->chosen ? with : best;
+    }
+    for (int64_t k = count, allowed = count; k-- > 0;) {
+        candidates[k].chosen &= k < allowed;
+        if (candidates[k].chosen)
+            allowed = candidates[k].previous;
+    }
+}
+
+void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_t concept_index) {
+    const cdmcf_decoder_rule *rule = &decoder->rules[concept_index];
+    const float least_peak = cdmcf_soft_logit((float)decoder->settings->least_peak) - TIE;
+    for (int64_t k = 0; k < track->n_candidates; k++) {
+        cdmcf_candidate *c = &track->candidates[k];
+        float features[CDMCF_EVENT_FEATURES];
+        const float peak = cdmcf_track_describe(track, rule, c, features);
+        double logit = rule->bias;
+        for (int j = 0; j < CDMCF_EVENT_FEATURES; j++)
+            logit += rule->weights[j] * features[j];
+        c->confidence = expit_double(CDMCF_MAX(-30, CDMCF_MIN(logit, 30)));
+        c->gain = peak < least_peak ? 0 : c->confidence - rule->least_confidence;
+        for (int power = 1; power < decoder->settings->greed; power++)
+            c->gain *= c->confidence;
+    }
+    cdmcf_candidates_choose(track->candidates, track->n_candidates);
+}
