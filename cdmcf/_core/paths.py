@@ -15,13 +15,15 @@ def listed(paths: Paths) -> list[PathLike]:
 
 def files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
     """The files at any depth that have one of these endings, in any case, and are not hidden."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.name.lower().endswith(endings)
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        place = Path(parent)
+        parts, names = place.parts, [name for name in names if not name.startswith(".")]
+        found += [(parts, name, place) for name in names if name.lower().endswith(endings)]
+    # Sorting paths themselves would take longer than all the rest.
+    found.sort(key=lambda file: tuple(map(os.path.normcase, (*file[0], file[1]))))
+    return [place / name for _, name, place in found]
 
 
 def choose_format(endings: Mapping[str, tuple[str, ...]], path: PathLike, name: str | None) -> str:

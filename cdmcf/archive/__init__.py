@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import math
+import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -218,14 +219,14 @@ def _run_missing(
 
 
 def _identity(source: InputFile) -> tuple[object, ...]:
-    path = source.path.resolve()
+    path = os.path.abspath(source.path)
     stat = source.path.stat()
     # A copy may keep the time of modification. The time of change moves, and so does the content.
     change: int | bytes = stat.st_ctime_ns
     if not HAS_CHANGE_TIME and source.path.is_file():
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             change = hashlib.file_digest(file, "sha256").digest()
-    return str(path), source.video, source.named, stat.st_size, stat.st_mtime_ns, change
+    return path, source.video, source.named, stat.st_size, stat.st_mtime_ns, change
 
 
 def _digest(*facts: object) -> str:

@@ -113,7 +113,8 @@ def _parse_uneven(
     for row, text in uneven.items():
         cells = next(csv.reader([text], delimiter=parse.delimiter, quoting=quoting))
         is_open = bool(parse.quote_char) and "\n" in text and text.count('"') % 2
-        if is_open or any(cell.strip() for cell in cells[width:]):
+        is_stray = len(cells) == 1 and text.strip(BLANK) and not re.search(r"[\w\\]", text)
+        if is_open or is_stray or any(cell.strip() for cell in cells[width:]):
             raise ValueError(
                 f"{path}, line {header.first_row + row + 1}: {len(cells)} fields where {width} are "
                 f"expected ({text[:60]!r}); correct or remove it"

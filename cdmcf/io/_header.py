@@ -73,7 +73,8 @@ def find_header(path: Path, lines: list[str], expected: Expected) -> Header:
             reader = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
             cells = [cell.strip() for cell in next(reader)]
             if best is not None and any(re.fullmatch(r"-?\d+([.,]\d+)?", c) for c in cells[:4]):
-                if len(cells) == len(best.headings) and separator == best.separator:
+                is_whole = sum(map(bool, best.headings)) > len(cells) / 2  # and no padded title
+                if is_whole and len(cells) == len(best.headings) and separator == best.separator:
                     return best  # the rows have begun
                 continue
             # An index has no heading.

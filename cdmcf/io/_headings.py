@@ -10,12 +10,13 @@ from cdmcf.data.frames import STEP_NAMES, TIME_NAMES
 @lru_cache(maxsize=1 << 15)
 def plain(heading: str) -> str:
     """Return `begin_time_s` for `Begin Time (s)`: headings match in any case and punctuation."""
-    return re.sub(r"\W+", "_", heading.casefold()).strip("_")
+    words = re.sub(r"\W+", "_", heading.casefold()).strip("_")
+    return words if words in _COMMON else _RUN_TOGETHER.get(words.replace("_", ""), words)
 
 
-def containing(words: str) -> re.Pattern[str]:
+def containing(words: str, ending: str = "s?") -> re.Pattern[str]:
     """A pattern that finds any of `words`, perhaps in the plural, as a word of a plain heading."""
-    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())})s?\d*(?:_|$)")
+    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())}){ending}\d*(?:_|$)")
 
 
 _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_ms")
@@ -23,7 +24,7 @@ _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_ms")
 
 def _times(*stems: str) -> list[str]:
     owners = ("", "event_", "window_", "segment_", "clip_", "chunk_")
-    forms = ("{}", "{}_time", "{}time", "time_{}", "t_{}", "t{}")
+    forms = ("{}", "{}_time", "{}time", "{}_timestamp", "time_{}", "t_{}", "t{}")
     spellings = product(owners, forms, stems, _UNITS)
     return [owner + form.format(stem) + unit for owner, form, stem, unit in spellings]
 
@@ -38,7 +39,8 @@ _WORDS = {
     "duration": "duration duration_s duration_sec duration_seconds duration_ms",
     "concept": "concept common_name com_name event_label species species_name scientific_name "
     "sci_name species_code species_ebird_code ebird_code class_name class category label "
-    "annotation event tag behavior behaviour action activity phase species_id class_id",
+    "annotation event tag behavior behaviour action activity phase trial_type object "
+    " species_id class_id",
     "score": "score confidence confidence_score probability prob conf logit logits value",
     "label": "label present relevance target value",
     "list": "labels event_labels positive_labels primary_label birds tags concepts classes",
@@ -50,6 +52,8 @@ ROLES = {role: words.split() for role, words in _WORDS.items()} | {
     "time": [*TIME_NAMES, "time_ms", "timestamp_ms"],  # a start, if nothing else places the row
     "offset": _times("offset"),  # an end beside an onset, and otherwise a start
 }
+_COMMON = dict.fromkeys(heading for headings in ROLES.values() for heading in headings)
+_RUN_TOGETHER = {heading.replace("_", ""): heading for heading in _COMMON if "_" in heading[2:]}
 _TIME_ROLES = ("start", "end", "time", "offset")
 TIME_HEADINGS = frozenset(heading for role in _TIME_ROLES for heading in ROLES[role])
 KEY_HEADINGS = TIME_HEADINGS.union(["row_id"], ROLES["video"], ROLES["step"], ROLES["duration"])
@@ -64,5 +68,12 @@ SPECIES_NAMES = (
 KEY_CURE = (
     "name its columns with --video-column and --step-column or --start-column; if pandas' unnamed "
     'index numbers the steps of one video, give --step-column ""'
+)
+PLACE_LIKE = containing(
+    "indir dir directory folder site location station recorder device deployment dataset project"
+)
+ID_LIKE = containing(
+    "file filename path recording rec audio video movie sound wav clip input source session take "
+    "trial survey date day night camera plot point subject participant patient observation"
 )
 TIME_LIKE = containing("start begin end stop onset offset time frame ms sec second")

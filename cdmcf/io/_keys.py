@@ -167,9 +167,6 @@ def _times(
     end_column = next(
         roles[role] for role in ("end", "duration", "start", "row_id") if role in roles
     )
-    if "file offset" in roles:
-        offset = sheet.seconds(roles["file offset"])
-        start, end = offset, (offset + end - start).round(TIME_DIGITS)
     # A row with no times at all says that a recording has no events.
     excused = (
         np.isnan(start) & np.isnan(end) & (may_lack_times and "start" in roles and "end" in roles)
@@ -179,4 +176,9 @@ def _times(
             sheet.fail(wrong, column, "is no time; give it in seconds, or remove the row")
     if (wrong := end < start).any():
         sheet.fail(wrong, end_column, "ends the row before it starts; correct it")
+    if "file offset" in roles:
+        offset = sheet.seconds(roles["file offset"])
+        if (wrong := ~np.isfinite(offset) & ~excused).any():
+            sheet.fail(wrong, roles["file offset"], "is no time; give it in seconds")
+        start, end = offset, (offset + end - start).round(TIME_DIGITS)
     return {"start": start, "end": end}

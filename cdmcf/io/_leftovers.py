@@ -9,20 +9,25 @@ from numpy.typing import NDArray
 
 from cdmcf._core.errors import warn
 from cdmcf.io._columns import Columns
-from cdmcf.io._headings import ROLES, ROW_NUMBERS, SPECIES_NAMES, containing, plain
+from cdmcf.io._headings import (
+    ID_LIKE,
+    PLACE_LIKE,
+    ROLES,
+    ROW_NUMBERS,
+    SPECIES_NAMES,
+    containing,
+    plain,
+)
+from cdmcf.io._sheet import NUMBER
 from cdmcf.io._verdicts import VERDICT
 
-_PLACE = containing("indir dir directory folder site location station recorder device deployment")
-_ID = containing(
-    "file filename path recording rec audio video movie sound wav clip input source session take "
-    "trial survey date day night camera plot point subject participant patient observation"
-)
 _NAME = containing("species class label category taxon name concept")
 _END = containing("end stop finish offset duration dur length")
-_NOTES = containing(
-    "note comment remark description annotator observer analyst author user reviewer by view "
-    "channel freq frequency hz khz db power rank overlap sensitivity lat lon latitude longitude "
-    "week model version type sex age quality unit genus family order"
+# It is the last word that says what a column is: "observer check" is a check.
+_NOTES = re.compile(
+    "(^|_)(note|comment|remark|description|annotator|observer|analyst|author|user|reviewer|by|view"
+    "|channel|freq|frequency|hz|khz|db|power|rank|overlap|sensitivity|lat|lon|latitude|longitude"
+    r"|week|model|version|type|sex|age|quality|unit|genus|family|order)s?(_?\d+|_name|_id)?$"
 )
 _SPECIES = {heading for headings in SPECIES_NAMES for heading in headings}
 _MOST_VERDICTS = 5  # distinct words in a column
@@ -52,7 +57,7 @@ def check_leftovers(columns: Columns, videos: pd.Series) -> dict[str, dict[str, 
     return {
         sheet.headings[c]: dict(zip(ids.tolist(), sheet.texts(c)[firsts].tolist(), strict=True))
         for c in free
-        if "video" in roles and _PLACE.search(columns.free[c])
+        if "video" in roles and PLACE_LIKE.search(columns.free[c])
     }
 
 
@@ -67,11 +72,11 @@ def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator
         and _END.search(heading)
     ):
         yield "may end the rows: give --end-column"
-    is_text = sheet.has_words(column) or not sheet.all_match(column, r"[-+.,\de]+|inf")
+    is_text = sheet.is_text(column) and not sheet.all_match(column, f"{NUMBER}|-?inf")
     if not is_long and is_text:
         yield from _doubts_beside_concepts(columns, column)
-    is_id = bool(_PLACE.search(heading) or _ID.search(heading))
-    if heading in _SPECIES or (_NOTES.search(heading) and not is_id):
+    is_id = bool(PLACE_LIKE.search(heading) or ID_LIKE.search(heading))
+    if heading in _SPECIES or _NOTES.search(heading):
         return
     unjudged = is_long and columns.content == "label" and not {"label", "correction"} & set(roles)
     if not (is_text or unjudged or (is_id and sheet.all_match(column, r"\d+"))):
@@ -82,11 +87,13 @@ def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator
     is_id = is_id and (is_text or sheet.all_match(column, r"\d+"))
     if _splits(videos, codes, texts):
         if "video" not in roles:
-            # Beside its own keys, a tool's table holds what its user noted of each row.
-            if is_id or (is_text and (columns.format.is_general or _restarts(columns, codes))):
+            # A tool's table holds what its user noted of each row, and a wide one its best class.
+            is_unknown = is_long and columns.format.is_general
+            if is_id or (is_text and (is_unknown or _restarts(columns, codes))):
                 yield "may name the recordings: give --video-column"
         elif is_id and (
-            _PLACE.search(heading) or (len(texts) < len(codes) and not columns.was_named("video"))
+            PLACE_LIKE.search(heading)
+            or (len(texts) < len(codes) and not columns.was_named("video"))
         ):
             video = columns.heading("video")
             yield f"may tell recordings of one {video!r} apart: give --video-column for both"
@@ -100,9 +107,10 @@ def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator
 def _doubts_beside_concepts(columns: Columns, column: int) -> Iterator[str]:
     """A wide table may be a long one, whose column of scores or of names has a strange heading."""
     heading, concepts = columns.free[column], [plain(name) for name in columns.concepts]
-    if _PLACE.search(heading) or _ID.search(heading):
+    if PLACE_LIKE.search(heading) or ID_LIKE.search(heading):
         return
     has_scores = any(name in ROLES["score"] for name in concepts)
+    has_scores |= len(concepts) == 1 and bool(_NAME.search(heading))
     if has_scores or heading in ROLES["concept"]:
         names = [plain(name) for name in columns.sheet.coded(column)[1][:100]]
         if not any(name and name in concept for name in names for concept in concepts):
@@ -113,9 +121,11 @@ def _doubts_beside_concepts(columns: Columns, column: int) -> Iterator[str]:
 def _may_be_verdicts(columns: Columns, column: int, texts: list[str], is_text: bool) -> bool:
     if columns.free[column] in ("id", "index", "idx") or columns.free[column].endswith("_id"):
         return False
-    if all(re.fullmatch(f"{VERDICT}|x|", text, re.I) for text in texts):
-        return len(texts) > 1 or (is_text and not re.fullmatch("true|yes|y", texts[0], re.I))
     # What is added to a detector's export is likely to be the check of it.
+    if all(re.fullmatch(f"{VERDICT}|x|", text, re.I) for text in texts):
+        if "score" in columns.roles:
+            return texts != ["-1"]
+        return len(texts) > 1 or (is_text and not re.fullmatch("true|yes|y", texts[0], re.I))
     is_name = _NAME.search(columns.free[column])
     return is_text and "score" in columns.roles and len(texts) <= _MOST_VERDICTS and not is_name
 

@@ -51,6 +51,7 @@ def read_part(
     part = Part(Path(f"{sheet.path}{', ...' * (len(names) > 1)}"), kind, rows, [], np.empty(0))
     part.headings, part.attrs, part.window = headings, sheet.attrs, columns.window
     part.only_positives, part.named_by_file = only_positives and content == "label", named
+    part.is_export = content == "label" and "score" in roles
     part.timeless = not {"step", "start", "end", "row_id"} & set(roles)
     part.missing = "given" if options.sparse is not None else columns.format.missing
     if named:
@@ -64,6 +65,8 @@ def read_part(
         _settle_kind(part, columns)
         return part
     part.concepts = list(columns.concepts)
+    if len(part.concepts) == 1 and plain(part.concepts[0]) in ("confidence", "logit"):
+        warn(f"{sheet.path} names no concept for its {part.concepts[0]!r}; give --concept-name")
     part.values = np.array([_values(columns, column) for column in columns.concepts.values()]).T
     if kind == "intervals":
         part.values = np.nan_to_num(part.values, nan=-1)
@@ -170,8 +173,8 @@ def _has_holes(rows: pd.DataFrame) -> bool:
     spans = spans.sort_values(["video", "start"])
     hops = spans.groupby("video")["start"].diff().dropna()
     length = (spans["end"] - spans["start"]).median()
-    is_steady = len(hops) > 1 and (abs(hops - hops.median()) <= length).mean() > 0.9
-    return len(hops) > 0 and hops.mean() > 2 * length and not is_steady
+    is_steady = hops.mean() <= 1.25 * hops.min() and (len(hops) > 1 or "step" in rows)
+    return hops.mean() > 2 * length and not is_steady
 
 
 def _values(columns: Columns, column: int) -> NDArray[Any]:
@@ -227,6 +230,12 @@ def _read_long(part: Part, columns: Columns) -> None:
     part.concepts, part.values = distinct[used].tolist(), (rows, concepts, values)
     if not (seen := ~np.isnan(values)).all():
         part.values = rows[seen], concepts[seen], values[seen]
+        if part.kind == "detections":
+            lines = sheet.lines[rows[~seen]]
+            warn(
+                f"{sheet.path}: left out {len(lines):,} rows with no score, the first on line "
+                f"{lines[0]}"
+            )
 
 
 def _names(columns: Columns) -> tuple[NDArray[np.intp], list[str]]:

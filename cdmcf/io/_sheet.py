@@ -17,6 +17,7 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", 
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _THOUSANDS = r"^[1-9]\d{0,2}(,\d{3})+$"
+_DATE = r"\d+[-/.]\d+[-/.]\d+([ T].*)?"
 CLOCK = r"(\d+:)?\d+:[0-5]\d([.,]\d+)?"
 
 
@@ -75,6 +76,9 @@ class Sheet:
     def is_empty(self, column: int) -> bool:
         if not self.is_text(column):
             return bool(self.empty_cells(column).all())
+        first = self.columns[column][:1].to_pylist()
+        if first and isinstance(first[0], str) and first[0].strip() not in MISSING:
+            return False
         return not len(self._filled(column))
 
     def empty_cells(self, column: int) -> NDArray[np.bool_]:
@@ -160,6 +164,9 @@ class Sheet:
     def seconds(self, column: int) -> NDArray[np.float64]:
         """Return times, given as seconds or as h:mm:ss, in seconds."""
         if _is_numeric(self.columns[column]) or not self.all_match(column, CLOCK):
+            if self.is_text(column) and self.share_matching(column, _DATE) == 1:
+                cure = "give seconds from the start of each recording, or another --start-column"
+                self.fail(~self.empty_cells(column), column, f"is a date; {cure}")
             in_ms = plain(self.headings[column]).endswith("_ms")
             return self.numbers(column).astype(float) / (1000 if in_ms else 1)
         codes, texts = self.coded(column)

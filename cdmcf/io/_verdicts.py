@@ -20,9 +20,10 @@ VERDICT = f"{_YES}|{_NO}|{_RIGHT}|{_WRONG}|{_UNSURE}"
 
 _ASKS_IF_RIGHT = containing(
     "valid validated validation verified verification verify correct confirmed accepted verdict "
-    "outcome tp true truth present presence"
+    "outcome tp true truth present presence pos positive",
+    ending="",
 )
-_ASKS_IF_WRONG = containing("fp false incorrect wrong invalid rejected")
+_ASKS_IF_WRONG = containing("fp false incorrect wrong invalid rejected", ending="")  # FPS is none
 # Nor is it the verdict if it tells who gave that, or when.
 _ABOUT = containing("by date time note comment")
 _CORRECTED = re.compile(
@@ -72,6 +73,7 @@ def read_labels(sheet: Sheet, column: int, is_verdict: bool = False) -> NDArray[
         if is_verdict and _ASKS_IF_WRONG.search(plain(sheet.headings[column])):
             values = np.where((values == 0) | (values == 1), 1 - values, values)
     if (wrong := (values != 0) & (np.abs(values) != 1) & ~np.isnan(values)).any():
-        cure = "use 1, 0, or -1 for unknown, or --ignore-column; or are these the scores?"
+        cure = "use 1, 0, or -1 for unknown, or --ignore-column"
+        cure += "" if is_verdict else " or --concept-column; or are these the scores?"
         sheet.fail(wrong, column, f"is no label; {cure}")
     return np.where(values < 0, np.nan, values).astype(np.float32)

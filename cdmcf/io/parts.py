@@ -40,6 +40,7 @@ class Part:
     only_positives: bool = False  # a concept that a row does not list is absent
     timeless: bool = False  # each row is a whole video
     unnamed: bool = False  # some rows name no concept
+    is_export: bool = False  # these labels are a detector's rows, with their scores
     # The rest is in `notes`.
     file_videos: list[str] = field(default_factory=list)  # those that are named after a file
     named_by_file: bool = False  # all are

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -215,37 +216,47 @@ def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[st
 
 def _list_files(paths: Sequence[PathLike]) -> dict[Path, bool]:
     """Return each file once, and whether it was named and not just found in a folder."""
-    files: dict[Path, tuple[Path, bool]] = {}
+    files: dict[str, tuple[Path, bool]] = {}
+    real_folder = cache(os.path.realpath)
+
+    def real(file: Path) -> str:
+        folder, name = os.path.split(os.path.realpath(file) if os.path.islink(file) else file)
+        return os.path.normcase(os.path.join(real_folder(folder), name))
+
     for path in map(Path, paths):
         if not path.exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
         if not path.is_dir():
-            files[path.resolve()] = path, True
+            files[real(path)] = path, True
             continue
-        found = [file for file in files_in(path, TABLE_ENDINGS) if file.is_file()]
+        found = list(filter(os.path.isfile, files_in(path, TABLE_ENDINGS)))
         # Beside tables, bare arrays are more likely to be features than scores.
         found = [file for file in found if file.suffix.lower() != ".npy"] or found
         if not found:
             raise ValueError(f"{path} holds no CSV, TSV, TXT, Parquet or NumPy files")
         for file in found:
-            files.setdefault(file.resolve(), (file, False))
+            files.setdefault(real(file), (file, False))
     return dict(files.values())
 
 
 def _video_names(files: Sequence[Path]) -> dict[Path, str]:
     """Name a video after each file, with its folder if another folder has the same name."""
-    names, folders = {}, dict[str, set[Path]]()
+    names, bearers = {}, dict[str, list[Path]]()
     for file in files:
         if partition := _partition(file):
             names[file] = partition
             continue
         stem, found = _TABLE_SUFFIX.subn("", file.name)
-        names[file] = unquote(_TOOL_SUFFIX.sub("", stem if found and stem else file.stem))
-        folders.setdefault(names[file], set()).add(file.absolute().parent)
-    for file, name in names.items():
-        if len(folders.get(name, ())) > 1 and not _partition(file):
-            folder = file.absolute().parent.relative_to(os.path.commonpath(list(folders[name])))
-            names[file] = (folder / name).as_posix()
+        names[file] = name = unquote(_TOOL_SUFFIX.sub("", stem if found and stem else file.stem))
+        bearers.setdefault(name, []).append(file)
+    for name, alike in bearers.items():
+        if len(alike) > 1:
+            folders = [file.absolute().parent for file in alike]
+            top = os.path.commonpath(folders)
+            for file, folder in zip(alike, folders, strict=True):
+                names[file] = (
+                    (folder.relative_to(top) / name).as_posix() if folder != Path(top) else name
+                )
     return names
 
 
@@ -258,6 +269,11 @@ def _partition(file: Path) -> str | None:
 
 
 def _check_alike(parts: Sequence[Part]) -> None:
+    if any(part.kind == "checks" for part in parts):
+        for part in parts:
+            if part.kind == "intervals" and part.is_export:  # nobody has checked this one
+                rows, columns, values = part.cells()
+                part.kind, part.values = "checks", (rows[:0], columns[:0], values[:0])
     filled = [part for part in parts if len(part.rows)]
     if not filled and parts[0].kind == "steps":
         raise ValueError(f"{parts[0].path} has no rows")

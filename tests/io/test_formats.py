@@ -73,6 +73,12 @@ def test_a_verdict_is_for_its_own_window_among_those_that_overlap():
         read_scores(path)
 
 
+def test_exports_that_nobody_checked_may_lie_among_the_others():
+    save(f"{BIRDNET},valid\n0,3,x,owl,0.9,a.wav,1\n3,6,x,owl,0.9,a.wav,0", "in/a.csv")
+    save(f"{BIRDNET}\n0,3,x,owl,0.9,b.wav", "in/b.csv")
+    assert read_pair("in", "in")[1]["owl"].tolist() == [1, 0, -1]
+
+
 def test_from_a_checked_export_to_a_model(world):
     scores = world.frame(world.scores, 3.0)
     write_scores(scores, "all.csv", format="birdnet", min_score=0.2)
@@ -148,6 +154,10 @@ def test_a_video_may_take_several_columns_in_one_file_or_many():
         "recording_id,species_id,t_min,t_max\na.wav,owl,0.5,2",
         "a.wav\tstreet\t0.5\t2\towl\tmixture\ta001",
         "a.wav,0.5,2,owl",
+        "a.wav 0.5 2.0 owl",
+        "FileName,StartTime,EndTime,CommonName\na.wav,0.5,2,owl",
+        "Time offset (s),0.0,,,,\nage,12,,,,\nTime,Media file path,FPS,Subject,Behavior,Status\n"
+        "0.5,a.wav,25,s,owl,START\n2,a.wav,25,s,owl,STOP",
         "Audiofilename,Starttime,Endtime,owl,tit\na.wav,0.5,2,POS,NEG\na.wav,3,4,UNK,NEG",
         "Observation id,Subject,Behavior,Behavior type,Time,Media file name\n"
         "o,s,owl,START,0.5,a.wav\no,s,owl,STOP,2,a.wav",

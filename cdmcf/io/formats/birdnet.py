@@ -10,6 +10,7 @@ import pandas as pd
 
 from cdmcf.io._columns import Columns, Format
 from cdmcf.io._header import Headless
+from cdmcf.io._headings import plain
 from cdmcf.io.formats import long
 from cdmcf.io.formats.audacity import SPAN, TIME, WORDS
 
@@ -22,7 +23,7 @@ def _arrange(columns: Columns) -> bool:
     if not long.arrange(columns):
         return False
     # A name is the common one, or both.
-    if columns.sheet.format or columns.heading("concept") == "species_name":
+    if columns.sheet.format or plain(columns.heading("concept")) == "species_name":
         codes, texts = columns.sheet.coded(columns.roles["concept"])
         pairs = [SPECIES_PAIR.fullmatch(text) for text in texts]
         names = [(p[1], p[2]) if p else ("", text) for p, text in zip(pairs, texts, strict=True)]

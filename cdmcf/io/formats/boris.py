@@ -10,10 +10,11 @@ from cdmcf.io.formats import long
 def _arrange(columns: Columns) -> bool:
     sheet, roles = columns.sheet, columns.roles
     observations = columns.find(["observation_id"])
-    if observations and "video" in roles and not columns.was_named("video"):
+    if "video" in roles and not columns.was_named("video"):
         # Times run on through an observation's media, so only one that has them alone is a video.
-        pairs = pd.MultiIndex.from_arrays([sheet.texts(c) for c in (*observations, roles["video"])])
-        if len(pairs.unique()) > len(pairs.levels[0]) or sheet.is_empty(roles["video"]):
+        owners = sheet.coded(observations[0])[0] if observations else sheet.owners
+        media = pd.Series(sheet.coded(roles["video"])[0]).groupby(owners).nunique()
+        if media.max() > 1 or sheet.is_empty(roles["video"]):
             del roles["video"]
     columns.take("video", observations)
     if not long.arrange(columns):

@@ -6,7 +6,7 @@ from cdmcf.io.formats import long, wide
 from cdmcf.io.formats.audacity import TIME, WORDS
 
 _FILE, _NEXT = r"[^\t,;]*[^\t,;\d\s.][^\t,;]*(?P<separator>[\t,;])", "(?P=separator)"
-_FIELD = r"[^\t,;]+"
+_FIELD = r"(?:(?!(?P=separator)).)+"
 _EVENT = rf"{TIME}{_NEXT}{TIME}{_NEXT}{WORDS}{_FIELD}"
 _MEDIA = r"(?=[^\t,;]+\.(?i:wav|flac|mp3|ogg))"
 
@@ -21,6 +21,7 @@ DCASE = Format(
             rf"{_MEDIA}{_FILE}{_FIELD}{_NEXT}{_EVENT}({_NEXT}{_FIELD}){{2}}",
             "filename scene onset offset event source original",
         ),
+        Headless(rf"\S+ +\d+\.\d+ +\d+\.\d+ +{WORDS}\S+", "filename onset offset event_label"),
     ),
     unused="scene source original",
 )

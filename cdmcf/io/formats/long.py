@@ -1,7 +1,7 @@
 """A row for each concept of a step, or for each interval. Most tools' tables are a kind of this."""
 
 from cdmcf.io._columns import Columns, Format
-from cdmcf.io._headings import ROW_NUMBERS
+from cdmcf.io._headings import ID_LIKE, PLACE_LIKE, ROW_NUMBERS
 from cdmcf.io._verdicts import VERDICT, find_verdicts
 
 
@@ -14,12 +14,16 @@ def arrange(columns: Columns) -> bool:
         if columns.options.concept_name is None and len(sheet.lines):
             return False
         columns.derive("concept", "concept", [""] * len(sheet.lines))
+    scores = columns.candidates("score")
+    if columns.content == "label":  # an annotator's confidence may be a word
+        scores = [column for column in scores if not sheet.has_words(column)]
     if columns.options.job == "events":
-        columns.take("score")
+        columns.take("score", scores)
     columns.take("label", [c for c in columns.candidates("label") if _is_label(columns, c)])
     if "label" not in roles:
         find_verdicts(columns)
-    return columns.take("score") or columns.content == "label" or not len(sheet.lines)
+    scores = [column for column in scores if column in columns.free]
+    return columns.take("score", scores) or columns.content == "label" or not len(sheet.lines)
 
 
 def _is_label(columns: Columns, column: int) -> bool:
@@ -27,6 +31,12 @@ def _is_label(columns: Columns, column: int) -> bool:
     if columns.content == "score":
         return False
     return columns.sheet.all_match(column, VERDICT) or not columns.sheet.has_words(column)
+
+
+def _may_be_names(columns: Columns, column: int) -> bool:
+    sheet, heading = columns.sheet, columns.free[column]
+    is_id = ID_LIKE.search(heading) or PLACE_LIKE.search(heading)
+    return not is_id and sheet.has_words(column) and not sheet.all_match(column, VERDICT)
 
 
 def _arrange_if_long(columns: Columns) -> bool:
@@ -40,10 +50,8 @@ def _arrange_if_long(columns: Columns) -> bool:
         apart = [c for c in names if set(values) - {c} or sheet.is_empty(c)]
         if columns.take("concept", apart):
             return arrange(columns)
-    if content == "label" and len(others) == 1 and not values and sheet.has_words(others[0]):
-        return not sheet.all_match(others[0], VERDICT) and (
-            columns.take("concept", others) and arrange(columns)
-        )
+    if content == "label" and len(others) == 1 and not values and _may_be_names(columns, *others):
+        return columns.take("concept", others) and arrange(columns)
     has_one_concept = columns.options.concept_name and (values or not others)
     return bool(has_one_concept) and not names and arrange(columns)
 
