@@ -23,8 +23,8 @@ Result = TypeVar("Result")
 INSTRUCTION_SETS = ("best", "portable", "avx2", "avx512", "neon")
 
 SMALL_JOB_CELLS = 1 << 15  # takes less time than Ctrl-C may, and too little to share
-PART_CELLS = 1 << 17
-MOST_PARTS = 512
+SPAN_CELLS = 1 << 17
+MOST_SPANS = 512
 POLL_SECONDS = 0.1
 POLLS_BEFORE_PROGRESS = 10
 
@@ -85,15 +85,15 @@ def span_of(starts: NDArray[np.int64], first: int, last: int) -> Span:
 
 
 def table_spans(
-    starts: NDArray[np.int64], width: int, *, chunks: bool = True, most: int = MOST_PARTS
+    starts: NDArray[np.int64], width: int, *, chunks: bool = True, most: int = MOST_SPANS
 ) -> list[Span]:
     """Spans with about as many steps each, made of whole chunks or else of whole videos."""
     n_steps = int(starts[-1])
-    n_parts = min(most, n_steps * width // PART_CELLS)
-    if n_parts <= 1:
+    n_spans = min(most, n_steps * width // SPAN_CELLS)
+    if n_spans <= 1:
         return [Span(slice(0, n_steps), slice(0, len(starts) - 1), starts)]
     allowed = chunk_starts(starts) if chunks else starts
-    cuts = np.unique(allowed[allowed.searchsorted(np.linspace(0, n_steps, n_parts + 1))])
+    cuts = np.unique(allowed[allowed.searchsorted(np.linspace(0, n_steps, n_spans + 1))])
     return [span_of(starts, first, last) for first, last in pairwise(cuts.tolist())]
 
 

@@ -12,7 +12,7 @@ from cdmcf.data.containers import Unpacked
 
 VIDEO_NAMES = ("video", "recording", "clip", "file", "batch")
 CONCEPT_NAMES = ("concept", "concepts", "class", "classes", "label", "labels", "species", "tag")
-STEP_NAMES = ("step", "start", *frames.TIME_NAMES, *frames.STEP_NAMES)
+ORDER_NAMES = ("step", "start", *frames.TIME_NAMES, *frames.STEP_NAMES)
 
 
 def unpack(data: Any, what: str, of_vectors: bool) -> Unpacked:
@@ -28,7 +28,7 @@ def unpack(data: Any, what: str, of_vectors: bool) -> Unpacked:
         None if array.ndim == 1 or (of_vectors and array.ndim == 2) else _concept_dim(array, what)
     )
     rows = [dim for dim in rows if dim != concept]
-    rows.sort(key=lambda dim: (dim in STEP_NAMES) - (dim in VIDEO_NAMES))
+    rows.sort(key=lambda dim: (dim in ORDER_NAMES) - (dim in VIDEO_NAMES))
     ordered = array.transpose(*rows, ...)
     names = None
     if concept in array.coords:
@@ -51,7 +51,7 @@ def _concept_dim(array: Any, what: str) -> Hashable:
     """The one so named, or else the last that is not known to hold steps or videos."""
     if named := [dim for dim in array.dims if dim in CONCEPT_NAMES]:
         return named[-1]
-    taken = {*VIDEO_NAMES, *STEP_NAMES}
+    taken = {*VIDEO_NAMES, *ORDER_NAMES}
     taken |= {array[name].dims[0] for name in _ids(array) if array[name].ndim == 1}
     free = [dim for dim in array.dims if dim not in taken]
     texts = [dim for dim in free if dim in array.coords and array[dim].dtype.kind in "OUST"]
@@ -67,7 +67,7 @@ def _concept_dim(array: Any, what: str) -> Hashable:
 
 
 def _ids(array: Any) -> list[str]:
-    return [name for name in ("video", *STEP_NAMES, "end") if name in array.coords]
+    return [name for name in ("video", *ORDER_NAMES, "end") if name in array.coords]
 
 
 def _index(array: Any, rows: Sequence[Hashable]) -> "pd.Index[Any] | None":

@@ -64,7 +64,7 @@ def compare(
     A concept whose positives all lie in one video has none (NaN).
     """
     check_number("confidence", confidence, 0.5, 0.999)
-    from cdmcf.data.overlap import common_part
+    from cdmcf.data.common import common_part
 
     first, second = common_part(before, after, groups, lengths)
     truth, _ = paired(labels, second)

@@ -10,7 +10,7 @@ import numpy as np
 from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import find_names
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.overlap import common_part
+from cdmcf.data.common import common_part
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
