@@ -63,6 +63,22 @@ def test_scores_and_classes_may_be_columns_of_one_frame():
         assert metrics.average_precision(classes, both.drop(columns="stage")).equals(expected)
 
 
+@pytest.mark.parametrize("form", ["arrow", "polars", "xarray", "list", "padded", "tensor"])
+def test_predicted_classes_are_labels_for_the_same_container(form):
+    make = {
+        "arrow": lambda: pa.table(FRAME.reset_index()),
+        "polars": lambda: pytest.importorskip("polars").from_pandas(FRAME.reset_index()),
+        "xarray": lambda: pytest.importorskip("xarray") and FRAME.to_xarray().to_dataarray("class"),
+        "list": lambda: [FRAME.loc[video] for video in range(6)],
+        "padded": lambda: np.pad(SCORES.reshape(6, 100, 3), [(0, 0), (0, 5), (0, 0)]),
+        "tensor": lambda: pytest.importorskip("torch").tensor(SCORES.reshape(6, 100, 3)),
+    }
+    scores, lengths = make[form](), [100] * 6 if form == "padded" else None
+    model = cdmcf.Refiner().fit(FRAME, TEXT)
+    found = model.score(scores, model.predict(scores, lengths=lengths), lengths=lengths)
+    assert found == pytest.approx(model.score(FRAME, model.predict(FRAME)))
+
+
 def test_the_model_s_names_serve_for_an_array():
     model = cdmcf.Refiner().fit(FRAME, TEXT)
     assert model.score(SCORES, TEXT.to_numpy(), groups=GROUPS) == model.score(FRAME, TEXT)

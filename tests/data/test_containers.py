@@ -134,6 +134,12 @@ def test_refining_gives_the_container_back(model, world, container):
     assert_allclose(alone, cdmcf.refine(rows(world.scores), groups=GROUPS), atol=1e-3)
 
 
+def test_decisions_come_back_in_the_container(model, world, container):
+    make, options, unmake = container
+    found = unmake(model.predict(make(world.scores), **options))
+    assert_array_equal(found, model.predict(rows(world.scores), groups=GROUPS))
+
+
 def test_fitting_and_mining(world, container):
     make, options, _ = container
     scores, labels = make(world.scores), make(world.labels)
