@@ -3,13 +3,14 @@
     python benchmarks/fit_decoder.py FOLDER            # event F1, each family of sets left out
     python benchmarks/fit_decoder.py FOLDER --write    # fits all sets, and rewrites fitted.h
 
-Sets whose names differ only after "__" are a family, and so are desed and desed_fdy. Nothing is
-drawn at random.
+Sets whose names differ only after "__" are a family, and so are desed and desed_fdy. Twelve
+small simulated sets, from a fixed seed, join every fit.
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +28,12 @@ from cdmcf.models.decoder._truth import Truth
 HEADER = Path(__file__).parent.parent / "csrc/src/decoder/fitted.h"
 MIN_EVENTS = 5
 ROWS_A_HALF, WEIGHT_A_HALF = 2000, 1000
+SIMULATED_LENGTHS, SIMULATED_WEIGHT = (4, 15, 60, 200), 0.4
 L2, L2_OF_SLOPES = 30.0, 150.0
 FARTHEST, LEAST_AUTOCORRELATION = 2.5, 0.1  # as in csrc/src/decoder/defaults.c
-LOG_LENGTH, INVERSE_LENGTH, Z, SURPRISE, MEAN_LOGIT = 1, 2, 3, 4, 9  # weights; the bias is 0
-VARYING = (0, LOG_LENGTH, INVERSE_LENGTH, MEAN_LOGIT)  # those that depend on the statistics
+# Places among the weights, which start with the bias. docs/model-file.md lists the features.
+LOG_LENGTH, INVERSE_LENGTH, Z, SURPRISE, MEAN_LOGIT, CONTRAST, FIRMNESS = 1, 2, 3, 4, 9, 23, 25
+VARYING = (0, LOG_LENGTH, INVERSE_LENGTH, MEAN_LOGIT, CONTRAST, FIRMNESS)  # with the statistics
 
 
 @dataclass
@@ -62,7 +65,7 @@ class Half:
         self.model = cdmcf.Refiner().fit(self.scores, groups=groups)._model
         self.is_exclusive = cdmcf.Refiner().fit(None, self.labels, groups=groups).exclusive_
 
-    def sample_candidates(self) -> None:
+    def sample_candidates(self, weight: float = 1) -> None:
         model = decoder.from_labels(self.model, self.labels, self.starts)
         self.log_lengths = Decoder.of(model).rules["log_length"]
         candidates, features = _decoding.find_candidates(model, self.scores, None, self.starts)
@@ -70,7 +73,7 @@ class Half:
         usable = np.flatnonzero(self.judged[runs.column])
         columns, found = runs.column[usable], self.truth.finds(runs.take(usable), "overlap", 0)
         shares = (8 * np.bincount(columns)[columns] * self.truth.counts[columns]) ** -0.5
-        weights = WEIGHT_A_HALF * shares / self.judged.sum()
+        self.weight, weights = weight, weight * WEIGHT_A_HALF * shares / self.judged.sum()
         kept, self.weights = _regression.thinned(found, weights, ROWS_A_HALF)
         self.rows = _regression.with_ones(features[usable[kept]])
         self.found, self.columns = found[kept], columns[kept]
@@ -91,7 +94,7 @@ def regress(rows: np.ndarray, halves: list[Half], l2: np.ndarray | float) -> np.
 
 def fit(halves: list[Half]) -> Numbers:
     statistics = np.concatenate([half.statistics[half.judged] for half in halves])
-    shares = np.concatenate([np.full(h.judged.sum(), 1 / h.judged.sum()) for h in halves])
+    shares = np.concatenate([np.full(h.judged.sum(), h.weight / h.judged.sum()) for h in halves])
     means = np.average(statistics[:, :-1], 0, shares)
     spreads = np.sqrt(np.average((statistics[:, :-1] - means) ** 2, 0, shares))
     rows = np.concatenate([half.rows for half in halves])
@@ -158,17 +161,43 @@ def read_sets(folder: Path) -> Iterator[tuple[str, list[Half]]]:
             yield path.stem, halves
 
 
+def simulated_sets(seed: int) -> Iterator[tuple[str, list[Half]]]:
+    """Detectors that are right but for noise, which real sets lack: no event of theirs has parts."""
+    rng = np.random.default_rng(seed)
+    for length, noise in product(SIMULATED_LENGTHS, ("added", "flips", "logit")):
+        n_steps, width = 120 * max(length, 30), 8
+        labels, scores = np.zeros((n_steps, width), np.int8), np.empty((n_steps, width))
+        for column in range(width):
+            spans = rng.lognormal(np.log(length), rng.uniform(0.3, 1), (n_steps, 2))
+            spans = np.ceil(spans * [rng.uniform(1.5, 6), 1]).astype(int).ravel()
+            spans = spans[: np.cumsum(spans).searchsorted(n_steps) + 1]
+            truth = labels[:, column] = (np.arange(len(spans)) % 2).repeat(spans)[:n_steps]
+            level, jitter = rng.uniform(0.6, 0.95), rng.standard_normal(n_steps)
+            if noise == "logit":
+                scores[:, column] = expit((2 * truth - 1) * 6 * (level - 0.5) + 1.5 * jitter)
+                continue
+            shown = truth ^ (rng.random(n_steps) < 0.04 * (noise == "flips"))
+            spread = rng.uniform(0, 0.25 if noise == "added" else 0.06)
+            scores[:, column] = (np.where(shown, level, 1 - level) + spread * jitter).clip(0, 1)
+        groups = np.arange(n_steps) * 12 // n_steps
+        data = {"scores": scores, "labels": labels, "groups": groups, "half": groups % 2}
+        halves = [Half(data, side) for side in (0, 1)]
+        for half in halves:
+            half.sample_candidates(SIMULATED_WEIGHT)
+        yield f"simulated__{noise}_{length}", halves
+
+
 def family(name: str) -> str:
     return name.split("__")[0].removesuffix("_fdy")
 
 
-def judge(sets: dict[str, list[Half]]) -> None:
+def judge(sets: dict[str, list[Half]], simulated: list[Half]) -> None:
     print(f"{'':22}{'cut':>8}{'nothing':>8}{'labels':>8}")
     results, fitted = [], {}
     for name, halves in sets.items():
         if family(name) not in fitted:
             others = [h for other in sets if family(other) != family(name) for h in sets[other]]
-            fitted[family(name)] = fit(others)
+            fitted[family(name)] = fit(others + simulated)
         numbers, f1 = fitted[family(name)], []
         for train, test in (halves, halves[::-1]):
             ours = given_nothing(numbers, test), given_labels(numbers, train, test)
@@ -191,7 +220,9 @@ def write(numbers: Numbers, n_sets: int) -> None:
         "WEIGHTS_GIVEN_SCORES": ("The same for the bias, then each weight", numbers.given_scores),
         "WEIGHTS_GIVEN_LENGTHS": ("The bias, then each weight", numbers.given_lengths),
     }
-    text = f"/* Written by benchmarks/fit_decoder.py, from {n_sets} sets of labelled scores. */\n"
+    text = (
+        f"/* Written by benchmarks/fit_decoder.py, from {n_sets} real sets and some simulated. */\n"
+    )
     for name, (comment, values) in tables.items():
         shape = "".join(f"[{size}]" for size in values.shape)
         text += f"\n/* {comment}. */\nstatic const double {name}{shape} = {as_c(values)};\n"
@@ -205,10 +236,11 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
     sets = dict(read_sets(args.folder))
+    simulated = [half for _, halves in simulated_sets(0) for half in halves]
     if args.write:
-        write(fit([half for halves in sets.values() for half in halves]), len(sets))
+        write(fit([half for halves in sets.values() for half in halves] + simulated), len(sets))
     else:
-        judge(sets)
+        judge(sets, simulated)
 
 
 if __name__ == "__main__":

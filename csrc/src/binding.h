@@ -25,7 +25,7 @@ cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *sco
 
 /* ---- The decoder ---- */
 
-enum { CDMCF_EVENT_FEATURES = 22, CDMCF_FEATURE_LOGIT = 8, CDMCF_SCORE_STATISTICS = 6 };
+enum { CDMCF_EVENT_FEATURES = 25, CDMCF_FEATURE_LOGIT = 8, CDMCF_SCORE_STATISTICS = 7 };
 
 /* The bytes of CDMCF_SECTION_DECODER, which the next two write to aligned memory. For them, a
  * negative `lag` lets the decoder see whole videos; any other makes one that can run live. */
@@ -56,7 +56,8 @@ typedef struct {
     double confidence, gain;
     int32_t first, last, concept_index;
     int16_t votes; /* how many paths proposed it */
-    int16_t chosen;
+    int8_t firmness; /* the rank of the highest penalty among them */
+    int8_t chosen;
 } cdmcf_candidate;
 
 /* Sets `chosen` for the candidates that do not clash and have the most gain. Spoils `gain`. */

@@ -12,8 +12,17 @@ from cdmcf._core.model_file import Model, Section
 
 SETTINGS = np.dtype(
     {
-        "names": ["lag", "tiles", "reads_refined", "least_peak", "greed", "power", "bonus"],
-        "formats": ["<f8"] * 7,
+        "names": [
+            "lag",
+            "tiles",
+            "reads_refined",
+            "least_peak",
+            "least_contrast",
+            "greed",
+            "power",
+            "bonus",
+        ],
+        "formats": ["<f8"] * 8,
     }
 )
 RULE = np.dtype(
@@ -27,7 +36,14 @@ EVENT = np.dtype([("first", "i8"), ("last", "i8"), ("column", "i4"), ("confidenc
 CANDIDATE = np.dtype(
     [
         *(("previous", "i8"), ("confidence", "f8"), ("gain", "f8")),
-        *(("first", "i4"), ("last", "i4"), ("column", "i4"), ("votes", "i2"), ("chosen", "i2")),
+        *(
+            ("first", "i4"),
+            ("last", "i4"),
+            ("column", "i4"),
+            ("votes", "i2"),
+            ("firmness", "i1"),
+            ("chosen", "i1"),
+        ),
     ]
 )
 NEVER = 2.0  # a cut that no probability reaches

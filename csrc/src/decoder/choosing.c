@@ -4,6 +4,19 @@
 #define EDGE_CONTRAST 2 /* in logits, where the video ends and there is nothing to compare with */
 #define TIE 1e-5f
 
+/* An event this far above both its sides, and no shorter than is typical, is plain to see. It is
+ * reported however odd its length, unless others take its place. */
+#define PLAIN_CONTRAST 0.5
+#define PLAIN_GAIN 1e-6
+
+enum { FIRM = 2 }; /* the rank of a penalty that noise seldom passes */
+enum {
+    LENGTH_SCORE = 2,
+    MEAN_PROBABILITY = 6,
+    NEAR_CONTRAST = 14,
+    WIDE_CONTRAST = 18
+}; /* places among the features */
+
 static cdmcf_track_sums means(const cdmcf_track *track, int32_t first, int32_t last) {
     const cdmcf_track_sums *a = &track->sums[first], *b = &track->sums[last];
     const double share = 1.0 / (last - first);
@@ -35,7 +48,8 @@ static float *write_pair(float *features, double one, double other) {
 }
 
 float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *rule,
-                           const cdmcf_candidate *c, float *f) {
+                           const cdmcf_candidate *c, float *features) {
+    float *f = features;
     const int32_t length = c->last - c->first, quarter = (length + 3) / 4;
     float lowest = track->logits[c->first], highest = lowest;
     for (int32_t t = c->first + 1; t < c->last; t++) {
@@ -70,8 +84,12 @@ float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *r
     out = look_around(track, c, 2 * (int64_t)length, beyond);
     f = write_pair(f, in.logit - out.before.logit, in.logit - out.after.logit);
     out = look_around(track, c, quarter, beyond);
-    write_pair(f, means(track, c->first, c->first + quarter).raw_logit - out.before.raw_logit,
-               means(track, c->last - quarter, c->last).raw_logit - out.after.raw_logit);
+    f = write_pair(f, means(track, c->first, c->first + quarter).raw_logit - out.before.raw_logit,
+                   means(track, c->last - quarter, c->last).raw_logit - out.after.raw_logit);
+    const float share = CDMCF_MAX(0, features[NEAR_CONTRAST]) / ((float)in.probability + 0.01f);
+    *f++ = log_ratio_float(share + 0.03f, 1);
+    *f++ = log_ratio_float(CDMCF_MAX(0, features[WIDE_CONTRAST]) + 0.3f, 1);
+    *f = c->firmness;
     return highest;
 }
 
@@ -90,6 +108,26 @@ void cdmcf_candidates_choose(cdmcf_candidate *candidates, int64_t count) {
     }
 }
 
+static double confidence_of(const cdmcf_decoder_rule *rule, const float *features) {
+    double logit = rule->bias;
+    for (int j = 0; j < CDMCF_EVENT_FEATURES; j++)
+        logit += rule->weights[j] * features[j];
+    return expit_double(CDMCF_MAX(-30, CDMCF_MIN(logit, 30)));
+}
+
+static double gain_of(const cdmcf_decoder_settings *settings, const cdmcf_decoder_rule *rule,
+                      const cdmcf_candidate *c, const float *features) {
+    /* What hardly differs from one side is part of a longer event, unless a deep gap parts them. */
+    const double needed = settings->least_contrast * features[MEAN_PROBABILITY];
+    if (needed > 0 && rule->penalty > 0 && features[NEAR_CONTRAST] < needed && c->firmness < FIRM)
+        return 0;
+    double gain = c->confidence - rule->least_confidence;
+    for (int power = 1; power < settings->greed; power++)
+        gain *= c->confidence;
+    const bool is_plain = features[NEAR_CONTRAST] >= PLAIN_CONTRAST && features[LENGTH_SCORE] >= 0;
+    return is_plain ? CDMCF_MAX(gain, PLAIN_GAIN * features[NEAR_CONTRAST]) : gain;
+}
+
 void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_t concept_index) {
     const cdmcf_decoder_rule *rule = &decoder->rules[concept_index];
     const float least_peak = cdmcf_soft_logit((float)decoder->settings->least_peak) - TIE;
@@ -97,13 +135,8 @@ void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_
         cdmcf_candidate *c = &track->candidates[k];
         float features[CDMCF_EVENT_FEATURES];
         const float peak = cdmcf_track_describe(track, rule, c, features);
-        double logit = rule->bias;
-        for (int j = 0; j < CDMCF_EVENT_FEATURES; j++)
-            logit += rule->weights[j] * features[j];
-        c->confidence = expit_double(CDMCF_MAX(-30, CDMCF_MIN(logit, 30)));
-        c->gain = peak < least_peak ? 0 : c->confidence - rule->least_confidence;
-        for (int power = 1; power < decoder->settings->greed; power++)
-            c->gain *= c->confidence;
+        c->confidence = confidence_of(rule, features);
+        c->gain = peak < least_peak ? 0 : gain_of(decoder->settings, rule, c, features);
     }
     cdmcf_candidates_choose(track->candidates, track->n_candidates);
 }

@@ -5,7 +5,8 @@
 #define LOWEST_CUT 0.017 /* sixteen cuts from here span the logits from -4 to 2.5 */
 #define CUT_STEP 0.433
 #define PENALTY 2
-#define LEAST_CONFIDENCE 0.12
+#define LEAST_CONFIDENCE 0.1
+#define LEAST_CONTRAST 0.25
 #define LEAST_PEAK 0.5 /* nothing is reported that a plain cut would not have touched */
 #define LEAST_AUTOCORRELATION                                                                      \
     0.1              /* two steps apart; below it, events are taken to last one step               \
@@ -22,6 +23,7 @@ static cdmcf_decoder_rule *write_settings(void *section, int32_t exclusive, int6
         .lag = (double)lag,
         .tiles = exclusive != 0,
         .least_peak = exclusive ? 0 : LEAST_PEAK,
+        .least_contrast = LEAST_CONTRAST,
         .greed = 1,
         .power = lag < 0 ? TILING_POWER : LIVE_POWER,
         .bonus = TILING_BONUS,

@@ -86,17 +86,22 @@ static void sum_steps(cdmcf_track *track) {
 }
 
 /* Counts a vote for the steps from `first` to `last` - 1. False if there is no memory. */
-static bool vote(cdmcf_track *track, int32_t first, int32_t last) {
+static bool vote(cdmcf_track *track, int32_t first, int32_t last, int8_t firmness) {
     for (int64_t k = track->by_end[last]; k >= 0; k = track->proposals[k].previous)
-        if (track->proposals[k].first == first)
+        if (track->proposals[k].first == first) {
+            track->proposals[k].firmness = firmness;
             return ++track->proposals[k].votes;
+        }
     cdmcf_candidate *proposals = cdmcf_reserve(track->proposals, &track->proposals_room,
                                                track->n_proposals + 1, sizeof *track->proposals);
     if (!proposals)
         return false;
     track->proposals = proposals;
-    proposals[track->n_proposals] = (cdmcf_candidate){
-        .previous = track->by_end[last], .first = first, .last = last, .votes = 1};
+    proposals[track->n_proposals] = (cdmcf_candidate){.previous = track->by_end[last],
+                                                      .first = first,
+                                                      .last = last,
+                                                      .votes = 1,
+                                                      .firmness = firmness};
     track->by_end[last] = (int32_t)track->n_proposals++;
     return true;
 }
@@ -107,6 +112,7 @@ typedef struct {
     float sign[CUTS];    /* 1 outside an event, -1 inside */
     int32_t since[CUTS]; /* where the evidence against began */
     int32_t first[CUTS]; /* of the open event */
+    int8_t firmness;
 } paths;
 
 /* Changes the state of each path whose evidence passes `penalty`, once `next` steps are read. */
@@ -114,7 +120,7 @@ static bool turn_paths(cdmcf_track *track, paths *p, float penalty, int32_t next
     for (int k = 0; k < CUTS; k++) {
         if (p->against[k] <= penalty)
             continue;
-        if (p->sign[k] < 0 && !vote(track, p->first[k], p->since[k]))
+        if (p->sign[k] < 0 && !vote(track, p->first[k], p->since[k], p->firmness))
             return false;
         p->first[k] = p->since[k];
         p->since[k] = next;
@@ -124,9 +130,9 @@ static bool turn_paths(cdmcf_track *track, paths *p, float penalty, int32_t next
     return true;
 }
 
-static bool follow_paths(cdmcf_track *track, const float *cuts, float penalty) {
+static bool follow_paths(cdmcf_track *track, const float *cuts, float penalty, int8_t firmness) {
     /* An event at either end of the video has one change of state fewer to pay for. */
-    paths p = {0};
+    paths p = {.firmness = firmness};
     for (int k = 0; k < CUTS; k++) {
         p.against[k] = penalty / 2;
         p.sign[k] = 1;
@@ -154,7 +160,7 @@ static bool follow_paths(cdmcf_track *track, const float *cuts, float penalty) {
     }
     bool enough = turn_paths(track, &p, penalty / 2, length);
     for (int k = 0; k < CUTS && enough; k++)
-        enough = p.sign[k] > 0 || vote(track, p.first[k], length);
+        enough = p.sign[k] > 0 || vote(track, p.first[k], length, firmness);
     return enough;
 }
 
@@ -200,8 +206,8 @@ cdmcf_status cdmcf_track_propose(cdmcf_track *track, const cdmcf_decoder *decode
     float cuts[CUTS], penalty = (float)rule->penalty;
     for (int k = 0; k < CUTS; k++)
         cuts[k] = cdmcf_soft_logit(lowest) + (float)(k * rule->cut_step) - TIE;
-    bool enough = follow_paths(track, cuts, 0);
-    for (int k = 1; k < PENALTIES && penalty > 0 && enough; k++, penalty *= PENALTY_RATIO)
-        enough = follow_paths(track, cuts, penalty);
+    bool enough = follow_paths(track, cuts, 0, 0);
+    for (int8_t k = 1; k < PENALTIES && penalty > 0 && enough; k++, penalty *= PENALTY_RATIO)
+        enough = follow_paths(track, cuts, penalty, k);
     return enough && order_by_end(track, c) ? CDMCF_OK : CDMCF_ERROR_MEMORY;
 }

@@ -85,6 +85,9 @@ static double summarise(const moments *m, double *statistics) {
     statistics[3] = log_ratio(variogram[4], variogram[2]);
     statistics[4] = cdmcf_soft_logit(cdmcf_clamp_probability(mean));
     statistics[5] = (m->square / count - mean * mean) / (mean * (1 - mean) + 1e-4);
+    /* Near 1 only for white noise on top of long events. */
+    statistics[6] =
+        CDMCF_MAX(0, 1 - variogram[4] / variance) * CDMCF_MIN(1, variogram[0] / variogram[4]);
     statistics[CDMCF_SCORE_STATISTICS] = 1 - variogram[1] / variance;
     return variance;
 }
