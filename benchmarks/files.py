@@ -22,12 +22,10 @@ import sys
 from cdmcf import Refiner, archive
 from cdmcf.cli import main
 
-def copy(self, scores, groups=None):
-    import numpy as np, pandas as pd
-    values = np.array(scores.to_numpy(), order="C")
-    return pd.DataFrame(values, scores.index, scores.columns, copy=False)
+def copy(self, model, matched, executor=None):
+    return matched.values.astype("float64", order="C")
 
-Refiner.transform, archive._fixed = copy, lambda estimator, sample: estimator
+Refiner._apply, archive._fixed = copy, lambda estimator, sample: estimator
 sys.exit(main(["refine", sys.argv[1], "-o", sys.argv[2]]))
 """
 PYARROW = {

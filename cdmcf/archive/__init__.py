@@ -27,8 +27,8 @@ from cdmcf.data import frames
 from cdmcf.data.tables import as_scores
 from cdmcf.data.timelines import Timeline, ranges
 from cdmcf.io import write_scores
+from cdmcf.io.files import InputFile, as_list, find_sources
 from cdmcf.io.options import Headings, Options
-from cdmcf.io.sources import InputFile, as_list, find_sources
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.loading import load
 from cdmcf.models.refiner import Refiner

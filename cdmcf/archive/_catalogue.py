@@ -18,12 +18,12 @@ from cdmcf.archive._batch import Batch, Share, groups_of
 from cdmcf.archive._recording import Recording
 from cdmcf.data.timelines import ranges
 from cdmcf.io import grids
+from cdmcf.io.files import InputFile
 from cdmcf.io.names import report_near_names
 from cdmcf.io.options import Options
 from cdmcf.io.parts import Part, all_concepts, check_size, in_order
 from cdmcf.io.sources import (
     LABEL_ROLES,
-    InputFile,
     check_unlisted,
     each_part,
     lengths_of,

@@ -12,9 +12,10 @@ from cdmcf._core.errors import held_warnings
 from cdmcf._core.output import replacing
 from cdmcf.archive import _store
 from cdmcf.data.timelines import time_order
+from cdmcf.io.files import InputFile
 from cdmcf.io.options import Options
 from cdmcf.io.parts import Part, all_videos, gather, join_steps, notes, times_of
-from cdmcf.io.sources import InputFile, each_part
+from cdmcf.io.sources import each_part
 
 MOST_FILES = 512  # in one task, so that many small files are shared among workers too
 

@@ -92,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _by_kind(inputs: list[str]) -> tuple[list[Path], list[Path], list[Path]]:
     """Videos, tables and subtitles. A folder is of videos if it holds any."""
-    from cdmcf.io.sources import TABLE_ENDINGS
+    from cdmcf.io.files import TABLE_ENDINGS
     from cdmcf.search import _footage, _subtitles
 
     videos: list[Path] = []

@@ -2,7 +2,7 @@
 
 A file is opened as a `Sheet`, one of `formats` gives its columns their roles, and it becomes a
 `Part`. Parts are joined, or laid on a grid, as one table. Those who read in pieces do the same
-through `sources`, `parts` and `grids`.
+through `files`, `sources`, `parts` and `grids`.
 """
 
 from cdmcf.io._read import read_events, read_labels, read_pair, read_scores

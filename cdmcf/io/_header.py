@@ -109,7 +109,8 @@ def _headless(
             continue
         if match := re.fullmatch(form.pattern, line.strip() if is_spaced else line):
             separator = " " if is_spaced else match["separator"]
-            if separator or _is_one_column(form, [lines[k].strip() for k in filled]):
+            is_sure = separator or len(expected.headless) == 1
+            if is_sure or _is_one_column(form, [lines[k].strip() for k in filled]):
                 return Header(
                     tuple(form.headings.split()), separator, number, name, form.open_ended
                 )

@@ -160,6 +160,18 @@ def test_sed_scores_eval_reads_scores_and_events(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
+def test_sed_scores_eval_accepts_windows_that_overlapped(tmp_path):
+    validate = oracle("sed_scores_eval.utils.scores").validate_score_dataframe
+    rows = pd.DataFrame({"video": "a", "start": np.arange(9) * 0.48, "Dog": 0.5}).drop(
+        index=[4, 5, 6]
+    )
+    table = rows.assign(end=rows["start"] + 0.96).set_index(["video", "start", "end"])
+    write_scores(table, tmp_path / "a.tsv", format="sed_scores_eval")
+    times, _ = validate(pd.read_csv(tmp_path / "a.tsv", sep="\t"))
+    assert [times[0], times[-1]] == pytest.approx([0, 4.8])
+
+
+@pytest.mark.filterwarnings("ignore")
 def test_crowsetta_reads_raven_and_audacity(tmp_path):
     formats, names = oracle("crowsetta").formats, ["<script>", "Barred Owl", "a --> b"]
     write_events(events_of(names), tmp_path / "a.selections.txt")
