@@ -38,6 +38,7 @@ class Section(IntEnum):
     EXCLUSIVE = 24
     DECODER = 25
     TRANSITIONS = 26
+    CONTEXT_SHARES = 32
 
 
 class Model:

@@ -20,7 +20,7 @@ from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.tables import Data, Lengths, Matched
 from cdmcf.data.timelines import Groups, is_timed
 from cdmcf.models.estimator import Estimator
-from cdmcf.models.fusion.estimators import stored_relations
+from cdmcf.models.fusion.estimators import kind_share, stored_relations
 from cdmcf.models.fusion.pseudo import probabilities
 from cdmcf.models.refiner import _parts
 from cdmcf.models.refiner._parts import SMOOTHER_CUES, STACK_CUES, Smoother, Stack
@@ -238,12 +238,13 @@ def _of_energy(cell: _Cell) -> Iterator[Share]:
         rivals = sum(
             w for w, kind in zip(weights, kinds, strict=True) if not apart or kind == forest.kind
         )
-        total = (rivals + detector * (not np.isnan(cell.raw))) * (len(set(kinds)) if apart else 1)
+        total = rivals + detector * (not np.isnan(cell.raw))
+        share = kind_share(model, forest.kind, column) if apart and len(set(kinds)) > 1 else 1
         cue = f"{forest.kind} rule" + (" from pseudo-labels" if k >= n_labelled else "")
         for rule in replace(forest, concepts=cell.names).rules(column) if weight else []:
             applies = np.prod([chance(*condition) for condition in rule.conditions])
             yield (
                 cue,
                 str(rule),
-                weight / total * applies * (rule.probability - np.nan_to_num(cell.raw)),
+                share * weight / total * applies * (rule.probability - np.nan_to_num(cell.raw)),
             )

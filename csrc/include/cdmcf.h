@@ -187,7 +187,8 @@ enum {
     CDMCF_SECTION_LABEL_LINKS = 15,
     CDMCF_SECTION_EXCLUSIVE = 24,
     CDMCF_SECTION_DECODER = 25,
-    CDMCF_SECTION_TRANSITIONS = 26
+    CDMCF_SECTION_TRANSITIONS = 26,
+    CDMCF_SECTION_CONTEXT_SHARES = 32
 };
 
 typedef struct {
@@ -209,7 +210,7 @@ CDMCF_API void cdmcf_model_free(cdmcf_model *model);
 typedef struct {
     const char *const *names; /* NULL, or a name for each concept */
     int32_t scale;            /* of the scores that the model will refine */
-    int32_t method;           /* CDMCF_METHOD_ENERGY or CDMCF_METHOD_AVERAGE */
+    int32_t method;           /* CDMCF_METHOD_ENERGY, or CDMCF_METHOD_AVERAGE (not normalised) */
     double tau;               /* this and the next two are as in cdmcf_miner_create */
     int32_t weak_splits;
     int32_t reach;

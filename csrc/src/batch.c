@@ -93,11 +93,12 @@ double cdmcf_batch_done(const cdmcf_batch *batch) {
 }
 
 void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_batch_member *video,
-                       const float *values, double share, bool add, double *table) {
+                       const float *values, const float *shares, bool add, double *table) {
     const int64_t width = batch->table->n_concepts, n_steps = video->n_steps;
     for (int64_t t = 0; t < n_steps; t++) {
         double *row = table + (video->first_row - batch->videos->starts[0] + t) * width;
         for (int64_t c = 0; c < width; c++)
-            row[c] = share * values[c * n_steps + t] + (add ? row[c] : 0);
+            row[c] =
+                (shares ? (double)shares[c] : 1) * values[c * n_steps + t] + (add ? row[c] : 0);
     }
 }

@@ -38,9 +38,9 @@ void cdmcf_batch_free(cdmcf_batch *batch);
 /* The share of all steps that came before this batch. */
 double cdmcf_batch_done(const cdmcf_batch *batch);
 
-/* Writes `share` of `values` to the video's rows of `table`, or with `add` adds it to them. The
- * table begins at the first of all the videos. */
+/* Writes each concept's share of `values`, or with no `shares` all of them, to the video's rows of
+ * `table`, or with `add` adds it to them. The table begins at the first of all the videos. */
 void cdmcf_batch_write(const cdmcf_batch *batch, const cdmcf_batch_member *video,
-                       const float *values, double share, bool add, double *table);
+                       const float *values, const float *shares, bool add, double *table);
 
 #endif

@@ -5,16 +5,16 @@
 #include "minimise.h"
 
 /* The batch reads the scores into the first. */
-enum { OBSERVED, X, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, DIRECTION, N_VECTORS };
+enum { OBSERVED, X, WEIGHT, SCALE, GRADIENT, PREVIOUS_GRADIENT, SCALED, DIRECTION, N_VECTORS };
 
-/* Keeps the preconditioner finite for an unobserved cell that no tree cares about. */
-#define LEAST_CURVATURE 1e-2f
+/* After these, the pruned trees' own error exceeds what is left of their gradient. */
+enum { PRUNED_ITERATIONS = 4 };
 
 /* What one call needs to work through its videos, a batch at a time. */
 typedef struct {
     const cdmcf_energy *energy;
     cdmcf_batch batch;
-    cdmcf_sweep sweep;
+    cdmcf_sweep sweep; /* sized for the whole trees, so it has room for the pruned ones */
     cdmcf_problem *problems;
     cdmcf_problem **active;
     cdmcf_sweep_item *items;
@@ -51,8 +51,7 @@ static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_batch_member *video)
     float *restrict scale = cdmcf_batch_vector(video, SCALE);
     for (int64_t c = 0; c < energy->n_concepts; c++) {
         const float prior = energy->priors[c], detector = energy->detector_weights[c];
-        const float curvature = CDMCF_MAX(energy->curvature[c], LEAST_CURVATURE);
-        const float free_scale = 1 / curvature, held_scale = 1 / (curvature + 2 * detector);
+        const float free_scale = 1 / energy->curvature[c], held_scale = 1 / energy->diagonal[c];
         for (int64_t i = c * video->n_steps; i < (c + 1) * video->n_steps; i++) {
             const bool missing = isnan(observed[i]);
             x[i] = observed[i] = missing ? prior : observed[i];
@@ -68,6 +67,7 @@ static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_batch_member *video)
         .scale = scale,
         .gradient = cdmcf_batch_vector(video, GRADIENT),
         .previous_gradient = cdmcf_batch_vector(video, PREVIOUS_GRADIENT),
+        .scaled = cdmcf_batch_vector(video, SCALED),
         .direction = cdmcf_batch_vector(video, DIRECTION),
         .owner = video,
     };
@@ -77,14 +77,12 @@ static cdmcf_problem pose(const cdmcf_energy *energy, cdmcf_batch_member *video)
 static bool fusion_next(fusion *f, cdmcf_status *status) {
     if (!cdmcf_batch_next(&f->batch, status))
         return false;
-    for (int64_t k = 0; k < f->batch.count; k++) {
+    for (int64_t k = 0; k < f->batch.count; k++)
         f->problems[k] = pose(f->energy, &f->batch.members[k]);
-        f->active[k] = &f->problems[k];
-    }
     return true;
 }
 
-static cdmcf_status objective(void *user, cdmcf_problem *const *problems, int64_t count) {
+static cdmcf_status evaluate(void *user, cdmcf_problem *const *problems, int64_t count) {
     fusion *f = user;
     const uint32_t mode = cdmcf_denormals_flush();
     for (int64_t k = 0; k < count; k++) {
@@ -103,6 +101,21 @@ static cdmcf_status objective(void *user, cdmcf_problem *const *problems, int64_
     return status;
 }
 
+static bool precondition(void *user, const cdmcf_problem *p) {
+    const fusion *f = user;
+    const cdmcf_batch_member *video = p->owner;
+    return cdmcf_preconditioner_apply(&f->energy->preconditioner, &f->sweep, video->n_steps,
+                                      p->scale, p->gradient, p->scaled);
+}
+
+static cdmcf_status descend(fusion *f, const cdmcf_term *terms, int32_t max_iterations) {
+    for (int64_t k = 0; k < f->batch.count; k++)
+        f->active[k] = &f->problems[k];
+    f->sweep.terms = terms;
+    return cdmcf_minimise(f->sweep.kernels, f->active, f->batch.count, f->energy->tolerance,
+                          max_iterations, &(cdmcf_objective){evaluate, precondition, f});
+}
+
 cdmcf_status cdmcf_fusion_minimise(const cdmcf_energy *energies, int32_t count,
                                    const cdmcf_table *scores, const cdmcf_videos *videos,
                                    const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes) {
@@ -113,11 +126,13 @@ cdmcf_status cdmcf_fusion_minimise(const cdmcf_energy *energies, int32_t count,
         status = fusion_init(&f, energy, scores, videos, run);
         while (fusion_next(&f, &status)) {
             f.sweep.done = (part + cdmcf_batch_done(&f.batch)) / count;
-            status = cdmcf_minimise(f.sweep.kernels, f.active, f.batch.count, energy->tolerance,
-                                    energy->max_iterations, objective, &f);
+            if (energy->starts_pruned)
+                status = descend(&f, energy->pruned_terms, PRUNED_ITERATIONS);
+            if (status == CDMCF_OK)
+                status = descend(&f, energy->terms, energy->max_iterations);
             for (int64_t k = 0, v = f.batch.first; k < f.batch.count; k++, v++) {
                 const cdmcf_problem *p = &f.problems[k];
-                cdmcf_batch_write(&f.batch, p->owner, p->x, 1.0 / count, part > 0, refined);
+                cdmcf_batch_write(&f.batch, p->owner, p->x, energy->shares, part > 0, refined);
                 if (outcomes)
                     outcomes[v] =
                         part > 0 ? cdmcf_outcomes_combine(outcomes[v], p->outcome) : p->outcome;
@@ -142,12 +157,13 @@ cdmcf_status cdmcf_fusion_evaluate(const cdmcf_energy *energy, const cdmcf_table
                 for (int64_t c = 0; c < width; c++)
                     f.problems[k].x[c * video->n_steps + t] =
                         (float)point[(video->first_row + t) * width + c];
+            f.active[k] = &f.problems[k];
         }
         f.sweep.done = cdmcf_batch_done(&f.batch);
-        status = objective(&f, f.active, f.batch.count);
+        status = evaluate(&f, f.active, f.batch.count);
         for (const cdmcf_problem *p = f.problems; p < f.problems + f.batch.count; p++) {
             *value += p->value;
-            cdmcf_batch_write(&f.batch, p->owner, p->gradient, 1, false,
+            cdmcf_batch_write(&f.batch, p->owner, p->gradient, NULL, false,
                               gradient + videos->starts[0] * width);
         }
     }

@@ -4,7 +4,8 @@
 
 #include "energy.h"
 
-/* Writes the mean of the minimisers of `energies`; `refined` begins at the first video. */
+/* Writes the minimisers of `energies`, summed by their shares; `refined` begins at the first video.
+ */
 cdmcf_status cdmcf_fusion_minimise(const cdmcf_energy *energies, int32_t count,
                                    const cdmcf_table *scores, const cdmcf_videos *videos,
                                    const cdmcf_run *run, double *refined, cdmcf_outcome *outcomes);

@@ -18,7 +18,7 @@ static cdmcf_status infer_batch(const cdmcf_batch *batch, cdmcf_sweep *sweep,
     sweep->done = cdmcf_batch_done(batch);
     const cdmcf_status status = cdmcf_sweep_infer(sweep, items, batch->count);
     for (int64_t k = 0; k < batch->count; k++)
-        cdmcf_batch_write(batch, &batch->members[k], items[k].result, 1, false, inferred);
+        cdmcf_batch_write(batch, &batch->members[k], items[k].result, NULL, false, inferred);
     return status;
 }
 

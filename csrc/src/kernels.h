@@ -64,6 +64,18 @@ static inline double cdmcf_chi_square(double steps, double positives, double see
     return steps * (excess * excess) / (spread + 1e-300);
 }
 
+/* A square matrix in compressed rows. */
+typedef struct {
+    int32_t column;
+    float value;
+} cdmcf_sparse_entry;
+
+typedef struct {
+    int32_t n_rows;
+    int32_t *starts;
+    cdmcf_sparse_entry *entries;
+} cdmcf_sparse;
+
 typedef struct {
     double along, against_previous, largest;
 } cdmcf_gradient_norms;
@@ -93,15 +105,21 @@ typedef struct {
     void (*fold_neighbours)(const cdmcf_timeline *line, int32_t back, int32_t forward,
                             const float *tile, float *gradient);
 
+    /* The rows of `product` are `matrix` times the rows of `tile`. */
+    void (*sparse_product)(const cdmcf_sparse *matrix, const float *tile, float *product);
+    /* result = values * sqrt(scale) */
+    void (*times_root)(const float *values, const float *scale, int64_t count, float *result);
+
     /* The next five take whole cache lines of floats. */
     double (*squared_error)(const float *x, const float *target, const float *weight, int64_t size,
                             float *gradient);
     double (*dot)(const float *a, const float *b, int64_t size);
     void (*move)(float *x, const float *direction, float step, int64_t size);
+    /* Also writes scale * gradient to `scaled`. */
     cdmcf_gradient_norms (*measure)(const float *gradient, const float *previous,
-                                    const float *scale, int64_t size);
-    /* direction = keep * direction - scale * gradient; returns the sum of direction^2 / scale. */
-    double (*turn)(float *direction, const float *gradient, const float *scale, float keep,
+                                    const float *scale, int64_t size, float *scaled);
+    /* direction = keep * direction - scaled; returns its dot product with `gradient`. */
+    double (*turn)(float *direction, const float *scaled, const float *gradient, float keep,
                    int64_t size);
 
     /* Turns scores into margins, and marks the missing ones. False if one is not allowed. */

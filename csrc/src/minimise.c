@@ -5,6 +5,7 @@
 
 typedef struct {
     const cdmcf_kernels *kernels;
+    const cdmcf_objective *objective;
     double tolerance;
     int32_t max_iterations;
 } settings;
@@ -23,29 +24,44 @@ static bool confirm_or_stop(cdmcf_problem *p, int32_t reason) {
     return false;
 }
 
-static double turn(const settings *s, cdmcf_problem *p, double keep) {
+static cdmcf_gradient_norms measure(const settings *s, const cdmcf_problem *p) {
+    return s->kernels->measure(p->gradient, p->previous_gradient, p->scale, p->size, p->scaled);
+}
+
+static bool has_converged(const settings *s, const cdmcf_problem *p, cdmcf_gradient_norms norms) {
+    return sqrt(norms.along / (double)p->size) <= s->tolerance &&
+           norms.largest <= LARGEST_OVER_TYPICAL * s->tolerance;
+}
+
+/* Returns the slope along the new direction. `along` is the gradient's squared length. */
+static double turn(const settings *s, cdmcf_problem *p, double along, double keep) {
+    const double slope =
+        s->kernels->turn(p->direction, p->scaled, p->gradient, (float)keep, p->size);
     p->steepest = keep == 0;
-    p->direction_length =
-        s->kernels->turn(p->direction, p->gradient, p->scale, (float)keep, p->size);
-    return s->kernels->dot(p->gradient, p->direction, p->size);
+    /* The square of keep x direction - scaled, expanded, since the inverse is not at hand. */
+    const double length = keep * keep * p->direction_length - 2 * slope - along;
+    p->direction_length = length > 0 ? length : along;
+    return slope;
 }
 
 /* Takes x as the new origin and moves it to the first trial. False if the problem is finished. */
 static bool start_line(const settings *s, cdmcf_problem *p, bool restart) {
-    const cdmcf_gradient_norms norms =
-        s->kernels->measure(p->gradient, p->previous_gradient, p->scale, p->size);
+    cdmcf_gradient_norms norms = measure(s, p);
     if (!isfinite(p->value) || !isfinite(norms.along))
         return confirm_or_stop(p, CDMCF_STOP_NOT_FINITE);
-    if (sqrt(norms.along / (double)p->size) <= s->tolerance &&
-        norms.largest <= LARGEST_OVER_TYPICAL * s->tolerance)
+    if (has_converged(s, p, norms))
         return confirm_or_stop(p, CDMCF_STOP_CONVERGED);
     if (p->outcome.iterations == s->max_iterations)
         return confirm_or_stop(p, CDMCF_STOP_ITERATIONS);
 
+    if (s->objective->precondition(s->objective->user, p)) {
+        norms.along = s->kernels->dot(p->scaled, p->gradient, p->size);
+        norms.against_previous = s->kernels->dot(p->scaled, p->previous_gradient, p->size);
+    }
     const double polak_ribiere = (norms.along - norms.against_previous) / p->gradient_length;
-    double slope = turn(s, p, restart ? 0 : fmax(0, polak_ribiere));
+    double slope = turn(s, p, norms.along, restart ? 0 : fmax(0, polak_ribiere));
     if (!(slope < 0))
-        slope = turn(s, p, 0);
+        slope = turn(s, p, norms.along, 0);
     if (!(slope < 0))
         return confirm_or_stop(p, CDMCF_STOP_PRECISION);
 
@@ -94,21 +110,23 @@ static bool advance(const settings *s, cdmcf_problem *p) {
             jump_to_minimum(s, p, next);
         return start_line(s, p, false);
     }
-    p->retreating = verdict == CDMCF_LINE_GIVE_UP;
-    move_to(s, p, next);
+    /* If an estimated origin's value is too low, no trial can descend from it: go back and look. */
+    const bool misled = p->estimated && p->search.low.step == 0 && p->search.n_trials == 2;
+    p->retreating = misled || verdict == CDMCF_LINE_GIVE_UP;
+    move_to(s, p, misled ? 0 : next);
     return true;
 }
 
 cdmcf_status cdmcf_minimise(const cdmcf_kernels *kernels, cdmcf_problem **problems, int64_t count,
-                            double tolerance, int32_t max_iterations, cdmcf_objective objective,
-                            void *user) {
-    const settings s = {kernels, tolerance, max_iterations};
+                            double tolerance, int32_t max_iterations,
+                            const cdmcf_objective *objective) {
+    const settings s = {kernels, objective, tolerance, max_iterations};
     for (int64_t k = 0; k < count; k++) {
         problems[k]->outcome = (cdmcf_outcome){0};
         problems[k]->curvature = problems[k]->gradient_length = 1;
     }
     while (count > 0) {
-        const cdmcf_status status = objective(user, problems, count);
+        const cdmcf_status status = objective->evaluate(objective->user, problems, count);
         if (status != CDMCF_OK)
             return status;
         const uint32_t mode = cdmcf_denormals_flush();

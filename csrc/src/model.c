@@ -46,9 +46,13 @@ static cdmcf_status read_relations(cdmcf_model *model) {
         const int64_t node_size = sizeof(cdmcf_node);
         if (model->n_relations == CDMCF_MAX_TERMS || section->size % node_size != 0)
             return CDMCF_ERROR_DAMAGED_MODEL;
-        const cdmcf_status status = cdmcf_relations_create(
+        const int32_t at = model->n_relations++;
+        cdmcf_status status = cdmcf_relations_create(
             section->bytes, section->size / node_size, model->head.n_concepts,
-            context ? CDMCF_CONTEXT : CDMCF_TEMPORAL, &model->relations[model->n_relations++]);
+            context ? CDMCF_CONTEXT : CDMCF_TEMPORAL, &model->relations[at]);
+        if (status == CDMCF_OK)
+            status =
+                cdmcf_relations_prune(model->relations[at], section->bytes, &model->pruned[at]);
         if (status != CDMCF_OK)
             return status == CDMCF_ERROR_ARGUMENT ? CDMCF_ERROR_DAMAGED_MODEL : status;
     }
@@ -69,6 +73,10 @@ static cdmcf_status read_energies(cdmcf_model *model) {
     for (int32_t k = 1; k < model->n_relations; k++)
         both_kinds |= model->relations[k]->kind != model->relations[0]->kind;
     const bool apart = both_kinds && model->head.method == CDMCF_METHOD_AVERAGE;
+    const double *shares =
+        cdmcf_model_file_numbers(file, CDMCF_SECTION_CONTEXT_SHARES, width, 0, 1);
+    if (!shares && cdmcf_model_file_find(file, CDMCF_SECTION_CONTEXT_SHARES))
+        return CDMCF_ERROR_DAMAGED_MODEL;
     model->n_energies = apart ? 2 : 1;
     cdmcf_status status = CDMCF_OK;
     for (int32_t kind = 0; kind < model->n_energies && status == CDMCF_OK; kind++) {
@@ -78,8 +86,15 @@ static cdmcf_status read_energies(cdmcf_model *model) {
             .tolerance = stopping[0],
             .max_iterations = (int32_t)stopping[1],
         };
-        status = cdmcf_energy_init(&model->energies[kind], model->relations, model->n_relations,
-                                   apart ? kind : CDMCF_EVERY_KIND, weights, priors);
+        status =
+            cdmcf_energy_init(&model->energies[kind], model->relations, model->pruned,
+                              model->n_relations, apart ? kind : CDMCF_EVERY_KIND, weights, priors);
+        for (int64_t c = 0; status == CDMCF_OK && c < width; c++) {
+            const double share = shares ? shares[c] : 0.5;
+            model->energies[kind].shares[c] = (float)(!apart                  ? 1
+                                                      : kind == CDMCF_CONTEXT ? share
+                                                                              : 1 - share);
+        }
     }
     return status;
 }
@@ -139,9 +154,11 @@ void cdmcf_model_free(cdmcf_model *model) {
     if (!model)
         return;
     for (int32_t k = 0; k < model->n_energies; k++)
-        cdmcf_release(model->energies[k].priors);
-    for (int32_t k = 0; k < model->n_relations; k++)
+        cdmcf_energy_free(&model->energies[k]);
+    for (int32_t k = 0; k < model->n_relations; k++) {
         cdmcf_relations_free(model->relations[k]);
+        cdmcf_relations_free(model->pruned[k]);
+    }
     cdmcf_refiner_free(&model->refiner);
     cdmcf_release((void *)model->names);
     cdmcf_release(model->file.bytes);

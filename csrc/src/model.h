@@ -17,7 +17,7 @@ struct cdmcf_model {
     cdmcf_head head;
     bool exclusive; /* one class a step */
     const char **names;
-    cdmcf_relations *relations[CDMCF_MAX_TERMS];
+    cdmcf_relations *relations[CDMCF_MAX_TERMS], *pruned[CDMCF_MAX_TERMS];
     int32_t n_relations;
     cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
     int32_t n_energies;

@@ -159,13 +159,15 @@ cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined) 
     char *letters = memset(zeros(width + 1, 1), 'a', (size_t)width);
     for (int32_t c = 0; c < width; c++)
         names[c] = letters + c;
+    /* So low a bar gives trees that are large enough for the coupled preconditioner. */
+    const cdmcf_fit_options options = {.names = names, .tau = 1};
     cdmcf_model *model = NULL;
     cdmcf_status status = cdmcf_pseudo_labels(&s->scores, run, guesses);
     TRY(cdmcf_average_precision(&s->labels, &s->scores, 0, width, run, precisions));
     TRY(use_query(s, run));
     TRY(use_relations(s, CDMCF_CONTEXT, run, refined));
     TRY(use_relations(s, CDMCF_TEMPORAL, run, refined));
-    TRY(cdmcf_model_fit(&s->labels, &s->videos, &(cdmcf_fit_options){.names = names}, run, &model));
+    TRY(cdmcf_model_fit(&s->labels, &s->videos, &options, run, &model));
     TRY(use_model(model, s, run, refined));
     TRY(use_decoders(model, s, run, refined));
     cdmcf_model_free(model);

@@ -26,7 +26,7 @@ def cases():
     logits = logit(probabilities)
     named_scores, named_labels = (pd.DataFrame(t, columns=NAMES) for t in (probabilities, labels))
     average = MCF(combine="average", pruning="bottom-up")
-    yield "mcf-average", average.fit(None, labels, groups=groups), probabilities
+    yield "mcf-normalised", average.fit(probabilities, labels, groups=groups), probabilities
     for name, kind in ESTIMATORS.items():
         stem = name.lower()
         yield stem, kind().fit(named_scores, named_labels, groups=groups), probabilities
@@ -34,7 +34,7 @@ def cases():
         if on_logits._model.adapts:
             on_logits.adapt(logits, groups=groups)
         yield f"{stem}-logit", on_logits, logits
-        if hasattr(kind, "adapt"):
+        if kind is not MCF:
             yield f"{stem}-unlabelled", kind().fit(probabilities, groups=groups), probabilities
             adapted = kind().fit(named_scores, groups=groups).adapt(named_scores, groups=groups)
             yield f"{stem}-unlabelled-adapted", adapted, probabilities

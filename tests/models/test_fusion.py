@@ -3,7 +3,9 @@ import pytest
 import twins
 from conftest import make_world
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
 from scipy.special import logit
+from scipy.stats import zscore
 from sklearn.metrics import average_precision_score
 
 import cdmcf
@@ -53,12 +55,46 @@ def test_minimum_matches_scipys(world, cues, weights):
     assert result.energy[0] == pytest.approx(lowest, rel=1e-5)
 
 
-def test_average_is_the_mean_of_the_single_cues(world):
-    def refined(**options):
-        return fitted(world, **options).transform(world.scores, groups=world.groups)
+@pytest.mark.parametrize("method", [cdmcf.MCF, cdmcf.CDMCF])
+def test_average_is_the_mean_of_the_normalised_single_cues(world, other_world, method):
+    scores, groups = other_world.scores**0.5, other_world.groups
 
-    expected = (refined(cues="context") + refined(cues="temporal")) / 2
-    assert_allclose(refined(combine="average"), expected, atol=1e-12)
+    def refined(**options):
+        return zscore(fitted(world, method, **options).transform(scores, groups=groups))
+
+    expected = zscore(refined(cues="context") + refined(cues="temporal"))
+    assert_allclose(refined(combine="average"), expected, atol=1e-5)
+
+
+def test_an_average_is_fixed_by_adapt_or_by_the_scores_of_fit(world):
+    scores, labels, groups = world
+    expected = fitted(world, combine="average").transform(scores, groups=groups)
+    adapted = fitted(world, combine="average").adapt(scores, groups=groups)
+    for model in adapted, cdmcf.MCF(combine="average").fit(scores, labels, groups=groups):
+        assert_array_equal(model.transform(scores[:60], groups="single"), expected[:60])
+        assert model.transform(np.full((1, 6), 0.5), groups="single").max() < 1
+
+
+def test_large_trees_reach_scipys_minimum_in_few_evaluations(isa):
+    """Only such trees are pruned for a start, and get the coupled preconditioner."""
+    world = make_world(200, 100, 24)
+    model = fitted(world, cues="context", weights="equal", tau=0.5)
+    scores = world.scores[:70].copy()
+    scores[3, :5] = np.nan
+
+    def energy(point):
+        value, gradient = model.energy(point.reshape(scores.shape), scores, groups="single")
+        return value, gradient.ravel()
+
+    start = np.nan_to_num(scores).ravel()
+    expected = minimize(energy, start, jac=True, method="L-BFGS-B", tol=1e-12).x
+    result = model.fuse(scores, groups="single")
+    assert model.relations_[0].n_leaves.mean() > 200
+    assert_allclose(result.scores.ravel(), expected, atol=3e-3)
+    others = model.fuse(world.scores[:900], groups=world.groups[:900])
+    assert np.median(others.evaluations) <= 7  # 11 with neither
+    together = model.transform(np.vstack([world.scores[:33], scores]), groups=np.arange(103) >= 33)
+    assert_array_equal(together[33:], result.scores)
 
 
 def test_weights_are_held_out_average_precisions(world):

@@ -1,7 +1,7 @@
 """Labels guessed from the scores themselves (Eq. 2 to 8)."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,24 +10,46 @@ from cdmcf._core import native, parallel
 from cdmcf._core.arrays import SCALES, Matrix, Scale
 from cdmcf._core.errors import check_choice, check_number
 from cdmcf.data import tables
-from cdmcf.data.tables import Data, Lengths
+from cdmcf.data.tables import Lengths, SameContainer
 
 PseudoRule = Literal["discriminant", "naive", "top-k"]
 
 
 def pseudo_labels(
-    scores: Data,
+    scores: SameContainer,
     *,
     lengths: Lengths = None,
     rule: PseudoRule = "discriminant",
     k: int | None = None,
     scale: Scale = "probability",
-) -> Any:
-    """1 where a score passes its concept's threshold, 0 where not, and -1 where it is NaN.
+) -> SameContainer:
+    """Guess labels from the scores themselves (Eq. 2 to 8).
 
-    "discriminant" is the paper's rule: it fits a Gaussian to each class and cuts where their
-    posteriors cross. "naive" cuts at 0.5. "top-k" takes at most `k` steps a concept: those that
-    score above the next one, so that row order never breaks a tie.
+    Parameters
+    ----------
+    scores : array, tensor, data frame or list of them
+        Steps x concepts.
+    lengths : array-like, optional
+        The steps of each video in a padded batch.
+    rule : {"discriminant", "naive", "top-k"}, default "discriminant"
+        The paper's rule fits a Gaussian to each class, and cuts where their posteriors cross.
+        "naive" cuts at 0.5. "top-k" takes at most `k` steps a concept: those that score above the
+        next one, so that row order never breaks a tie.
+    k : int, optional
+        The number of steps for "top-k".
+    scale : {"probability", "logit"}, default "probability"
+        "logit" for scores that are not probabilities.
+
+    Returns
+    -------
+    the same type as `scores`
+        1 where a score passes its concept's threshold, 0 where not, and -1 where it is NaN.
+
+    Examples
+    --------
+    >>> import cdmcf, numpy as np
+    >>> cdmcf.pseudo_labels(np.array([[0.1], [0.9], [np.nan], [0.2], [0.8]])).ravel().tolist()
+    [0, 1, -1, 0, 1]
     """
     check_choice("rule", rule, ("discriminant", "naive", "top-k"))
     check_choice("scale", scale, SCALES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_choice, check_number, find_names
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.tables import Data, Lengths
+from cdmcf.data.tables import Data, Lengths, SameContainer
 from cdmcf.data.timelines import Groups
 
 Kind = Literal["context", "temporal"]
@@ -60,7 +60,24 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Relations:
-    """One tree for each concept, from `mine_context` or `mine_temporal`."""
+    """One tree for each concept, from `mine_context` or `mine_temporal`.
+
+    Attributes
+    ----------
+    kind : {"context", "temporal"}
+        Whether the trees test other concepts, or the same concept at other steps.
+    nodes : numpy.ndarray
+        The trees in preorder, as records of ``cue``, ``offset``, ``steps`` and ``positives``.
+    concepts : list of str or None
+        The concepts' names, if the labels had any.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> labels = pd.DataFrame({"car": [1, 1, 0, 0, 0] * 20, "road": [1, 1, 1, 0, 0] * 20})
+    >>> cdmcf.mine_context(labels)
+    <context relations: 2 trees, 4 leaves>
+    """
 
     kind: Kind
     nodes: NDArray[np.void]  # in preorder: a split, its present side, then its absent side
@@ -82,7 +99,26 @@ class Relations:
         return (np.diff(self.bounds) + 1) // 2
 
     def rules(self, concept: str | int) -> list[Rule]:
-        """The leaves of one concept's tree, by its name or its column."""
+        """List the leaves of one concept's tree.
+
+        Parameters
+        ----------
+        concept : str or int
+            Its name or its column.
+
+        Returns
+        -------
+        list of Rule
+            Each has its ``conditions``, the ``steps`` that met them, how many were ``positives``,
+            and their ratio as ``probability``.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> labels = pd.DataFrame({"car": [1, 1, 0, 0, 0] * 20, "road": [1, 1, 1, 0, 0] * 20})
+        >>> cdmcf.mine_context(labels).rules("car")
+        [P(car | road) = 0.667 (60 steps), P(car | not road) = 0 (40 steps)]
+        """
         bounds = self.bounds
         names = names_or_numbers(self.concepts, len(bounds) - 1)
         if isinstance(concept, str):
@@ -92,32 +128,58 @@ class Relations:
 
     def infer(
         self,
-        scores: Data,
+        scores: SameContainer,
         *,
         groups: Groups = None,
         lengths: Lengths = None,
         n_jobs: int | None = None,
-    ) -> Any:
-        """Each concept's probability from its cues alone (Eq. 9). Context needs no `groups`."""
+    ) -> SameContainer:
+        """Infer each concept's probability from its cues alone (Eq. 9).
+
+        Parameters
+        ----------
+        scores : array, tensor, data frame or list of them
+            Probabilities or labels.
+        groups, lengths : array-like, optional
+            Which rows make each video, as in `Refiner.fit`. Contextual trees need neither.
+        n_jobs : int, optional
+            Threads; by default, every core. It never changes a result.
+
+        Returns
+        -------
+        the same type as `scores`
+            The inferred probabilities.
+
+        Examples
+        --------
+        >>> import cdmcf, pandas as pd
+        >>> labels = pd.DataFrame({"car": [1, 1, 0, 0, 0] * 20, "road": [1, 1, 1, 0, 0] * 20})
+        >>> cdmcf.mine_context(labels).infer(pd.DataFrame({"car": [0.5], "road": [0.9]})).round(2)
+           car  road
+        0  0.6  0.67
+        """
         groups = "independent" if self.kind == "context" else groups
         table = tables.as_scores(scores, "probability", groups=groups, lengths=lengths)
         matched = tables.match(table, self.concepts, len(self.n_leaves))
-        return matched.restore(self.infer_sorted(matched.values, matched.timeline.starts, n_jobs))
+        return matched.restore(infer_sorted(self, matched.values, matched.timeline.starts, n_jobs))
 
-    def infer_sorted(self, values: Matrix, starts: Indices, n_jobs: int | None) -> Matrix:
-        """`infer` on checked scores or labels whose videos begin at `starts`."""
-        trees = native.Trees(self.nodes, values.shape[1], KINDS.index(self.kind))
-        inferred = np.empty(values.shape)
-        if self.kind == "context":
-            starts = np.append(np.arange(0, len(values), 256), len(values))
-        parallel.run_parts(
-            lambda part, run: trees.infer(values, part.starts, inferred, run),
-            parallel.table_spans(starts, values.shape[1], chunks=False),
-            cells=values.size,
-            n_jobs=n_jobs,
-            title="inferring",
-        )
-        return inferred
+
+def infer_sorted(
+    relations: Relations, values: Matrix, starts: Indices, n_jobs: int | None
+) -> Matrix:
+    """`Relations.infer` on checked scores or labels whose videos begin at `starts`."""
+    trees = native.Trees(relations.nodes, values.shape[1], KINDS.index(relations.kind))
+    inferred = np.empty(values.shape)
+    if relations.kind == "context":
+        starts = np.append(np.arange(0, len(values), 256), len(values))
+    parallel.run_parts(
+        lambda part, run: trees.infer(values, part.starts, inferred, run),
+        parallel.table_spans(starts, values.shape[1], chunks=False),
+        cells=values.size,
+        n_jobs=n_jobs,
+        title="inferring",
+    )
+    return inferred
 
 
 def _leaves(nodes: NDArray[np.void], target: int, names: list[str]) -> Iterator[Rule]:
@@ -167,10 +229,33 @@ def mine_context(
     pruning: Pruning = "top-down",
     n_jobs: int | None = None,
 ) -> Relations:
-    """Trees that predict each concept from the others in the same step (Algorithm 1).
+    """Mine trees that predict each concept from the others in its step (Algorithm 1).
 
-    A split needs a chi-square of `tau`. With `pruning="bottom-up"`, two splits on a path may fall
-    short of it, and stay if a significant one lies below.
+    Parameters
+    ----------
+    labels : array, tensor, data frame or list of them
+        Steps x concepts: 1, 0, or -1 for unknown.
+    lengths : array-like, optional
+        The steps of each video in a padded batch.
+    tau : float, default 10.827
+        The chi-square that a split needs. The default is 99.9% confidence.
+    pruning : {"top-down", "bottom-up"}, default "top-down"
+        With "bottom-up" (Appendix A), two splits on a path may fall short of `tau`, and stay if
+        a significant split lies below them.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    Relations
+        A tree for each concept.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> labels = pd.DataFrame({"car": [1, 1, 0, 0, 0] * 20, "road": [1, 1, 1, 0, 0] * 20})
+    >>> cdmcf.mine_context(labels).rules("road")[0]
+    P(road | car) = 1 (40 steps)
     """
     table = tables.as_labels(labels, lengths=lengths)
     starts = np.unique(np.array([0, len(table.values)], np.int64))
@@ -187,7 +272,36 @@ def mine_temporal(
     reach: int = REACH,
     n_jobs: int | None = None,
 ) -> Relations:
-    """Trees that predict each concept from itself, up to `reach` steps away (Algorithm 2)."""
+    """Mine trees that predict each concept from itself at nearby steps (Algorithm 2).
+
+    Parameters
+    ----------
+    labels : array, tensor, data frame or list of them
+        Steps x concepts: 1, 0, or -1 for unknown.
+    groups, lengths : array-like, optional
+        Which rows make each video, as in `Refiner.fit`.
+    tau : float, default 10.827
+        The chi-square that a split needs. The default is 99.9% confidence.
+    pruning : {"top-down", "bottom-up"}, default "top-down"
+        With "bottom-up" (Appendix A), two splits on a path may fall short of `tau`, and stay if
+        a significant split lies below them.
+    reach : int, default 40
+        How many steps a temporal tree may look each way; at most 1,000.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    Relations
+        A tree for each concept.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> labels = pd.DataFrame({"rain": [0] * 50 + [1] * 50})
+    >>> cdmcf.mine_temporal(labels, groups="single").rules("rain")[0]
+    P(rain | rain[-1]) = 1 (49 steps)
+    """
     table = tables.as_labels(labels, groups=groups, lengths=lengths)
     timeline = table.timeline.filled
     mining = Mining(tau, pruning, reach, n_jobs)

@@ -3,6 +3,12 @@
 
 #define EACH_VECTOR(u, at) for (int u = 0, at = 0; u < UNROLL; u++, at += LANES)
 
+/* Each shape of split finds its cue anew. If GCC can see that they all load the same row, it loads
+ * it ahead of them and runs out of registers. */
+static inline const float *cue_of(const float *tile, const volatile cdmcf_split *split) {
+    return tile + (ptrdiff_t)split->row * BLOCK;
+}
+
 /* With `tape`, keeps each split's present minus absent value for the way back. */
 static inline float *climb(const cdmcf_tree *tree, const float *restrict tile,
                            float *restrict stack, float *restrict tape, bool record,
@@ -12,9 +18,9 @@ static inline float *climb(const cdmcf_tree *tree, const float *restrict tile,
         value[u] = v_set(tree->prior);
     const cdmcf_split *end = tree->splits + tree->n_splits;
     for (const cdmcf_split *split = tree->splits; split < end; split++) {
-        const float *cue = tile + (ptrdiff_t)split->row * BLOCK;
         const vec leaf = v_set(split->leaf);
         if (split->shape == CDMCF_PRESENT_LEAF) {
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at) {
                 vec rise = v_sub(leaf, value[u]);
                 value[u] = v_fma(v_load(cue + at), rise, value[u]);
@@ -23,6 +29,7 @@ static inline float *climb(const cdmcf_tree *tree, const float *restrict tile,
             }
         } else if (split->shape == CDMCF_TWO_LEAVES) {
             const vec rise = v_set(split->rise);
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at) {
                 v_store(stack + at, value[u]);
                 value[u] = v_fma(v_load(cue + at), rise, leaf);
@@ -31,6 +38,7 @@ static inline float *climb(const cdmcf_tree *tree, const float *restrict tile,
             continue;
         } else if (split->shape == CDMCF_NO_LEAF) {
             stack -= BLOCK;
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at) {
                 vec absent = v_load(stack + at), rise = v_sub(value[u], absent);
                 value[u] = v_fma(v_load(cue + at), rise, absent);
@@ -38,6 +46,7 @@ static inline float *climb(const cdmcf_tree *tree, const float *restrict tile,
                     v_store(tape + at, rise);
             }
         } else {
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at) {
                 vec rise = v_sub(value[u], leaf);
                 value[u] = v_fma(v_load(cue + at), rise, leaf);
@@ -62,7 +71,6 @@ static inline void descend(const cdmcf_tree *tree, const float *restrict tile,
         flow[u] = v_load(root_flow + at);
     for (const cdmcf_split *split = tree->splits + tree->n_splits; split > tree->splits;) {
         split--;
-        const float *cue = tile + (ptrdiff_t)split->row * BLOCK;
         float *sink = gradient + (ptrdiff_t)split->row * BLOCK;
         if (split->shape == CDMCF_TWO_LEAVES) {
             const vec rise = v_set(split->rise);
@@ -77,9 +85,11 @@ static inline void descend(const cdmcf_tree *tree, const float *restrict tile,
         EACH_VECTOR (u, at)
             v_store(sink + at, v_fma(flow[u], v_load(tape + at), v_load(sink + at)));
         if (split->shape == CDMCF_PRESENT_LEAF) {
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at)
-                flow[u] = v_mul(flow[u], v_sub(v_set(1.0f), v_load(cue + at)));
+                flow[u] = v_sub(flow[u], v_mul(flow[u], v_load(cue + at)));
         } else if (split->shape == CDMCF_NO_LEAF) {
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at) {
                 vec present = v_mul(flow[u], v_load(cue + at));
                 v_store(stack + at, v_sub(flow[u], present));
@@ -87,6 +97,7 @@ static inline void descend(const cdmcf_tree *tree, const float *restrict tile,
             }
             stack += BLOCK;
         } else {
+            const float *cue = cue_of(tile, split);
             EACH_VECTOR (u, at)
                 flow[u] = v_mul(flow[u], v_load(cue + at));
         }

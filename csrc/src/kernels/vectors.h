@@ -66,13 +66,14 @@ static void move(float *restrict x, const float *direction, float step, int64_t 
 }
 
 static cdmcf_gradient_norms measure(const float *gradient, const float *previous,
-                                    const float *scale, int64_t size) {
+                                    const float *scale, int64_t size, float *restrict result) {
     cdmcf_gradient_norms norms = {0, 0, 0};
     line_sum largest = empty_sum();
     EACH_STRETCH (first, size) {
         line_sum along = empty_sum(), against = empty_sum();
         EACH_PART (u, at, first, size) {
             vec plain = v_load(gradient + at), scaled = v_mul(plain, v_load(scale + at));
+            v_store(result + at, scaled);
             along.part[u] = v_fma(scaled, plain, along.part[u]);
             against.part[u] = v_fma(scaled, v_load(previous + at), against.part[u]);
             largest.part[u] = v_max(largest.part[u], v_max(v_abs(plain), v_abs(scaled)));
@@ -87,19 +88,39 @@ static cdmcf_gradient_norms measure(const float *gradient, const float *previous
     return norms;
 }
 
-static double turn(float *restrict direction, const float *gradient, const float *scale, float keep,
-                   int64_t size) {
+static double turn(float *restrict direction, const float *scaled, const float *gradient,
+                   float keep, int64_t size) {
     double result = 0;
     EACH_STRETCH (first, size) {
         line_sum sum = empty_sum();
         EACH_PART (u, at, first, size) {
-            vec factor = v_load(scale + at);
-            vec turned = v_sub(v_mul(v_set(keep), v_load(direction + at)),
-                               v_mul(factor, v_load(gradient + at)));
-            sum.part[u] = v_fma(turned, v_div(turned, factor), sum.part[u]);
+            vec turned = v_sub(v_mul(v_set(keep), v_load(direction + at)), v_load(scaled + at));
+            sum.part[u] = v_fma(turned, v_load(gradient + at), sum.part[u]);
             v_store(direction + at, turned);
         }
         result += total(sum);
     }
     return result;
+}
+
+static void sparse_product(const cdmcf_sparse *matrix, const float *tile, float *restrict product) {
+    for (int32_t row = 0; row < matrix->n_rows; row++, product += BLOCK) {
+        vec sum[UNROLL];
+        EACH_VECTOR (u, at)
+            sum[u] = v_set(0.0f);
+        for (int32_t e = matrix->starts[row]; e < matrix->starts[row + 1]; e++) {
+            const float *values = tile + (ptrdiff_t)matrix->entries[e].column * BLOCK;
+            const vec weight = v_set(matrix->entries[e].value);
+            EACH_VECTOR (u, at)
+                sum[u] = v_fma(weight, v_load(values + at), sum[u]);
+        }
+        EACH_VECTOR (u, at)
+            v_store(product + at, sum[u]);
+    }
+}
+
+static void times_root(const float *values, const float *scale, int64_t count,
+                       float *restrict result) {
+    for (int64_t i = 0; i < count; i++)
+        result[i] = values[i] * sqrtf(scale[i]);
 }
