@@ -27,7 +27,27 @@ MOST_CUTS = 256
 
 
 class Change(NamedTuple):
-    """A figure before and after, their difference, and the ends of its confidence interval."""
+    """A figure before and after, and how sure the gain is.
+
+    Attributes
+    ----------
+    before, after : float
+        The two figures.
+    gain : float
+        Their difference.
+    low, high : float
+        The ends of the gain's confidence interval.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, random_state=0)
+    >>> refined = cdmcf.refine(scores, groups=videos)
+    >>> found = cdmcf.metrics.compare(labels, scores, refined, groups=videos)
+    >>> found.mean.low < found.mean.gain < found.mean.high
+    True
+    """
 
     before: float
     after: float
@@ -38,13 +58,37 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """The change in the mean, and a row with the same fields for each concept or topic."""
+    """What `compare` or `compare_runs` found.
+
+    Attributes
+    ----------
+    mean : Change
+        The change in the mean.
+    per_concept : pandas.DataFrame
+        A row with the same fields for each concept or topic.
+    measure : str
+        "AP", "infAP" or "xinfAP".
+    confidence : float
+        The intervals' coverage.
+    resampled : str
+        What the intervals rest on.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, random_state=0)
+    >>> refined = cdmcf.refine(scores, groups=videos)
+    >>> found = cdmcf.metrics.compare(labels, scores, refined, groups=videos)
+    >>> found.measure, found.resampled, len(found.per_concept)
+    ('AP', '60 videos', 20)
+    """
 
     mean: Change
     per_concept: pd.DataFrame
     measure: str
     confidence: float
-    resampled: str  # what the intervals rest on, such as "12 videos"
+    resampled: str
 
 
 def compare(
@@ -58,10 +102,40 @@ def compare(
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Comparison:
-    """The gain in AP from `before` to `after`, on the steps and concepts that both have.
+    """Measure the gain in AP from `before` to `after`, with confidence intervals.
 
     The intervals come from drawing whole videos with replacement, the same ones for both tables.
     A concept whose positives all lie in one video has none (NaN).
+
+    Parameters
+    ----------
+    labels : array, tensor, data frame or list of them
+        Steps x concepts: 1, 0, or -1 for unknown.
+    before, after : array, tensor, data frame or list of them
+        Two tables of scores. The steps and concepts that both have are compared.
+    groups, lengths : array-like, optional
+        Which rows make each video, as in `Refiner.fit`.
+    confidence : float, default 0.95
+        The intervals' coverage.
+    random_state : int or None, default 0
+        The seed of the draws.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    Comparison
+        The change in the mean AP, and in each concept's.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, random_state=0)
+    >>> refined = cdmcf.refine(scores, groups=videos)
+    >>> found = cdmcf.metrics.compare(labels, scores, refined, groups=videos)
+    >>> found.mean.low > 0  # the gain is more than chance
+    True
     """
     check_number("confidence", confidence, 0.5, 0.999)
     from cdmcf.data.common import common_part
@@ -114,7 +188,36 @@ def compare_runs(
     confidence: float = 0.95,
     random_state: int | None = 0,
 ) -> Comparison:
-    """`compare` for two runs, on the topics that both have. It draws topics in place of videos."""
+    """Measure the gain from one ranked run to another, with a confidence interval.
+
+    It uses the topics that both runs have, and draws topics where `compare` draws videos.
+
+    Parameters
+    ----------
+    qrels : pandas.DataFrame
+        The judgements, as in `evaluate_run`.
+    before, after : pandas.DataFrame
+        The two runs.
+    measure, depth : optional
+        As in `evaluate_run`.
+    confidence : float, default 0.95
+        The intervals' coverage.
+    random_state : int or None, default 0
+        The seed of the draws.
+
+    Returns
+    -------
+    Comparison
+        The change in the mean, and in each topic.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> shots = pd.DataFrame({"topic": ["car", "car", "sky", "sky"], "shot": ["a", "b"] * 2})
+    >>> qrels, run = shots.assign(relevance=[1, 0, 0, 1]), shots.assign(score=[2, 1, 2, 1])
+    >>> cdmcf.metrics.compare_runs(qrels, run, run.assign(score=[2, 1, 1, 2])).mean.gain
+    0.25
+    """
     check_number("confidence", confidence, 0.5, 0.999)
     old, new = (evaluate_run(run, qrels, measure=measure, depth=depth) for run in (before, after))
     new, old = new.align(old, join="inner")

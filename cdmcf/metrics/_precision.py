@@ -1,6 +1,8 @@
 """Average precision, and the thresholds that serve best."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import check_number
 from cdmcf.data import containers, tables
 from cdmcf.data.tables import Data, Lengths, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 COLUMNS_A_PART = 32  # what the C code reads in one pass
 TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns overflow the cache
@@ -22,13 +27,45 @@ def paired(labels: Data, scores: Data, lengths: Lengths = None) -> tuple[Matrix,
     return tables.take_columns(truth.values, columns), table
 
 
+@overload
+def average_precision(
+    labels: Data, scores: pd.DataFrame, *, lengths: Lengths = None, n_jobs: int | None = None
+) -> pd.Series[float]: ...
+@overload
 def average_precision(
     labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
-) -> Any:
-    """Each concept's AP, or NaN if it has no positive: a Series for DataFrames, else an array.
+) -> pd.Series[float] | Matrix | float: ...
+def average_precision(
+    labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
+) -> pd.Series[float] | Matrix | float:
+    """Measure each concept's average precision (AP).
 
     Equal scores form one threshold, a NaN score ranks last, and unknown labels are left out.
-    Two vectors give the AP of that one concept.
+
+    Parameters
+    ----------
+    labels : array, tensor, data frame or list of them
+        Steps x concepts: 1, 0, or -1 for unknown.
+    scores : array, tensor, data frame or list of them
+        Scores of the same steps, on any scale. Data frames are joined by their ids and names.
+    lengths : array-like, optional
+        The steps of each video in a padded batch.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    pandas.Series, numpy.ndarray or float
+        A value for each concept, by name if there are names; NaN if it has no positive. Two
+        vectors give the AP of that one concept.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> labels = pd.DataFrame({"car": [1, 0, 1, 0], "sky": [0, 0, 1, 1]})
+    >>> scores = pd.DataFrame({"car": [0.9, 0.8, 0.7, 0.1], "sky": [0.1, 0.2, 0.6, 0.9]})
+    >>> cdmcf.metrics.average_precision(labels, scores).round(2).to_dict()
+    {'car': 0.83, 'sky': 1.0}
     """
     if containers.depth(labels) == containers.depth(scores) == 1:
         return np.asarray(average_precision(*map(tables.as_column, (labels, scores))))[0]
@@ -39,7 +76,32 @@ def average_precision(
 def mean_average_precision(
     labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
 ) -> float:
-    """The mean AP of the concepts that have a positive."""
+    """Measure the mean of `average_precision` over the concepts that have a positive.
+
+    Parameters
+    ----------
+    labels : array, tensor, data frame or list of them
+        Steps x concepts: 1, 0, or -1 for unknown.
+    scores : array, tensor, data frame or list of them
+        Scores of the same steps, on any scale. Data frames are joined by their ids and names.
+    lengths : array-like, optional
+        The steps of each video in a padded batch.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    float
+        The mean AP.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> labels = pd.DataFrame({"car": [1, 0, 1, 0], "sky": [0, 0, 1, 1]})
+    >>> scores = pd.DataFrame({"car": [0.9, 0.8, 0.7, 0.1], "sky": [0.1, 0.2, 0.6, 0.9]})
+    >>> round(cdmcf.metrics.mean_average_precision(labels, scores), 2)
+    0.92
+    """
     precisions = np.asarray(average_precision(labels, scores, lengths=lengths, n_jobs=n_jobs))
     if np.isnan(precisions).all():
         raise ValueError("no scored concept has a positive label, so there is no mean AP")
@@ -62,11 +124,33 @@ def column_precisions(labels: Matrix, scores: Matrix, n_jobs: int | None) -> Mat
 
 def best_thresholds(
     labels: Data, scores: Data, *, lengths: Lengths = None, precision: float | None = None
-) -> Any:
-    """For each concept, the score at or above which steps should count as present.
+) -> pd.Series[float] | Matrix:
+    """Find for each concept the score at or above which steps should count as present.
 
-    It gives the best F1 or, with `precision`, the most recall at that precision or better. It is
-    NaN for a concept with no positive, and infinite where the precision is out of reach.
+    Parameters
+    ----------
+    labels : array, tensor, data frame or list of them
+        Steps x concepts: 1, 0, or -1 for unknown.
+    scores : array, tensor, data frame or list of them
+        Scores of the same steps, on any scale. Data frames are joined by their ids and names.
+    lengths : array-like, optional
+        The steps of each video in a padded batch.
+    precision : float, optional
+        Aim for the most recall at this precision or better, in place of the best F1.
+
+    Returns
+    -------
+    pandas.Series or numpy.ndarray
+        A threshold for each concept: NaN if it has no positive, and infinite if the precision is
+        out of reach.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> labels = pd.DataFrame({"car": [1, 0, 1, 0], "sky": [0, 0, 1, 1]})
+    >>> scores = pd.DataFrame({"car": [0.9, 0.8, 0.7, 0.1], "sky": [0.1, 0.2, 0.6, 0.9]})
+    >>> cdmcf.metrics.best_thresholds(labels, scores).to_dict()
+    {'car': 0.7, 'sky': 0.6}
     """
     if precision is not None:
         check_number("precision", precision, 0, 1)

@@ -31,12 +31,31 @@ def evaluate_run(
     measure: Measure | None = None,
     depth: int | None = None,
 ) -> pd.Series[float]:
-    """Each topic's AP, in a Series that is named after the measure; NaN if nothing is relevant.
+    """Measure each topic's AP in a ranked run, as TREC does.
 
-    `run` has the columns topic, shot and score. `qrels` has topic, shot, relevance (negative for
-    pooled but not judged) and perhaps stratum. By default the measure is xinfAP if there are
-    strata, infAP if a shot is unjudged, and otherwise AP. Each topic is cut after `depth` shots:
-    by default 1,000 for xinfAP, and never for the others. Ties go to the id that is last as text.
+    Parameters
+    ----------
+    run : pandas.DataFrame
+        The columns topic, shot and score. Ties go to the shot whose id is last as text.
+    qrels : pandas.DataFrame
+        The columns topic, shot, relevance (negative for pooled but not judged) and perhaps stratum.
+    measure : {"AP", "infAP", "xinfAP"}, optional
+        By default xinfAP if there are strata, infAP if a shot is unjudged, and otherwise AP.
+    depth : int, optional
+        Where each topic's ranking is cut: by default at 1,000 for xinfAP, or else nowhere.
+
+    Returns
+    -------
+    pandas.Series
+        A value for each topic, named after the measure; NaN if nothing is relevant.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> shots = pd.DataFrame({"topic": ["car", "car", "sky", "sky"], "shot": ["a", "b"] * 2})
+    >>> qrels, run = shots.assign(relevance=[1, 0, 0, 1]), shots.assign(score=[2, 1, 2, 1])
+    >>> cdmcf.metrics.evaluate_run(run, qrels).to_dict()
+    {'car': 1.0, 'sky': 0.5}
     """
     import pandas as pd
 

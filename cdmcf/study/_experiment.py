@@ -29,11 +29,32 @@ NEARLY_PERFECT = 0.999  # stands in for a mean AP of 1, which no curve reaches
 
 @dataclass(frozen=True)
 class Study:
-    """What `measure` found."""
+    """What `measure` found.
 
-    per_query: pd.DataFrame  # the oracle and held-out AP by detector precision, concepts and query
-    concepts: list[str]  # a set of n concepts is the first n of these
-    chance: float  # the mean AP with no concept
+    Attributes
+    ----------
+    per_query : pandas.DataFrame
+        The oracle and held-out AP, by detector precision, number of concepts and query.
+    concepts : list of str
+        A set of n concepts is the first n of these.
+    chance : float
+        The mean AP with no concept.
+    zipf : Zipf
+        The law of the concepts' frequencies.
+
+    Examples
+    --------
+    >>> import cdmcf, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> labels = rng.random((900, 1)) * rng.uniform(1, 2, (900, 20)) < 1 / np.arange(1, 21)
+    >>> study = cdmcf.study.measure(labels, 2, groups=np.arange(900) // 90, precisions=[1, 0.5])
+    >>> study.per_query.columns.tolist()
+    ['oracle', 'held-out']
+    """
+
+    per_query: pd.DataFrame
+    concepts: list[str]
+    chance: float
     zipf: Zipf
 
     @property
@@ -51,7 +72,28 @@ class Study:
         return {key: fit_concept_curve(row.index, row) for key, row in rows}
 
     def concepts_needed(self, mean_ap: float = GOOD_PRECISION) -> "pd.Series[float]":
-        """Where each row's curve reaches `mean_ap`."""
+        """Extrapolate each row of `mean_aps` to a goal.
+
+        Parameters
+        ----------
+        mean_ap : float, default 0.65
+            The goal.
+
+        Returns
+        -------
+        pandas.Series
+            The number of concepts, by combination and detector precision.
+
+        Examples
+        --------
+        >>> import cdmcf, numpy as np
+        >>> rng = np.random.default_rng(0)
+        >>> labels = rng.random((900, 1)) * rng.uniform(1, 2, (900, 20)) < 1 / np.arange(1, 21)
+        >>> study = cdmcf.study.measure(labels, 2, groups=np.arange(900) // 90, precisions=[1, 0.5])
+        >>> needed = study.concepts_needed(0.9)
+        >>> bool(needed["oracle", 1] < needed["oracle", 0.5])
+        True
+        """
         needed = {key: curve.concepts_needed(mean_ap) for key, curve in self.curves.items()}
         return pd.Series(needed).reindex(self.mean_aps.index)
 
@@ -67,11 +109,41 @@ def measure(
     random_state: RandomState = 0,
     n_jobs: int | None = None,
 ) -> Study:
-    """Answer `queries` with nested random sets of concepts, at each break-even precision.
+    """Answer queries with nested random sets of concepts, from detectors of several precisions.
 
-    `queries` is a table of labels with one column a query, or concepts to hold out as queries:
-    their names, or how many to draw (a fifth, and at most 20, by default). The sets hold 13%, 25%
-    and all of the other concepts, as in the paper, unless `concept_counts` says otherwise.
+    Parameters
+    ----------
+    labels : array or data frame
+        Steps x concepts: 1, 0, or -1 for unknown.
+    queries : array, data frame, list of str or int, optional
+        Labels with one column a query, or concepts to hold out as queries: their names, or how
+        many to draw. By default a fifth, and at most 20.
+    groups : array-like, optional
+        Each row's video.
+    concept_counts : sequence of int, optional
+        The sizes of the sets. By default 13%, 25% and all of the concepts, as in the paper.
+    precisions : sequence of float, default (1, 0.5, 0.2, 0.1)
+        The simulated detectors' break-even precisions.
+    n_starts : int, default 2
+        How many points each search for weights climbs from.
+    random_state : int, numpy.random.Generator or None, default 0
+        The seed of the draws.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    Study
+        Each query's AP, and what follows from them.
+
+    Examples
+    --------
+    >>> import cdmcf, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> labels = rng.random((900, 1)) * rng.uniform(1, 2, (900, 20)) < 1 / np.arange(1, 21)
+    >>> study = cdmcf.study.measure(labels, 2, groups=np.arange(900) // 90, precisions=[1, 0.5])
+    >>> study.mean_aps.columns.tolist()  # the numbers of concepts
+    [2, 4, 18]
     """
     check_number("n_starts", n_starts, 1, MOST_STARTS, whole=True)
     precisions = sorted(set(precisions), reverse=True)

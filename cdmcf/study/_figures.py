@@ -21,7 +21,28 @@ MARKED_FREQUENCY = 100
 
 
 def draw(study: Study, goal: float = GOOD_PRECISION) -> Figure:
-    """A Matplotlib figure of three panels: the mean APs, their curves, and Zipf's law."""
+    """Draw the paper's three figures: the mean APs, their curves, and Zipf's law.
+
+    Parameters
+    ----------
+    study : Study
+        The result of `measure`.
+    goal : float, default 0.65
+        The mean AP to extrapolate to.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Three panels, side by side.
+
+    Examples
+    --------
+    >>> import cdmcf, numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> labels = rng.random((900, 1)) * rng.uniform(1, 2, (900, 20)) < 1 / np.arange(1, 21)
+    >>> study = cdmcf.study.measure(labels, 2, groups=np.arange(900) // 90, precisions=[1, 0.5])
+    >>> cdmcf.study.draw(study).savefig("study.png")
+    """
     require_matplotlib()
     from matplotlib.figure import Figure
 

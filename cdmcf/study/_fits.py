@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,17 +19,66 @@ EXACT_SLOPE, NEAR_SLOPE = 1e-9, 0.1
 
 @dataclass(frozen=True)
 class ConceptCurve:
-    """With x concepts, the mean AP is 1 - exp(a x + b)."""
+    """With x concepts, the mean AP is 1 - exp(a x + b).
+
+    Attributes
+    ----------
+    a, b : float
+        The slope and intercept of log(1 - mean AP).
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> curve = cdmcf.study.fit_concept_curve([100, 200], [0.5, 0.75])
+    >>> round(curve.a, 4)
+    -0.0069
+    """
 
     a: float
     b: float
 
-    def predict(self, concept_counts: ArrayLike) -> Any:
-        """The mean AP with that many concepts."""
+    def predict(self, concept_counts: ArrayLike) -> Matrix:
+        """Give the mean AP with so many concepts.
+
+        Parameters
+        ----------
+        concept_counts : array-like
+            One or more numbers of concepts.
+
+        Returns
+        -------
+        numpy.ndarray
+            The mean APs, in the same shape.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> curve = cdmcf.study.fit_concept_curve([100, 200], [0.5, 0.75])
+        >>> curve.predict([300, 400]).round(4).tolist()
+        [0.875, 0.9375]
+        """
         return -np.expm1(self.a * np.asarray(concept_counts, float) + self.b)
 
     def concepts_needed(self, mean_ap: float = GOOD_PRECISION) -> float:
-        """Where the curve reaches `mean_ap`; infinite if it never does."""
+        """Find where the curve reaches a mean AP.
+
+        Parameters
+        ----------
+        mean_ap : float, default 0.65
+            The goal.
+
+        Returns
+        -------
+        float
+            The number of concepts; infinite if the curve never reaches the goal.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> curve = cdmcf.study.fit_concept_curve([100, 200], [0.5, 0.75])
+        >>> round(curve.concepts_needed(0.875))
+        300
+        """
         check_number("mean_ap", mean_ap, 0, 1)
         if self.predict(0) >= mean_ap:
             return 0.0
@@ -40,7 +88,27 @@ class ConceptCurve:
 
 
 def fit_concept_curve(concept_counts: ArrayLike, mean_aps: ArrayLike) -> ConceptCurve:
-    """Section 2.3, by least squares on log(1 - mean AP), which the curve makes a straight line."""
+    """Fit the curve of section 2.3, by least squares on log(1 - mean AP).
+
+    Parameters
+    ----------
+    concept_counts : array-like
+        Two or more numbers of concepts.
+    mean_aps : array-like
+        The mean AP with each, below 1.
+
+    Returns
+    -------
+    ConceptCurve
+        The fitted curve.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> curve = cdmcf.study.fit_concept_curve([100, 200], [0.5, 0.75])
+    >>> round(curve.concepts_needed(0.65))
+    151
+    """
     counts, precisions = _amounts("concept_counts", concept_counts), _amounts("mean_aps", mean_aps)
     if len(counts) != len(precisions):
         raise ValueError(f"got {len(counts)} counts and {len(precisions)} mean APs; pair them up")
@@ -56,12 +124,29 @@ def fit_concept_curve(concept_counts: ArrayLike, mean_aps: ArrayLike) -> Concept
 
 @dataclass(frozen=True)
 class Zipf:
-    """log frequency = slope log rank + intercept, fitted with the weights exp(-decay rank)."""
+    """Zipf's law: log frequency = slope log rank + intercept.
+
+    Attributes
+    ----------
+    slope, intercept : float
+        The line.
+    decay : float
+        Each concept weighed exp(-decay rank) in the fit.
+    frequencies : numpy.ndarray
+        Those above zero, falling.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> zipf = cdmcf.study.fit_zipf([1200, 600, 400, 300, 240])
+    >>> round(zipf.vocabulary_size)
+    1200
+    """
 
     slope: float
     intercept: float
     decay: float
-    frequencies: Matrix = field(repr=False, compare=False)  # those above zero, falling
+    frequencies: Matrix = field(repr=False, compare=False)
 
     @property
     def vocabulary_size(self) -> float:
@@ -69,7 +154,25 @@ class Zipf:
         return self.concepts_above(1)
 
     def concepts_above(self, frequency: float) -> float:
-        """The rank at which the line falls to `frequency`."""
+        """Find the rank at which the line falls to a frequency.
+
+        Parameters
+        ----------
+        frequency : float
+            A number of positive steps.
+
+        Returns
+        -------
+        float
+            How many concepts would be more frequent.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> zipf = cdmcf.study.fit_zipf([1200, 600, 400, 300, 240])
+        >>> round(zipf.concepts_above(100))
+        12
+        """
         check_number("frequency", frequency, 0, np.inf)
         with np.errstate(divide="ignore", over="ignore"):
             headroom = self.intercept - np.log(frequency)
@@ -78,7 +181,27 @@ class Zipf:
             return float(np.exp(headroom / -self.slope))
 
     def counts(self, thresholds: Sequence[float] = (1000, 500, 100)) -> pd.DataFrame:
-        """Table 1: the concepts in all and above each frequency, as labelled and by the line."""
+        """Count the concepts in all and above each frequency, as the paper's Table 1 does.
+
+        Parameters
+        ----------
+        thresholds : sequence of float, default (1000, 500, 100)
+            Numbers of positive steps.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row of the counts as labelled, and one by the line.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> zipf = cdmcf.study.fit_zipf([1200, 600, 400, 300, 240])
+        >>> zipf.counts([100])
+                    size  > 100
+        labelled     5.0    5.0
+        Zipf      1200.0   12.0
+        """
         labelled = [len(self.frequencies), *((self.frequencies > t).sum() for t in thresholds)]
         by_line = np.round([self.concepts_above(t) for t in (1, *thresholds)])
         columns = ["size", *(f"> {threshold:g}" for threshold in thresholds)]
@@ -86,9 +209,27 @@ class Zipf:
 
 
 def fit_zipf(frequencies: ArrayLike, decay: float | None = None) -> Zipf:
-    """Eq. 3 and 4, for each concept's number of positive steps. Zeros are left out.
+    """Fit Zipf's law to the concepts' frequencies (Eq. 3 and 4).
 
-    By default, the decay is the smallest from 0 to 1 that brings the slope nearest -1.
+    Parameters
+    ----------
+    frequencies : array-like
+        Each concept's number of positive steps. Zeros are left out.
+    decay : float, optional
+        By default, the smallest from 0 to 1 that brings the slope nearest -1. A warning says if
+        the slope stays over 0.1 away.
+
+    Returns
+    -------
+    Zipf
+        The fitted law.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> zipf = cdmcf.study.fit_zipf([1200, 600, 400, 300, 240])
+    >>> round(zipf.slope, 2)
+    -1.0
     """
     counts = np.sort(_amounts("frequencies", frequencies))[::-1]
     counts = counts[counts > 0]

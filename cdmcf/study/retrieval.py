@@ -1,7 +1,9 @@
 """How well a weighted sum of concepts can answer a query (Hauptmann, Yan and Lin, section 2.2)."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,14 +17,37 @@ from cdmcf.data.tables import Data, Table
 from cdmcf.data.timelines import Groups
 from cdmcf.study._oracle import Collection, Found, Search, best_of, videos_of
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Precisions = TypeVar("Precisions", bound=ArrayLike)
+
 MOST_STARTS = 1000
 
 
 @dataclass(frozen=True)
 class Combination:
-    """Weights by concept, their AP, and the AP of such weights on videos that they did not see."""
+    """What `oracle_combination` found.
 
-    weights: Any
+    Attributes
+    ----------
+    weights : pandas.Series or numpy.ndarray
+        A weight for each concept.
+    average_precision : float
+        The AP of those weights.
+    held_out_average_precision : float or None
+        The AP of such weights on videos that they did not see; None if the videos are not known.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> scores = pd.DataFrame({"car": [0.9, 0.8, 0.1, 0.2], "night": [0.9, 0.1, 0.8, 0.1]})
+    >>> best = cdmcf.retrieval.oracle_combination(scores, [0, 1, 0, 0])  # a car by day
+    >>> (best.weights > 0).to_dict()
+    {'car': True, 'night': False}
+    """
+
+    weights: pd.Series[float] | Matrix
     average_precision: float
     held_out_average_precision: float | None
 
@@ -37,13 +62,40 @@ def oracle_combination(
     stop_at: float = 1.0,
     n_jobs: int | None = None,
 ) -> Combination:
-    """The weights within `bounds` for which `scores @ weights` ranks the relevant steps best.
-
-    `relevant` holds 1, 0, or -1 or NaN for unknown. A NaN score counts as its concept's mean.
-    The search climbs from `n_starts` points, and ends early once the AP reaches `stop_at`.
+    """Search for the weights with which ``scores @ weights`` ranks the relevant steps best.
 
     An oracle overfits. Where the videos are known, from `groups` or the index, the search is
     repeated on each half of them and measured on the other, which gives the held-out AP.
+
+    Parameters
+    ----------
+    scores : array or data frame
+        Steps x concepts. A NaN counts as its concept's mean. A text score can be one more column.
+    relevant : array-like
+        For each step 1, 0, or -1 or NaN for unknown.
+    bounds : (float, float), default (-1, 1)
+        The lowest and the highest weight. They must include 0.
+    groups : array-like, optional
+        Each row's video. The held-out AP about doubles the time.
+    n_starts : int, default 5
+        How many points the search climbs from.
+    stop_at : float, default 1.0
+        An AP that ends the search early.
+    n_jobs : int, optional
+        Threads; by default, every core. It never changes a result.
+
+    Returns
+    -------
+    Combination
+        The best weights found, with no proof that none are better.
+
+    Examples
+    --------
+    >>> import cdmcf, pandas as pd
+    >>> scores = pd.DataFrame({"car": [0.9, 0.8, 0.1, 0.2], "night": [0.9, 0.1, 0.8, 0.1]})
+    >>> best = cdmcf.retrieval.oracle_combination(scores, [0, 1, 0, 0])  # a car by day
+    >>> best.average_precision
+    1.0
     """
     check_number("n_starts", n_starts, 1, MOST_STARTS, whole=True)
     check_number("stop_at", stop_at, 0, 1)
@@ -78,13 +130,29 @@ def oracle_combination(
     return Combination(table.per_concept(weights), precision, held_out)
 
 
-def realistic_precision(oracle_precision: Any, loss: float = 0.5) -> Any:
-    """The AP to expect of weights that come from a query's words, and not from its answers.
+def realistic_precision(oracle_precision: Precisions, loss: float = 0.5) -> Precisions:
+    """Discount an oracle's AP to that of weights which come from a query's words.
 
-    The paper puts their `loss` against an oracle at 0.3 to 0.5, and assumes the worse.
+    Parameters
+    ----------
+    oracle_precision : float or array-like
+        The oracle's AP.
+    loss : float, default 0.5
+        The share that is lost. The paper puts it at 0.3 to 0.5, and assumes the worse.
+
+    Returns
+    -------
+    float or array-like
+        The discounted AP.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> float(cdmcf.retrieval.realistic_precision(0.6))
+    0.3
     """
     check_number("loss", loss, 0, 1)
-    return np.multiply(oracle_precision, 1 - loss)
+    return cast(Precisions, np.multiply(oracle_precision, 1 - loss))
 
 
 def _check_bounds(bounds: tuple[float, float]) -> tuple[float, float]:
