@@ -161,7 +161,7 @@ def test_sed_scores_eval_reads_scores_and_events(tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 def test_sed_scores_eval_accepts_windows_that_overlapped(tmp_path):
-    validate = oracle("sed_scores_eval.utils.scores").validate_score_dataframe
+    validate = oracle("sed_scores_eval.base_modules.scores").validate_score_dataframe
     rows = pd.DataFrame({"video": "a", "start": np.arange(9) * 0.48, "Dog": 0.5}).drop(
         index=[4, 5, 6]
     )
