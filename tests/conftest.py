@@ -1,5 +1,6 @@
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,11 @@ from cdmcf._core import parallel
 if (ROOT := Path(__file__).resolve().parents[1]) == Path(cdmcf.__file__).resolve().parents[1]:
     os.environ["PYTHONPATH"] = str(ROOT)
 
+# scikit-learn has no wheels for musl.
+if not find_spec("sklearn"):
+    collect_ignore = [
+        path for path in ROOT.glob("tests/**/test_*.py") if b"sklearn" in path.read_bytes()
+    ]
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 

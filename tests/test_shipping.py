@@ -88,6 +88,16 @@ def test_a_table_past_the_limits_is_refused_before_it_is_copied(shape):
         cdmcf.pseudo_labels(np.broadcast_to(0.5, shape))
 
 
+def test_commands_print_utf_8_whatever_the_locale(world, monkeypatch):
+    name = "\u02bbI\u02bbiwi"
+    for table, path in (world.scores, "s.csv"), (world.labels, "l.csv"):
+        world.frame(table).rename(columns={"car": name}).to_csv(path)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # as for a pipe on Windows
+    command = sys.executable, "-m", "cdmcf", "evaluate", "s.csv", "--labels"
+    assert name in run(*command, "l.csv", encoding="utf-8", check=True).stdout
+    assert name in run(*command, name, encoding="utf-8").stderr
+
+
 # Past this limit on a file's size, a write fails as on a full disk, or SIGXFSZ kills the writer.
 WITH_LITTLE_ROOM = """
 import resource, signal, sys

@@ -20,6 +20,17 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
 
+  lowest:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: .ci/platforms lowest
+
   systems:
     strategy:
       fail-fast: false

@@ -1,6 +1,7 @@
 """The `cdmcf` command. Each command's module imports what is heavy only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -48,6 +49,10 @@ def _say(kind: str, message: object) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in sys.stdout, sys.stderr:
+        # Redirected, they have the locale's encoding, which on Windows lacks most letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     args = _parser().parse_args(arguments)
     say_once = cache(_say)  # a reader and an estimator may notice the same thing
     try:
