@@ -71,7 +71,8 @@ class BuildLibraryAndExtension(build_ext):
     def get_source_files(self) -> list[str]:
         """What the sdist holds beside the Python package."""
         folders = ("csrc", "tests", "docs", "benchmarks")
-        return files("cdmcf/_core/*.p[xy][dx]", "*.md", *(f"{name}/**/*" for name in folders))
+        found = files("cdmcf/_core/*.p[xy][dx]", "*.md", *(f"{name}/**/*" for name in folders))
+        return [path for path in found if not path.startswith("docs/generated/")]
 
 
 core = Extension(

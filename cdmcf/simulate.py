@@ -12,6 +12,8 @@ from cdmcf._core.errors import check_number, find_names, some_of, warn
 from cdmcf.data import tables
 from cdmcf.data.tables import Lengths, SameContainer, Table
 
+__all__ = ["break_even", "concept_labels", "detector_scores"]
+
 RandomState = int | np.random.Generator | None
 
 LOGIT_NOISE = 0.5

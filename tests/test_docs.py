@@ -11,7 +11,8 @@ import cdmcf
 from cdmcf.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIALS = sorted((ROOT / "docs" / "tutorials").glob("*.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *TUTORIALS]
 # These need footage and a large model, or a cluster. Their own tests make the same calls.
 NEEDS_MORE = re.compile(r"footage|tcp://|client\.")
 
@@ -64,3 +65,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_index_lists_every_page():
+    listed = {
+        "README",
+        "index",
+        "search",
+        *(ROOT / "docs" / "index.md").read_text("utf-8").splitlines(),
+    }
+    names = [f"tutorials/{page.stem}" if page in TUTORIALS else page.stem for page in PAGES]
+    assert not set(names) - listed

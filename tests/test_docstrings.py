@@ -16,14 +16,9 @@ def is_ours(value):
 
 
 def members(owner):
-    if inspect.ismodule(owner):
-        names = getattr(owner, "__all__", None) or [
-            name
-            for name, value in vars(owner).items()
-            if getattr(value, "__module__", None) == owner.__name__
-        ]
-    else:
-        names = dir(owner) if inspect.isclass(owner) else []
+    names = (
+        owner.__all__ if inspect.ismodule(owner) else dir(owner) if inspect.isclass(owner) else []
+    )
     return [(name, getattr(owner, name)) for name in names if not name.startswith("_")]
 
 

@@ -209,7 +209,7 @@ class Zipf:
 
 
 def fit_zipf(frequencies: ArrayLike, decay: float | None = None) -> Zipf:
-    """Fit Zipf's law to the concepts' frequencies (Eq. 3 and 4).
+    """Fit Zipf's law to the concepts' frequencies (equations 3 and 4).
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""Labels guessed from the scores themselves (Eq. 2 to 8)."""
+"""Labels guessed from the scores themselves (equations 2 to 8)."""
 
 from functools import partial
 from typing import Literal
