@@ -25,7 +25,7 @@ from cdmcf.cli import main
 def copy(self, model, matched, executor=None):
     return matched.values.astype("float64", order="C")
 
-Refiner._apply, archive._fixed = copy, lambda estimator, sample: estimator
+Refiner._apply, archive._job.fixed = copy, lambda estimator, sample: estimator
 sys.exit(main(["refine", sys.argv[1], "-o", sys.argv[2]]))
 """
 PYARROW = {

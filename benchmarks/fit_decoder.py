@@ -162,7 +162,7 @@ def read_sets(folder: Path) -> Iterator[tuple[str, list[Half]]]:
 
 
 def simulated_sets(seed: int) -> Iterator[tuple[str, list[Half]]]:
-    """Detectors that are right but for noise, which real sets lack: no event of theirs has parts."""
+    """Detectors that are right but for noise, whose events must not be cut into pieces."""
     rng = np.random.default_rng(seed)
     for length, noise in product(SIMULATED_LENGTHS, ("added", "flips", "logit")):
         n_steps, width = 120 * max(length, 30), 8

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cdmcf._core.linking import get_include as get_include
     from cdmcf._core.linking import get_library_dir as get_library_dir
     from cdmcf._core.parallel import instruction_set as instruction_set
+    from cdmcf.archive import decode_archive as decode_archive
     from cdmcf.archive import refine_archive as refine_archive
     from cdmcf.events.finding import find_events as find_events
     from cdmcf.io import read_events as read_events
@@ -69,6 +70,7 @@ _HOMES = {
     "mine_temporal": "models.fusion.relations",
     "pseudo_labels": "models.fusion.pseudo",
     "refine": "models.refiner",
+    "decode_archive": "archive",
     "refine_archive": "archive",
     "read_events": "io",
     "read_labels": "io",

@@ -1,5 +1,7 @@
 """Where each video's staged rows are, and how the archive is sampled and cut into batches."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterator, Sequence
@@ -38,6 +40,10 @@ LEAST_SAMPLE_STEPS = 4096
 KEY_CELLS = 16  # a row of keys is worked on in about as many numbers
 
 
+class NoDetectionsError(ValueError):
+    """The archive is an export that found nothing."""
+
+
 class Catalogue:
     """The videos of an archive, in order of appearance. It holds none of their rows."""
 
@@ -63,7 +69,7 @@ class Catalogue:
         )
         report_unused(options, heads, LABEL_ROLES)
         if not (concepts := all_concepts(heads)):
-            raise ValueError(f"{name} lists no detections, so there is nothing to refine")
+            raise NoDetectionsError(f"{name} lists no detections, so there is nothing to refine")
         places = pd.Index(concepts)
         self._stages = [
             Share(
@@ -113,6 +119,15 @@ class Catalogue:
     @property
     def cells(self) -> int:
         return int(self.steps.sum()) * self.width
+
+    @property
+    def least_sample(self) -> int:
+        """The cells that a sample has, however few are asked for."""
+        return LEAST_SAMPLE_STEPS * self.width
+
+    @property
+    def videos(self) -> pd.Index[Any]:
+        return pd.Index(self._videos)
 
     def batches(self, usual_hole: float) -> list[Batch]:
         batches = []

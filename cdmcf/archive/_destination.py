@@ -42,6 +42,7 @@ class Destination:
     format: str
     in_parts: bool
     min_score: float | None
+    holds_scores: bool = True  # and not events
 
     @classmethod
     def checked(cls, output: PathLike, format: str | None, min_score: float | None = None) -> Self:
@@ -56,6 +57,12 @@ class Destination:
         destination._check_empty()
         return destination
 
+    @classmethod
+    def of_events(cls, output: PathLike, format: str | None) -> Self:
+        name = io.event_format(output, format)
+        check_parent(Path(output))
+        return cls(os.fspath(output), name, in_parts=False, min_score=None, holds_scores=False)
+
     def _check_empty(self) -> None:
         if not self.in_parts or not Path(self.path).exists():
             return
@@ -65,7 +72,8 @@ class Destination:
             )
 
     def check_size(self, n_bytes: int) -> None:
-        if n_bytes > MOST_HELD_BYTES and not self.in_parts and self.format not in STREAMED:
+        is_held = self.holds_scores and not self.in_parts and self.format not in STREAMED
+        if n_bytes > MOST_HELD_BYTES and is_held:
             raise ValueError(
                 f"{self.format} is written from one table in memory, and these scores are past its "
                 f"limit of {MOST_HELD_BYTES >> 30} GB; write CSV, TSV or Parquet"

@@ -3,9 +3,8 @@
 import argparse
 
 import cdmcf
-from cdmcf._core.errors import blaming, warn
 from cdmcf._core.paths import protect_inputs
-from cdmcf.cli import options
+from cdmcf.cli import cluster, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--model",
-        help="refine the scores with this model, then cut them at the thresholds that it learned; "
-        "give it raw scores, not refined ones",
+        help="decode the scores with this model; give it raw scores, not refined ones",
     )
     source.add_argument(
         "--threshold",
@@ -37,39 +35,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="then drop events that are shorter than this",
     )
     options.add_output_options(parser, options.EVENT_FORMATS)
+    cluster.add_option(parser)
     options.add_reading_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf import io
-
     protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
-    scores = options.read_scores(args, args.scores)
-    if scores.empty:  # an export that lists nothing
-        none = (
-            scores.reset_index()
-            .iloc[:0]
-            .reindex(columns=["video", "concept", "start", "end", "score"])
-        )
-        io.write_events(none, args.output, format=args.format)
-        return
-    if model is None:
-        least, most = scores.min().min(), scores.max().max()
-        if args.threshold is None and (least < -1 or most > 2):
-            warn("these scores are no probabilities, so 0.5 may not suit them; give --threshold")
-        elif args.threshold is not None and most <= 1 < args.threshold:
-            warn(f"no score is above 1, so none reaches the threshold {args.threshold:g}")
-    with blaming(args.scores):
-        events = cdmcf.find_events(
-            scores,
-            args.threshold,
-            model=model,
+    with cluster.connected(args.scheduler) as executor:
+        cdmcf.decode_archive(
+            args.scores,
+            args.output,
+            model,
+            threshold=args.threshold,
             min_duration=args.min_duration,
             merge_gap=args.merge_gap,
-            step_seconds=args.step,
+            format=args.format,
+            executor=executor,
+            score_format=args.score_format,
+            **options.reading(args),
         )
-    if "start" not in scores.index.names and args.step is None:
-        seconds = (model.step_seconds_ if model else None) or 1
-        warn(f"the scores have no times, so each step counts as {seconds:g} s; set it with --step")
-    io.write_events(events, args.output, format=args.format)

@@ -21,6 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="set the thresholds for events at this precision (default: the best F1)",
     )
     parser.add_argument(
+        "--tune-for",
+        choices=["overlap", "collar", "psds"],
+        help="the measure of events that the decoder is tuned for (default: overlap)",
+    )
+    parser.add_argument(
+        "--collar", type=float, metavar="SEC", help="for --tune-for collar (default: 0.2)"
+    )
+    parser.add_argument(
         "--summary", metavar="CSV", help="write each concept's held-out AP and the cues' weights"
     )
     methods.add_method_options(parser)
@@ -33,6 +41,11 @@ def run(args: argparse.Namespace) -> None:
     for output in (args.output, args.summary):
         protect_inputs(output, args.labels, args.scores, args.durations)
     estimator = methods.new_estimator(args).set_params(precision=args.precision)
+    tuning = {name: getattr(args, name) for name in ("tune_for", "collar")}
+    if tuning := {name: value for name, value in tuning.items() if value is not None}:
+        if not args.scores or not isinstance(estimator, cdmcf.Refiner):
+            raise ValueError("--tune-for and --collar need --scores and --method refiner")
+        estimator.set_params(**tuning)
     estimator._check_options()  # before reading, which may be slow, and so that no file is blamed
     if args.summary and not isinstance(estimator, cdmcf.Refiner):
         raise ValueError("--summary needs --method refiner")

@@ -4,20 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 import cdmcf
-from cdmcf._core.errors import require, warn
 from cdmcf._core.paths import protect_inputs
-from cdmcf.cli import methods, options
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-CONNECT_SECONDS = 10
+from cdmcf.cli import cluster, methods, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,31 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--min-score", type=float, metavar="P", help="the least that BirdNET's formats list (0.1)"
     )
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers see the same files"
-    )
+    cluster.add_option(parser)
     options.add_reading_options(parser)
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    dask = require("distributed", "dask", "--scheduler")
-    try:
-        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except OSError:
-        raise OSError(f"no Dask scheduler answers at {address}; check the address") from None
-    with client:
-        if not client.nthreads():
-            warn(f"{address} has no workers yet; waiting for one")
-        try:
-            yield client.get_executor()
-        except dask.KilledWorker:
-            raise OSError(
-                "several workers died on one task; give them more memory, and run this again"
-            ) from None
 
 
 def run(args: argparse.Namespace) -> None:
@@ -60,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     model = methods.without_labels(args) or partial(methods.from_labels, args)
     for path in args.labels or []:
         os.stat(path)
-    with _cluster(args.scheduler) as executor:
+    with cluster.connected(args.scheduler) as executor:
         cdmcf.refine_archive(
             args.scores,
             args.output,

@@ -1,10 +1,10 @@
-"""Write one HTML page with the gain per concept, timelines, and the strongest relations."""
+"""Write one HTML page with the gain per concept, events, timelines and relations."""
 
 import argparse
 from pathlib import Path
 
 import cdmcf
-from cdmcf._core.errors import blaming
+from cdmcf._core.errors import blaming, held_warnings
 from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import methods, options
 
@@ -46,17 +46,21 @@ def run(args: argparse.Namespace) -> None:
     else:
         raw, labels = options.read_scores(args, args.scores), None
     if args.refined:
-        refined = options.read_scores(args, args.refined)
+        refined, events = options.read_scores(args, args.refined), None
     else:
         estimator = methods.fitted_estimator(args, raw)
         with blaming(args.scores):
             refined = estimator.transform(raw)
+            with held_warnings():  # refining gave them
+                # In the units of the scores, which the timelines have.
+                events = cdmcf.find_events(raw, model=estimator, step_seconds=1)
     with blaming(*inputs):
         cdmcf.write_report(
             raw,
             refined,
             labels,
             args.output,
+            events=events,
             videos=args.video,
             concepts=args.concept,
             title=f"{Path(args.scores[0]).name}{', ...' * (len(args.scores) > 1)}: raw and refined",

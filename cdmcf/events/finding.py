@@ -15,11 +15,12 @@ from cdmcf._core.errors import check_number, some_of, warn
 from cdmcf._core.model_file import Model
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
+from cdmcf.data.intervals import Intervals
 from cdmcf.data.runs import Runs, find_runs
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Data, Lengths, Matched, Table
 from cdmcf.data.timelines import Groups
-from cdmcf.events.timing import Tidying, timed_events
+from cdmcf.events.timing import Found, Tidying
 from cdmcf.models import decoder
 
 if TYPE_CHECKING:
@@ -83,17 +84,27 @@ def find_events(
     >>> events = cdmcf.find_events(scores, model=model, groups=videos)
     >>> sure = events[events["score"] > 0.5]
     """
-    check_number("min_duration", min_duration, 0, np.inf)
-    check_number("merge_gap", merge_gap, 0, np.inf)
-    if step_seconds is not None:
-        check_number("step_seconds", step_seconds, 1e-6, 1e9)
-    if model is not None:
-        step_seconds = step_seconds or model.step_seconds_
     tidying = Tidying(min_duration, merge_gap, step_seconds)
+    found = locate(scores, thresholds, model, groups, lengths)
+    return found.listed(tidying, None if model is None else model.step_seconds_)
+
+
+def locate(
+    scores: Data,
+    thresholds: Any,
+    model: Estimator | None,
+    groups: Groups = None,
+    lengths: Lengths = None,
+    *,
+    check_raw: bool = True,
+) -> Found:
+    """`find_events`, before the events are joined and sifted."""
     if model is not None:
-        fixed, matched = model._prepare_raw(scores, groups, lengths)
+        fixed, matched = (model._prepare_raw if check_raw else model._prepare)(
+            scores, groups, lengths
+        )
         if thresholds is None and decoder.has_decoder(fixed):
-            return decoded_events(fixed, matched, tidying, model.n_jobs)
+            return _decoded(fixed, matched, model.n_jobs)
         scores, groups, lengths = model._refine_matched(fixed, matched), None, None
         if thresholds is None and (thresholds := model.thresholds_) is None:
             warn(
@@ -106,17 +117,16 @@ def find_events(
         scores, "logit", groups=groups, lengths=lengths, check_ids=True, concepts=named
     )
     found = _cut(table, np.arange(table.values.shape[1]), _cuts(thresholds, table))
-    return timed_events(*found, find_steps(table), _concepts(table), tidying)
+    return _timed(*found, table, tiles=False)
 
 
-def decoded_events(
-    model: Model, scores: Matched, tidying: Tidying, n_jobs: int | None
-) -> pd.DataFrame:
+def _decoded(model: Model, scores: Matched, n_jobs: int | None) -> Found:
     """The events of the model's decoder. Concepts that it does not know are cut at 0.5."""
     table, timeline = scores.table, scores.timeline
     runs, confidences = decoder.decode(model, scores.values, timeline.starts, n_jobs)
     if (thresholds := model.noted("thresholds", model.width)) is not None:
         _warn_of_hopeless(thresholds, names_or_numbers(model.names, model.width))
+    stretches = timeline.starts.searchsorted(runs.first, "right")
     if timeline.places is not None and timeline.order is not None:
         rows_before = np.append(0, np.cumsum(timeline.order >= 0))  # dropped steps have no row
         runs = Runs(runs.column, rows_before[runs.first], rows_before[runs.last])
@@ -128,11 +138,19 @@ def decoded_events(
     tiles = decoder.is_tiling(model)
     if len(strangers) and not tiles:
         found = _joined([found, _cut(table, strangers, np.full(len(strangers), THRESHOLD))])
-    return timed_events(*found, find_steps(table), _concepts(table), tidying, tiles=tiles)
+    timed = _timed(*found, table, tiles=tiles)
+    if tiles:
+        # Windows may overlap or lie apart, but a segment ends where the next one starts.
+        events = timed.events
+        end, following = events.end[:-1], events.start[1:]
+        overlaps = (np.diff(events.video) == 0) & (end > following)
+        end[:] = np.where((np.diff(stretches[kept]) == 0) | overlaps, following, end)
+    return timed
 
 
-def _concepts(table: Table) -> pd.Index[Any]:
-    return pd.Index(table.names or range(table.values.shape[1]))
+def _timed(runs: Runs, scores: Matrix, table: Table, *, tiles: bool) -> Found:
+    steps, concepts = find_steps(table), pd.Index(table.names or range(table.values.shape[1]))
+    return Found(Intervals.of_runs(runs, scores, steps), steps.ids, concepts, steps.timed, tiles)
 
 
 def _cut(table: Table, columns: Indices, cuts: Matrix) -> Scored:

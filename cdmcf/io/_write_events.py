@@ -11,7 +11,7 @@ from cdmcf._core.paths import PathLike
 from cdmcf.io._escape import MEDIA_SUFFIX
 from cdmcf.io._sinks import Output, choose_output, write_frame
 
-_EVENT_COLUMNS = ["video", "concept", "start", "end", "score"]
+EVENT_COLUMNS = ["video", "concept", "start", "end", "score"]
 # Raven draws a box, and events have no frequencies: this band is the one that BirdNET gives.
 _RAVEN_BAND = {"Low Freq (Hz)": "0.0", "High Freq (Hz)": "15000.0"}
 
@@ -42,10 +42,15 @@ def write_events(events: pd.DataFrame, path: PathLike, *, format: str | None = N
     >>> pathlib.Path("a.txt").read_text().split()
     ['3.000000', '6.000000', 'owl']
     """
-    chosen = FORMATS[choose_output(FORMATS, path, format)]
-    if missing := [name for name in _EVENT_COLUMNS if name not in events]:
+    chosen = FORMATS[event_format(path, format)]
+    if missing := [name for name in EVENT_COLUMNS if name not in events]:
         raise ValueError(f"the events have no column {missing[0]!r}")
-    chosen.save(events[_EVENT_COLUMNS], events["video"], path)
+    chosen.save(events[EVENT_COLUMNS], events["video"], path)
+
+
+def event_format(path: PathLike, format: str | None) -> str:
+    """Name the format that `write_events` would write."""
+    return choose_output(FORMATS, path, format)
 
 
 def _desed(events: pd.DataFrame, sink: BinaryIO) -> None:

@@ -1,4 +1,4 @@
-"""How well scores rank the labelled steps, and how sure a gain is."""
+"""How well scores rank the labelled steps, how well events match them, and how sure a gain is."""
 
 from cdmcf.metrics._comparison import Change, Comparison, compare, compare_runs
 from cdmcf.metrics._precision import (
@@ -7,6 +7,7 @@ from cdmcf.metrics._precision import (
     mean_average_precision,
 )
 from cdmcf.metrics._runs import evaluate_run
+from cdmcf.metrics.events import compare_events, evaluate_events, evaluate_segments
 
 __all__ = [
     "Change",
@@ -14,7 +15,10 @@ __all__ = [
     "average_precision",
     "best_thresholds",
     "compare",
+    "compare_events",
     "compare_runs",
+    "evaluate_events",
     "evaluate_run",
+    "evaluate_segments",
     "mean_average_precision",
 ]

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import find_names
 from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.common import common_part
 from cdmcf.data.steps import find_steps
-from cdmcf.data.tables import Data, Lengths
+from cdmcf.data.tables import Data, Lengths, Table
 from cdmcf.data.timelines import Groups
 from cdmcf.metrics._precision import paired
+from cdmcf.plot._outcomes import Outcomes, is_probability
 
 CONCEPTS_SHOWN = 8
 MOST_POINTS = 1000  # about one a pixel
@@ -29,13 +31,20 @@ class Track(NamedTuple):
     refined: Matrix
     present: Matrix  # the start and length of each stretch
     unknown: Matrix
+    events: dict[str, dict[str, Matrix]]  # before and after, by outcome, as stretches
 
 
 class Tracks:
     """Scores and labels on the same rows and columns."""
 
     def __init__(
-        self, raw: Data, refined: Data, labels: Data | None, groups: Groups, lengths: Lengths
+        self,
+        raw: Data,
+        refined: Data,
+        labels: Data | None,
+        groups: Groups,
+        lengths: Lengths,
+        events: pd.DataFrame | None = None,
     ) -> None:
         self.raw, self.refined = common_part(raw, refined, groups, lengths)
         scores = self.refined.values
@@ -44,6 +53,8 @@ class Tracks:
         self.labels = None if labels is None else paired(labels, self.refined)[0]
         self.steps = find_steps(self.refined)
         self.names = names_or_numbers(self.refined.names, scores.shape[1])
+        self.is_scaled = [not is_probability(table) for table in (self.raw, self.refined)]
+        self.outcomes = Outcomes(self.raw, self.refined, self.labels, events)
 
     def choose_videos(self, wanted: Sequence[Any] | None, count: int) -> list[int]:
         """The numbers of those videos, or of the `count` with the most positives, or steps."""
@@ -78,12 +89,13 @@ class Tracks:
         start, end, follows = start[firsts], np.maximum.reduceat(end, firsts), follows[firsts]
         gaps = 2 * np.flatnonzero(~follows)
 
-        def curve(scores: Matrix) -> Matrix:
-            least, most = float(np.fmin.reduce(scores)), float(np.fmax.reduce(scores))
-            peaks = np.fmax.reduceat(scores[rows], firsts).astype(np.float64)
-            heights = (peaks / 2 - least / 2) / (
-                most / 2 - least / 2 or 1
-            )  # halves cannot overflow
+        def curve(table: Table, column: int) -> Matrix:
+            scores = table.values[:, column]
+            heights = np.fmax.reduceat(scores[rows], firsts).astype(np.float64)
+            if self.is_scaled[table is self.refined]:
+                # Halves cannot overflow.
+                least, most = float(np.fmin.reduce(scores)) / 2, float(np.fmax.reduce(scores)) / 2
+                heights = (heights / 2 - least) / (most - least or 1)
             return np.insert(heights.repeat(2), gaps, np.nan)
 
         def stretches(marked: Matrix) -> Matrix:
@@ -96,9 +108,11 @@ class Tracks:
             Track(
                 self.names[column],
                 times,
-                curve(self.raw.values[:, column]),
-                curve(self.refined.values[:, column]),
-                *(stretches(truth == label) for label in (1, -1)),
+                curve(self.raw, column),
+                curve(self.refined, column),
+                stretches(truth == 1),
+                stretches(truth == -1),
+                self.outcomes.of_track(video, column),
             )
             for column, truth in zip(
                 columns, np.maximum.reduceat(labels[:, columns], firsts).T, strict=True

@@ -17,6 +17,7 @@ from cdmcf.plot._strongest import strongest_cues
 from cdmcf.plot._tracks import Track, Tracks
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -24,15 +25,45 @@ Canvas: TypeAlias = "Axes | Figure | None"
 
 # Blue, orange and grey stay apart for colour-blind readers.
 BLUE, ORANGE, GREY, SAND, INK = "#0b62b8", "#d55e00", "#8b939c", "#fbe3a8", "#1c2128"
+EVENT_STYLES: dict[str, dict[str, Any]] = {
+    "event": {"color": INK},
+    "true event": {"color": BLUE},
+    "false event": {"color": ORANGE},
+    "missed event": {"facecolor": "none", "edgecolor": INK},
+}
 MOST_NAMES = 40
 LONGEST_NAME = 36
-WIDTH, FRAME, ROW, TRACK, UNNAMED = 9.5, 1.0, 0.27, 0.5, 2.6  # inches
+WIDTH, FRAME, ROW, TRACK, UNNAMED = 9.5, 1.0, 0.27, 0.8, 2.6  # inches
+HEAD, FOOT, LANE = -0.42, 0.16, 0.13  # of a track: where its scores are 1 and 0, and its events
 
 
 def gains(
     comparison: Comparison, concepts: Sequence[str] | None = None, *, ax: Canvas = None
 ) -> Axes:
-    """Each concept's gain and its interval, best first. Past 40, the names are left off."""
+    """Plot each concept's gain and its interval, best first. Past 40, the names are left off.
+
+    Parameters
+    ----------
+    comparison : cdmcf.metrics.Comparison
+    concepts : sequence of str, optional
+        Those to show. By default, all.
+    ax : matplotlib Axes or Figure, optional
+        Where to draw. An empty figure, or by default a new one from pyplot, is sized to fit.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cdmcf, matplotlib.figure
+    >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+    >>> raw = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+    >>> refined = cdmcf.refine(raw, groups=videos)
+    >>> comparison = cdmcf.metrics.compare(labels, raw, refined, groups=videos)
+    >>> cdmcf.plot.gains(comparison, ax=matplotlib.figure.Figure()).get_xlabel()
+    'gain in AP'
+    """
     table = comparison.per_concept
     if concepts is not None:
         table = table.iloc[find_names(concepts, [str(name) for name in table.index], "concept")]
@@ -63,18 +94,46 @@ def timelines(
     refined: Data,
     labels: Data | None = None,
     *,
+    events: pd.DataFrame | None = None,
     video: Any = None,
     concepts: Sequence[str] | None = None,
     groups: Groups = None,
     lengths: Lengths = None,
     ax: Canvas = None,
 ) -> Axes:
-    """One video's raw and refined scores over its true labels, with a row for each concept.
+    """Plot one video's scores, labels and events, with a row for each concept.
 
-    By default it shows the video with the most positive labels, and its eight commonest concepts.
-    Each curve is scaled to that concept's range over all videos, so logits fit too.
+    Parameters
+    ----------
+    raw, refined : array, tensor, data frame or list of them
+        Scores that are no probabilities are scaled to their concept's range over all videos.
+    labels : optional
+        With them, an event is true if it overlaps a labelled one with an IoU over 0.5.
+    events : pandas.DataFrame, optional
+        The events after, from `find_events`. By default the refined scores are cut at 0.5, as the
+        raw ones are for the events before; logits are cut at 0.
+    video, concepts : optional
+        By default, the video with the most positive labels, and its eight commonest concepts.
+    groups, lengths : optional
+        As in `Refiner.fit`.
+    ax : matplotlib Axes or Figure, optional
+        Where to draw. An empty figure, or by default a new one from pyplot, is sized to fit.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cdmcf, matplotlib.figure
+    >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+    >>> raw = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+    >>> refined = cdmcf.refine(raw, groups=videos)
+    >>> figure = matplotlib.figure.Figure()
+    >>> cdmcf.plot.timelines(raw, refined, labels, groups=videos, ax=figure).get_xlabel()
+    'step'
     """
-    tracks = Tracks(raw, refined, labels, groups, lengths)
+    tracks = Tracks(raw, refined, labels, groups, lengths, events)
     (chosen,) = tracks.choose_videos(None if video is None else [video], 1)
     return draw_tracks(tracks.of_video(chosen, concepts), tracks.steps.timed, ax)
 
@@ -83,7 +142,7 @@ def draw_tracks(tracks: Sequence[Track], timed: bool, ax: Canvas = None) -> Axes
     """`timelines` of tracks that are already cut out."""
     ax = _axes(ax, TRACK * len(tracks))
     for row, track in enumerate(tracks):
-        foot, head = row + 0.42, row - 0.42
+        foot, head = row + FOOT, row + HEAD
         for spans, colour, label in (
             (track.present, SAND, "true"),
             (track.unknown, "#eee", "unknown"),
@@ -96,14 +155,47 @@ def draw_tracks(tracks: Sequence[Track], timed: bool, ax: Canvas = None) -> Axes
         ]:
             line = foot + (head - foot) * heights
             ax.plot(track.times, line, color=colour, linewidth=width, label=label)
+        for lane, outcomes in enumerate(track.events.values()):
+            height = foot + (lane + 0.4) * LANE, 0.7 * LANE
+            for label, spans in outcomes.items():
+                if len(spans):
+                    style = EVENT_STYLES[label]
+                    ax.broken_barh(spans.tolist(), height, label=label, linewidth=0.5, **style)
     _name_rows(ax, (_short(track.concept) for track in tracks))
+    marks = {HEAD: "1", (HEAD + FOOT) / 2: "0.5", FOOT: "0"}
+    marks |= {FOOT + 0.75 * LANE: "before", FOOT + 1.75 * LANE: "after"}
+    places = [row + place for row in range(len(tracks)) for place in marks]
+    scale = ax.secondary_yaxis("right")
+    scale.set_yticks(places, [*marks.values()] * len(tracks), fontsize=6)
+    scale.set_ylabel("score, and events")
     ax.margins(x=0)
     ax.set_xlabel("seconds" if timed else "step")
     return _with_legend(ax)
 
 
 def relations(relations: Relations, count: int = 15, *, ax: Canvas = None) -> Axes:
-    """How often a concept is present with and without its best cue, for the strongest `count`."""
+    """Plot how often each concept is present with and without its best cue.
+
+    Parameters
+    ----------
+    relations : cdmcf.Relations
+    count : int, default 15
+        How many of the strongest to show.
+    ax : matplotlib Axes or Figure, optional
+        Where to draw. An empty figure, or by default a new one from pyplot, is sized to fit.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cdmcf, matplotlib.figure
+    >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+    >>> mined = cdmcf.mine_temporal(labels, groups=videos)
+    >>> cdmcf.plot.relations(mined, ax=matplotlib.figure.Figure()).get_xlabel()
+    'share of steps that have the concept'
+    """
     check_number("count", count, 1, np.inf, whole=True)
     table = strongest_cues(relations).head(count)
     ax, rows = _axes(ax, ROW * len(table)), np.arange(len(table))
@@ -167,6 +259,8 @@ def _with_legend(ax: Axes) -> Axes:
         bbox_to_anchor=(1, 1),
         ncols=len(once),
         frameon=False,
+        fontsize="small",
+        columnspacing=1,
         borderaxespad=0,
     )
     return ax

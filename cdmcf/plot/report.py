@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from cdmcf import metrics
 from cdmcf._core import markup
 from cdmcf._core.arrays import Matrix
@@ -21,6 +23,7 @@ from cdmcf.data.timelines import Groups
 from cdmcf.io import opened
 from cdmcf.models.fusion.relations import KINDS, Mining
 from cdmcf.plot import figures
+from cdmcf.plot._outcomes import Outcomes
 from cdmcf.plot._strongest import strongest_cues
 from cdmcf.plot._tracks import Tracks
 
@@ -40,6 +43,7 @@ def write_report(
     labels: Data | None,
     path: PathLike,
     *,
+    events: pd.DataFrame | None = None,
     groups: Groups = None,
     lengths: Lengths = None,
     videos: Sequence[Any] | None = None,
@@ -47,20 +51,48 @@ def write_report(
     title: str = "Raw and refined scores",
     n_jobs: int | None = None,
 ) -> None:
-    """Write a page with each concept's gain, some timelines, and the labels' strongest relations.
+    """Write one HTML page: each concept's gain, its events, timelines and the labels' relations.
 
-    `videos` and `concepts` choose the timelines: by default, the three videos with the most
-    positive labels, and the commonest concepts of each. With no labels there are only timelines.
+    Parameters
+    ----------
+    raw, refined, labels, events, groups, lengths
+        As in `cdmcf.plot.timelines`. With no labels, there are only timelines.
+    path : str or os.PathLike
+    videos, concepts : sequence, optional
+        For the timelines. By default, the three videos with the most positive labels, and the
+        commonest concepts of each.
+    title : str
+    n_jobs : int, optional
+        Threads. By default, every core.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+    >>> raw = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+    >>> model = cdmcf.Refiner().fit(raw, groups=videos)
+    >>> refined = model.transform(raw, groups=videos)
+    >>> events = cdmcf.find_events(raw, model=model, groups=videos)
+    >>> cdmcf.write_report(raw, refined, labels, "report.html", events=events, groups=videos)
     """
     figures.require_matplotlib()
-    tracks = Tracks(raw, refined, labels, groups, lengths)
+    tracks = Tracks(raw, refined, labels, groups, lengths, events)
     sizes = len(tracks.steps.ids), *tracks.refined.values.shape
     size = ", ".join(map(counted, sizes, ("video", "step", "concept")))
     body = list(_timelines(tracks, videos, concepts))  # first, as it may refuse a name
     if tracks.labels is not None:
         truth = tracks.refined.with_values(tracks.labels)
         comparison = metrics.compare(truth, tracks.raw, tracks.refined, n_jobs=n_jobs)
-        body = [*_gains(comparison), *body, *_relations(tracks, tracks.labels, n_jobs)]
+        body = [
+            *_gains(comparison),
+            *_events(tracks.outcomes),
+            *body,
+            *_relations(tracks, tracks.labels, n_jobs),
+        ]
     page = markup.page(printable(title), _note(size), *body)
     with opened(path) as sink:
         sink.write(page.encode())
@@ -104,9 +136,31 @@ def _gains(comparison: metrics.Comparison) -> Iterator[Markup]:
         for name, before, after, gain, low, high, positives in table.itertuples()
     )
     listed = markup.table(["Concept", "Positives", "Raw AP", "Refined AP", "Gain", level], rows)
-    if len(table) > figures.MOST_NAMES:
-        listed = tag("details", tag("summary", f"All {len(table):,} concepts"), listed)
-    yield listed
+    yield _folded(listed, len(table))
+
+
+def _events(outcomes: Outcomes) -> Iterator[Markup]:
+    before, after = (outcomes.counts(when) for when in ("before", "after"))
+    yield tag("h2", "Events")
+    headline = f"Mean F1 went from {before['F1'].mean():.4f} to {after['F1'].mean():.4f}"
+    yield tag("p", tag("strong", headline), ".")
+    yield _note(
+        f"{outcomes.origin} An event is true if it shares more than half of their union with a "
+        "labelled one. Each cell reads before → after."
+    )
+
+    def row(name: object, old: Sequence[float], new: Sequence[float]) -> tuple[str, ...]:
+        counts = (f"{a:,.0f} → {b:,.0f}" for a, b in zip(old[:-1], new[:-1], strict=True))
+        return printable(name), *counts, f"{figure(old[-1])} → {figure(new[-1])}"
+
+    rows = map(row, before.index, before.to_numpy().tolist(), after.to_numpy().tolist())
+    yield _folded(markup.table(["Concept", *before.columns], rows), len(before))
+
+
+def _folded(table: Markup, n_concepts: int) -> Markup:
+    if n_concepts <= figures.MOST_NAMES:
+        return table
+    return tag("details", tag("summary", f"All {n_concepts:,} concepts"), table)
 
 
 def _timelines(
@@ -119,7 +173,11 @@ def _timelines(
         return
     most = "steps" if tracks.labels is None else "positive labels"
     choice = f"These are the videos with the most {most}. " if videos is None else ""
-    yield _note(f"{choice}Each curve is scaled to its concept's range over all videos.")
+    scaled = " Scores that are no probabilities are scaled to their concept's range."
+    yield _note(
+        f"{choice}Under each concept's scores are its events. {tracks.outcomes.origin}"
+        f"{scaled if any(tracks.is_scaled) else ''}"
+    )
     for video in chosen:
         name = printable(tracks.steps.ids[video])
         draw = partial(figures.draw_tracks, tracks.of_video(video, concepts), tracks.steps.timed)

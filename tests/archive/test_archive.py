@@ -14,7 +14,6 @@ from conftest import make_world
 from pandas.testing import assert_frame_equal
 
 import cdmcf
-from cdmcf import archive
 from cdmcf.archive import _destination
 from cdmcf.cli import main
 
@@ -139,7 +138,7 @@ def test_each_output_holds_the_same(scores, output):
 
 
 def test_standard_output_is_streamed(scores, monkeypatch, capfd):
-    monkeypatch.setattr(archive, "BATCH_CELLS", 1500)
+    monkeypatch.setattr("cdmcf.archive._job.BATCH_CELLS", 1500)
     split(scores)
     cdmcf.write_scores(cdmcf.refine(scores), "whole.csv")
     assert main(["refine", "in"]) == 0
@@ -277,7 +276,7 @@ def written(monkeypatch):
             raise KeyboardInterrupt
         _destination.save_part(table, path)
 
-    monkeypatch.setattr(archive, "save_part", save)
+    monkeypatch.setattr("cdmcf.archive._refining.save_part", save)
     return parts
 
 
@@ -291,7 +290,7 @@ def test_a_run_resumes_and_repeats_nothing(scores, written, monkeypatch, output)
     split(scores)
     interrupt(output)
     assert not [*Path().glob("o.*"), *Path().glob("o")]
-    monkeypatch.setattr(archive, "stage", None)
+    monkeypatch.setattr("cdmcf.archive._job.stage", None)
     cdmcf.refine_archive("in", output, **SMALL)
     assert written[4] == written[3]
     assert len(written) == len(set(written)) + 1
@@ -302,7 +301,7 @@ def test_a_run_resumes_and_repeats_nothing(scores, written, monkeypatch, output)
 @pytest.mark.parametrize("change", ["scores", "scores on Windows", "files", "options", "model"])
 def test_stale_work_is_never_used(scores, written, monkeypatch, change):
     if change == "scores on Windows":
-        monkeypatch.setattr(archive, "HAS_CHANGE_TIME", False)
+        monkeypatch.setattr("cdmcf.archive._job.HAS_CHANGE_TIME", False)
     split(scores, suffix="npz")
     interrupt("o.csv")
     theirs = written[0].with_name("notes.csv")
@@ -328,11 +327,11 @@ def test_stale_work_is_never_used(scores, written, monkeypatch, change):
 
 
 def test_without_a_time_of_change_the_content_says_what_is_the_same(scores, written, monkeypatch):
-    monkeypatch.setattr(archive, "HAS_CHANGE_TIME", False)
+    monkeypatch.setattr("cdmcf.archive._job.HAS_CHANGE_TIME", False)
     split(scores)
     interrupt("o.csv")
     os.chmod("in/000000.csv", 0o600)  # moves the time of change alone
-    monkeypatch.setattr(archive, "stage", None)
+    monkeypatch.setattr("cdmcf.archive._job.stage", None)
     cdmcf.refine_archive("in", "o.csv", **SMALL)
     assert len(written) == len(set(written)) + 1
 
@@ -375,7 +374,7 @@ def test_an_output_is_refused_before_any_work(scores, monkeypatch, capsys, outpu
     split(scores)
     os.mkdir("full")
     Path("full/part-00000.csv").write_text("not ours")
-    monkeypatch.setattr(archive, "stage", None)
+    monkeypatch.setattr("cdmcf.archive._job.stage", None)
     monkeypatch.setattr(_destination, "MOST_HELD_BYTES", 1000)
     assert main(["refine", "in", "-o", output]) == 1
     assert message in capsys.readouterr().err

@@ -13,36 +13,35 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import cdmcf
-from cdmcf import archive
-from cdmcf.cli import main, refine
+from cdmcf.cli import main
 
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 FAIL_WHILE_THE_DISK_IS_FULL = """
 import os
-from cdmcf import archive
+from cdmcf.archive import _refining
 
-def save(table, path, save=archive.save_part):
+def save(table, path, save=_refining.save_part):
     if os.path.exists({!r}):
         raise OSError("the disk is full")
     save(table, path)
 
-archive.save_part = save
+_refining.save_part = save
 """
 DIE_IN_THE_THIRD_PART = """
 import itertools, os
-from cdmcf import archive
+from cdmcf.archive import _refining
 from cdmcf._core.output import replacing
 
-def save(table, path, count=itertools.count(1), save=archive.save_part):
+def save(table, path, count=itertools.count(1), save=_refining.save_part):
     if next(count) == 3:
         with replacing(path) as draft:
             draft.write_text("half a part")
             os.kill(os.getpid(), 9)
     save(table, path)
 
-archive.save_part = save
+_refining.save_part = save
 """
 
 
@@ -76,7 +75,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 def command(cluster, large_world, monkeypatch):
     """Refines 35 batches, from files that cut videos in two, on the cluster or else here."""
-    monkeypatch.setattr(archive, "BATCH_CELLS", 20_000)
+    monkeypatch.setattr("cdmcf.archive._job.BATCH_CELLS", 20_000)
     os.mkdir("in")
     scores = large_world.frame(large_world.scores)
     for first in range(0, len(scores), 950):
@@ -86,7 +85,7 @@ def command(cluster, large_world, monkeypatch):
         with monkeypatch.context() as patch:
             if not serial:  # the workers do all the reading and refining
                 patch.setattr("cdmcf.archive._staging.each_part", None)
-                patch.setattr("cdmcf.archive.load", None)
+                patch.setattr("cdmcf.archive._job.load", None)
                 options += ("--scheduler", cluster[0].scheduler.address)
             return main(["refine", "in", *options])
 
@@ -133,7 +132,7 @@ def test_workers_need_a_named_output(command, capsys):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(refine, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("cdmcf.cli.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

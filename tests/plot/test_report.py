@@ -87,7 +87,8 @@ def test_the_page_has_the_figures_and_every_name_as_text(pages, few):
 def test_with_many_concepts_the_extremes_are_drawn_and_all_are_listed(pages):
     page = Page((pages / "many.html").read_text("utf-8"))
     assert set(map(str, range(368))) <= set(page.texts)
-    assert max(map(len, page.pictures())) < 45
+    marks = {"1", "0.5", "0", "before", "after"}  # of each timeline's own axis
+    assert max(sum(text not in marks for text in texts) for texts in page.pictures()) < 45
     assert (pages / "many.html").stat().st_size < 1e6
 
 
@@ -168,13 +169,18 @@ def test_timelines_break_at_gaps_and_shade_the_truth():
     ax = plot.timelines(raw, -raw, labels, ax=Figure())
     times, heights = ax.lines[0].get_data()
     assert_array_equal(times, [np.nan, 0, 1, 1, 2, 2, 3, np.nan, 5, 6])
-    assert_allclose(heights[1:], np.array([1, 1, 0, 0, 0, 0, np.nan, -1, -1]) * 0.42, atol=1e-12)
-    assert_allclose(ax.lines[1].get_ydata(), -heights, atol=1e-12)
-    shaded = {
-        shade.get_label(): [path.get_extents().intervalx.tolist() for path in shade.get_paths()]
+    (axis,) = ax.child_axes
+    one, _, zero = axis.get_yticks()[:3]
+    expected = np.array([0, 0, 0.5, 0.5, 0.5, 0.5, np.nan, 1, 1])
+    assert_allclose(heights[1:], zero + (one - zero) * expected)
+    assert_allclose(ax.lines[1].get_ydata()[1:], zero + (one - zero) * (1 - expected))
+    shaded = [
+        (shade.get_label(), [path.get_extents().intervalx.tolist() for path in shade.get_paths()])
         for shade in ax.collections
-    }
-    assert shaded == {"true": [[1, 3], [5, 6]], "unknown": [[0, 1]]}
+    ]
+    assert shaded[:2] == [("true", [[1, 3], [5, 6]]), ("unknown", [[0, 1]])]
+    before = [("true event", [[5, 6]]), ("missed event", [[1, 3]])]
+    assert shaded[2:] == [*before, ("true event", [[0, 3]]), ("missed event", [[5, 6]])]
 
 
 def test_a_long_video_is_thinned_but_keeps_a_brief_peak():

@@ -1,0 +1,151 @@
+"""Finds the events in files that need not fit in memory."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cdmcf._core.errors import blaming, held_warnings, warn
+from cdmcf._core.output import replacing
+from cdmcf._core.paths import PathLike, Paths
+from cdmcf.archive._batch import Batch
+from cdmcf.archive._catalogue import NoDetectionsError
+from cdmcf.archive._destination import Destination
+from cdmcf.archive._job import Job, Staged, in_chunks, run_missing, staged
+from cdmcf.data.intervals import Intervals
+from cdmcf.data.steps import find_steps
+from cdmcf.data.tables import as_scores
+from cdmcf.events.finding import locate
+from cdmcf.events.timing import Found, Tidying
+from cdmcf.io import write_events
+from cdmcf.io.options import Headings, Options
+from cdmcf.models.estimator import Estimator
+
+
+def decode_archive(
+    paths: Paths,
+    output: PathLike,
+    model: Estimator | None = None,
+    *,
+    threshold: float | None = None,
+    min_duration: float = 0,
+    merge_gap: float = 0,
+    format: str | None = None,
+    executor: Executor | None = None,
+    batch_cells: int | None = None,
+    score_format: str | None = None,
+    columns: Headings | None = None,
+    ignore: Sequence[str] = (),
+    step: float | None = None,
+    sparse: bool | None = None,
+    durations: PathLike | None = None,
+    concept_name: str | None = None,
+    list_separator: str | None = None,
+) -> None:
+    """Write the events of files of scores that need not fit in memory. A repeated call resumes.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, or folders of them.
+    output, format
+        As in `write_events`. The events themselves are held in memory.
+    model, threshold, min_duration, merge_gap : optional
+        As in `find_events`.
+    executor, batch_cells, score_format : optional
+        As in `refine_archive`. A recording that is longer than a batch is decoded in pieces, and
+        its events may differ a little from those of `find_events`.
+    columns, ignore, step, sparse, durations, concept_name, list_separator : optional
+        As in `read_scores`.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import pandas as pd, cdmcf
+    >>> rows = pd.DataFrame({"video": "a", "step": range(4), "owl": [0.1, 0.9, 0.8, 0.2]})
+    >>> rows.to_csv("scores.csv", index=False)
+    >>> cdmcf.decode_archive("scores.csv", "events.csv", step=3)
+    >>> cdmcf.read_events("events.csv")
+      video concept  start  end  score
+    0     a     owl    3.0  9.0    0.9
+    """
+    tidying = Tidying(min_duration, merge_gap, step)
+    settings = Options(
+        columns, ignore, step, sparse, durations, concept_name, list_separator, score_format
+    )
+    destination = Destination.of_events(output, format)
+    try:
+        with staged(paths, settings, destination, executor, batch_cells, None) as archive:
+            found = _find(archive, model, threshold)
+            seconds = None if model is None else model.step_seconds_
+            if not found.timed and step is None:
+                warn(
+                    f"the scores have no times, so each step counts as {seconds or 1:g} s; set it "
+                    "with --step"
+                )
+            write_events(found.listed(tidying, seconds), output, format=format)
+    except NoDetectionsError:
+        none = pd.DataFrame(columns=["video", "concept", "start", "end", "score"])
+        write_events(none, output, format=format)
+
+
+def _find(archive: Staged, model: Estimator | None, threshold: float | None) -> Found:
+    sample = archive.sample()
+    if model is None:
+        _check_range(sample, threshold)
+    if archive.is_one_batch and archive.executor is None:
+        with blaming(archive.inputs):
+            return locate(sample, threshold, model)
+    with blaming(archive.inputs), held_warnings():  # the checks that a batch is too small for
+        like = locate(sample, threshold, model)
+    job, tasks = archive.plan(sample, model, "npz", threshold)
+    del sample
+    run_missing(partial(_decode, job, threshold), tasks, archive.executor, "decoding")
+    videos = archive.catalogue.videos
+    events = Intervals.gathered(_load(part, videos) for _, part in tasks)
+    return replace(like, events=events, videos=videos)
+
+
+def _check_range(sample: pd.DataFrame, threshold: float | None) -> None:
+    least, most = sample.min().min(), sample.max().max()
+    if threshold is None and (least < -1 or most > 2):
+        warn("these scores are no probabilities, so 0.5 may not suit them; give --threshold")
+    elif threshold is not None and most <= 1 < threshold:
+        warn(f"no score is above 1, so none reaches the threshold {threshold:g}")
+
+
+def _decode(job: Job, threshold: float | None, batch: Batch, part: Path) -> list[str]:
+    model, scores = job.estimator(), batch.read()
+    with blaming(job.inputs), held_warnings() as warnings:
+        timeline = job.timeline(scores)
+        table = as_scores(scores, "logit" if model is None else model.scale, groups=timeline)
+        events = locate(table, threshold, model, check_raw=False).events
+        if batch.chunks is not None and batch.stretches is not None:
+            # The batches on either side have the rest of an event, and the pieces are joined later.
+            is_own = np.zeros(len(scores), bool)
+            is_own[in_chunks(timeline, batch.chunks, batch.stretches)[1]] = True
+            first, last = np.flatnonzero(timeline.sort(is_own))[[0, -1]]
+            starts = np.append(find_steps(table).start, np.inf)
+            events = _clipped(events, starts[first], starts[last + 1])
+    videos = np.array(scores.index.unique("video"), str)
+    with replacing(part) as draft, draft.open("wb") as file:
+        np.savez(file, videos, *events)
+    return warnings
+
+
+def _clipped(events: Intervals, start: float, end: float) -> Intervals:
+    events = events._replace(start=events.start.clip(start), end=events.end.clip(max=end))
+    return events.take(events.lengths > 0)
+
+
+def _load(part: Path, videos: pd.Index) -> Intervals:
+    with np.load(part) as file:
+        own, numbers, *rest = file.values()
+    return Intervals(videos.get_indexer(pd.Index(own))[numbers], *rest)
