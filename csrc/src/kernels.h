@@ -4,6 +4,7 @@
 
 #include <float.h>
 
+#include "buckets.h"
 #include "intrinsics.h"
 #include "page.h"
 
@@ -92,6 +93,10 @@ typedef struct {
                                    const uint64_t *target);
     /* The first concept but `target` with the highest chi-square; `chi` receives them all. */
     int32_t (*best_cue)(const cdmcf_tallies *tallies, int32_t count, int32_t target, double *chi);
+
+    /* The bucket of each of `count` scores, among those of all the columns. */
+    void (*find_buckets)(const cdmcf_bucket_maps *maps, const float *scores, int32_t count,
+                         int32_t *buckets);
 
     /* `scratch` has a row for each split, twice over, and two more. */
     void (*infer)(const cdmcf_tree *tree, const float *tile, float *scratch, float *inferred);

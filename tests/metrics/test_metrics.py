@@ -40,7 +40,7 @@ def random_labels(rng, shape):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("kind", KINDS)
-def test_average_precision_agrees_with_scikit_learn(kind, dtype):
+def test_average_precision_agrees_with_scikit_learn(kind, dtype, isa):
     rng = np.random.default_rng(0)
     for shape, missing in ((1, 3), 0), ((9, 6), 0.3), ((300, 35), 0), ((3000, 5), 0.1):
         scores = KINDS[kind](rng, shape, np.finfo(dtype)).astype(dtype)

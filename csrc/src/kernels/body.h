@@ -18,6 +18,7 @@ const cdmcf_kernels KERNELS = {
     .count_flags = count_flags,
     .count_overlap = count_overlap,
     .best_cue = best_cue,
+    .find_buckets = find_buckets,
     .infer = infer,
     .add_term = add_term,
     .spread_neighbours = spread_neighbours,

@@ -1,4 +1,4 @@
-/* Kernels of mining. They work in integers and doubles, so every build picks the same cue. */
+/* Kernels that count. Mining works in integers and doubles, so every build picks the same cue. */
 
 static void count_flags(const uint8_t *flags, int32_t n_planes, const int32_t *steps,
                         int32_t n_steps, int32_t *counts) {
@@ -65,4 +65,13 @@ static int32_t best_cue(const cdmcf_tallies *tallies, int32_t count, int32_t tar
         first = CDMCF_MIN(first, candidate);
     }
     return (int32_t)first;
+}
+
+static void find_buckets(const cdmcf_bucket_maps *maps, const float *scores, int32_t count,
+                         int32_t *restrict buckets) {
+    for (int32_t i = 0; i < count; i++) {
+        const cdmcf_bucket_map map = {maps->least_magnitude[i], maps->lowest_key[i],
+                                      maps->last_bucket[i], maps->buckets_per_key[i]};
+        buckets[i] = maps->first_bucket[i] + cdmcf_bucket_of(scores[i], map);
+    }
 }
