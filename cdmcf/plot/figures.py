@@ -215,7 +215,13 @@ def relations(relations: Relations, count: int = 15, *, ax: Canvas = None) -> Ax
 
 
 def require_matplotlib() -> None:
-    """Raise an ImportError that gives the cure, if the extra is not installed."""
+    """Raise an ImportError that gives the cure, if the extra is not installed.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> cdmcf.plot.require_matplotlib()
+    """
     require("matplotlib", "plot", "a plot or a report")
 
 

@@ -17,8 +17,10 @@ def test_outputs_never_replace_inputs(tmp_path):
     source = folder / "a.csv"
     source.write_text("data")
     os.link(source, tmp_path / "hard.csv")
-    (tmp_path / "soft.csv").symlink_to(source)
-    same = [source, folder / ".." / "in" / "a.csv", tmp_path / "hard.csv", tmp_path / "soft.csv"]
+    same = [source, folder / ".." / "in" / "a.csv", tmp_path / "hard.csv"]
+    if os.name == "posix":  # Windows asks for a privilege, and Wine makes no link
+        (tmp_path / "soft.csv").symlink_to(source)
+        same.append(tmp_path / "soft.csv")
     for given in (source, [str(source)], folder):
         for output in [*same, folder]:
             with pytest.raises(ValueError, match="write somewhere else"):

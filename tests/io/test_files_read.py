@@ -171,7 +171,7 @@ def test_folder_names_videos_after_files(save, tmp_path):
         read_scores([tmp_path / "in/x", save("video,step,Dog\na,0,1\n")])
 
 
-@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+@pytest.mark.skipif(os.name != "posix" or not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
 def test_pipe():
     reading, writing = os.pipe()
     os.write(writing, WIDE.encode())

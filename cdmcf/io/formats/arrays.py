@@ -17,6 +17,8 @@ from cdmcf.io.parts import Part, check_size
 
 SUFFIXES = (".npy", ".npz")
 
+MAPPED_PAST_THE_END = 8  # Windows calls it "not enough memory"
+
 
 def read(path: Path, name: str, content: Content, options: Options) -> Part:
     """Without `step` or times, the rows of a video are its steps in order."""
@@ -74,7 +76,9 @@ def _load(path: Path, wanted: str) -> tuple[dict[str, NDArray[Any]], str]:
             check_expansion(*sizes)
             arrays = {key: np.asarray(archive[key]) for key in keys.intersection(archive)}
             return arrays, some_of(list(archive))
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, OSError) as error:
+        if isinstance(error, OSError) and getattr(error, "winerror", None) != MAPPED_PAST_THE_END:
+            raise
         raise ValueError(
             f"{path} is no NumPy file of numbers and strings ({error}); save it again, with "
             "names as arrays of str"
