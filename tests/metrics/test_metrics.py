@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score
 
 from cdmcf import metrics
@@ -29,7 +28,7 @@ def reference_precision(labels, scores):
     known = labels >= 0
     if not (labels > 0).any():
         return np.nan
-    ranks = rankdata(np.where(np.isnan(scores), -np.inf, scores)[known])
+    ranks = np.unique(np.where(np.isnan(scores), -np.inf, scores)[known], return_inverse=True)[1]
     return average_precision_score(labels[known], ranks.astype(np.float64))
 
 
