@@ -71,7 +71,7 @@ class Half:
         candidates, features = _decoding.find_candidates(model, self.scores, None, self.starts)
         runs = _decoding.runs_of(candidates)
         usable = np.flatnonzero(self.judged[runs.column])
-        columns, found = runs.column[usable], self.truth.finds(runs.take(usable), "overlap", 0)
+        columns, found = runs.column[usable], self.truth.worth(runs.take(usable), "overlap", 0)
         shares = (8 * np.bincount(columns)[columns] * self.truth.counts[columns]) ** -0.5
         self.weight, weights = weight, weight * WEIGHT_A_HALF * shares / self.judged.sum()
         kept, self.weights = _regression.thinned(found, weights, ROWS_A_HALF)
@@ -128,6 +128,8 @@ def given_nothing(numbers: Numbers, test: Half) -> Model:
     rules["log_length"][lasts] = (lines @ numbers.log_length).clip(0)[lasts]
     rules["leaving"] = rules["log_length"]
     rules["weights"][lasts] = (lines @ numbers.given_scores.T)[lasts]
+    shift = Decoder.of(test.model).rules["log_length"].mean() - rules["log_length"].mean()
+    section.settings["power"] *= np.exp(shift / 2)
     return section.put_in(test.model)
 
 

@@ -34,6 +34,7 @@ def decode_archive(
     threshold: float | None = None,
     min_duration: float = 0,
     merge_gap: float = 0,
+    assume_raw: bool = False,
     format: str | None = None,
     executor: Executor | None = None,
     batch_cells: int | None = None,
@@ -54,7 +55,7 @@ def decode_archive(
         Files, or folders of them.
     output, format
         As in `write_events`. The events themselves are held in memory.
-    model, threshold, min_duration, merge_gap : optional
+    model, threshold, min_duration, merge_gap, assume_raw : optional
         As in `find_events`.
     executor, batch_cells, score_format : optional
         As in `refine_archive`. A recording that is longer than a batch is decoded in pieces, and
@@ -83,7 +84,7 @@ def decode_archive(
     destination = Destination.of_events(output, format)
     try:
         with staged(paths, settings, destination, executor, batch_cells, None) as archive:
-            found = _find(archive, model, threshold)
+            found = _find(archive, model, threshold, assume_raw)
             seconds = None if model is None else model.step_seconds_
             if not found.timed and step is None:
                 warn(
@@ -96,15 +97,17 @@ def decode_archive(
         write_events(none, output, format=format)
 
 
-def _find(archive: Staged, model: Estimator | None, threshold: float | None) -> Found:
+def _find(
+    archive: Staged, model: Estimator | None, threshold: float | None, assume_raw: bool
+) -> Found:
     sample = archive.sample()
     if model is None:
         _check_range(sample, threshold)
     if archive.is_one_batch and archive.executor is None:
         with blaming(archive.inputs):
-            return locate(sample, threshold, model)
+            return locate(sample, threshold, model, assume_raw=assume_raw)
     with blaming(archive.inputs), held_warnings():  # the checks that a batch is too small for
-        like = locate(sample, threshold, model)
+        like = locate(sample, threshold, model, assume_raw=assume_raw)
     job, tasks = archive.plan(sample, model, "npz", threshold)
     del sample
     run_missing(partial(_decode, job, threshold), tasks, archive.executor, "decoding")
@@ -126,7 +129,7 @@ def _decode(job: Job, threshold: float | None, batch: Batch, part: Path) -> list
     with blaming(job.inputs), held_warnings() as warnings:
         timeline = job.timeline(scores)
         table = as_scores(scores, "logit" if model is None else model.scale, groups=timeline)
-        events = locate(table, threshold, model, check_raw=False).events
+        events = locate(table, threshold, model, assume_raw=True).events
         if batch.chunks is not None and batch.stretches is not None:
             # The batches on either side have the rest of an event, and the pieces are joined later.
             is_own = np.zeros(len(scores), bool)

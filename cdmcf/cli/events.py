@@ -34,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SEC",
         help="then drop events that are shorter than this",
     )
+    parser.add_argument(
+        "--assume-raw",
+        action="store_true",
+        help="go on even if the scores look like the model's own output",
+    )
     options.add_output_options(parser, options.EVENT_FORMATS)
     cluster.add_option(parser)
     options.add_reading_options(parser)
@@ -50,6 +55,7 @@ def run(args: argparse.Namespace) -> None:
             threshold=args.threshold,
             min_duration=args.min_duration,
             merge_gap=args.merge_gap,
+            assume_raw=args.assume_raw,
             format=args.format,
             executor=executor,
             score_format=args.score_format,

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
             refined = estimator.transform(raw)
             with held_warnings():  # refining gave them
                 # In the units of the scores, which the timelines have.
-                events = cdmcf.find_events(raw, model=estimator, step_seconds=1)
+                events = cdmcf.find_events(raw, model=estimator, step_seconds=1, assume_raw=True)
     with blaming(*inputs):
         cdmcf.write_report(
             raw,

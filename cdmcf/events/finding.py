@@ -42,6 +42,7 @@ def find_events(
     min_duration: float = 0,
     merge_gap: float = 0,
     step_seconds: float | None = None,
+    assume_raw: bool = False,
 ) -> pd.DataFrame:
     """List what happens when, with a model's decoder or with a plain cut.
 
@@ -65,6 +66,8 @@ def find_events(
     step_seconds : float, optional
         For a table with no times, step k lasts from k to k + 1 of these. By default it is the
         model's, or else 1.
+    assume_raw : bool, default False
+        Go on even if the scores look like the model's own output.
 
     Returns
     -------
@@ -85,7 +88,7 @@ def find_events(
     >>> sure = events[events["score"] > 0.5]
     """
     tidying = Tidying(min_duration, merge_gap, step_seconds)
-    found = locate(scores, thresholds, model, groups, lengths)
+    found = locate(scores, thresholds, model, groups, lengths, assume_raw=assume_raw)
     return found.listed(tidying, None if model is None else model.step_seconds_)
 
 
@@ -96,13 +99,16 @@ def locate(
     groups: Groups = None,
     lengths: Lengths = None,
     *,
-    check_raw: bool = True,
+    assume_raw: bool = False,
 ) -> Found:
     """`find_events`, before the events are joined and sifted."""
     if model is not None:
-        fixed, matched = (model._prepare_raw if check_raw else model._prepare)(
-            scores, groups, lengths
-        )
+        fixed, matched = model._prepare(scores, groups, lengths)
+        if not assume_raw and decoder.is_own_output(fixed, matched.values, matched.timeline.starts):
+            raise ValueError(
+                "these scores look like the model's own output, and would be refined twice; give "
+                "the raw scores, or if these are raw, add --assume-raw (assume_raw=True)"
+            )
         if thresholds is None and decoder.has_decoder(fixed):
             return _decoded(fixed, matched, model.n_jobs)
         scores, groups, lengths = model._refine_matched(fixed, matched), None, None

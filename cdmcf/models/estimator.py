@@ -270,7 +270,7 @@ class Estimator(Conventions, ABC):
         >>> model.predict(scores, groups="single")[[8, 9, 10, 30]]
         array([0, 0, 0, 1])
         """
-        model, matched = self._prepare_raw(_required(X, scores, "X or scores"), groups, lengths)
+        model, matched = self._prepare(_required(X, scores, "X or scores"), groups, lengths)
         if decoder.has_decoder(model):
             runs = decoder.decode(model, matched.values, matched.timeline.starts, self.n_jobs)[0]
             cells = runs.as_cells(*matched.values.shape)
@@ -467,11 +467,6 @@ class Estimator(Conventions, ABC):
     ) -> tuple[Model, Matched]:
         model, matched = self._model, self._match(scores, groups, lengths)
         return self._adapt_to(matched) if model.adapts else model, matched
-
-    def _prepare_raw(
-        self, scores: Data, groups: Groups | Timeline, lengths: Lengths = None
-    ) -> tuple[Model, Matched]:
-        return self._prepare(scores, groups, lengths)
 
     def _adapt_to(self, scores: Matched) -> Model:
         # Options that were set since `fit` wait for the next one.

@@ -25,7 +25,7 @@ cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *sco
 
 /* ---- The decoder ---- */
 
-enum { CDMCF_EVENT_FEATURES = 25, CDMCF_FEATURE_LOGIT = 8, CDMCF_SCORE_STATISTICS = 7 };
+enum { CDMCF_EVENT_FEATURES = 28, CDMCF_FEATURE_LOGIT = 8, CDMCF_SCORE_STATISTICS = 7 };
 
 /* The bytes of CDMCF_SECTION_DECODER, which the next two write to aligned memory. For them, a
  * negative `lag` lets the decoder see whole videos; any other makes one that can run live. */

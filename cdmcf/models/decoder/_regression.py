@@ -33,8 +33,8 @@ def fit_logistic(
 
 def thinned(found: Matrix, weights: Matrix, wanted: int) -> tuple[Indices, Matrix]:
     """About `wanted` rows, half of them found if there are so many, weighted to stand for all."""
-    totals = np.bincount(found, weights, 2)
-    chances = np.minimum(1, weights * (wanted / 2) / totals[found.astype(np.intp)])
+    kinds = (found > 0).astype(np.intp)
+    chances = np.minimum(1, weights * (wanted / 2) / np.bincount(kinds, weights, 2)[kinds])
     if len(found) <= wanted:
         chances[:] = 1
     kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chances)), prepend=0))

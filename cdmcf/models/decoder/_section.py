@@ -19,10 +19,11 @@ SETTINGS = np.dtype(
             "least_peak",
             "least_contrast",
             "greed",
+            "crispness",
             "power",
             "bonus",
         ],
-        "formats": ["<f8"] * 8,
+        "formats": ["<f8"] * 9,
     }
 )
 RULE = np.dtype(

@@ -43,6 +43,22 @@ class Truth:
             found &= self._covered(runs, self.events) >= INTERSECTION * runs.lengths
         return found
 
+    def worth(self, runs: Runs, measure: Measure, collar: float) -> Matrix:
+        """What the decoder learns to foresee: 0 for a miss, and for an overlap its IoU.
+
+        If all matches were alike, nothing would draw the ends of an event to the right steps.
+        """
+        found = self.finds(runs, measure, collar)
+        if measure != "overlap":
+            return found.astype(np.float64)
+        (start, end), (true_start, true_end) = self._laid(runs.take(found)), self._laid(self.events)
+        near = true_start.searchsorted((start + end) // 2, "right") - 1
+        misfit = abs(start - true_start[near]) + abs(end - true_end[near])
+        union = np.maximum(end, true_end[near]) - np.minimum(start, true_start[near])
+        worth = np.zeros(len(found))
+        worth[found] = 1 - misfit / union
+        return worth
+
     def can_judge(self, runs: Runs) -> Matrix:
         """Whether the labels of each run are mostly known."""
         return self._covered(runs, self.unknown) <= runs.lengths / 4

@@ -15,6 +15,7 @@ from cdmcf._core.model_file import Model
 from cdmcf.data.runs import Runs
 from cdmcf.data.timelines import Timeline, ranges
 from cdmcf.models.decoder._decoding import choose, decode, find_candidates, runs_of
+from cdmcf.models.decoder._profiles import profile
 from cdmcf.models.decoder._regression import expit, fit_weights
 from cdmcf.models.decoder._section import NEVER, Decoder
 from cdmcf.models.decoder._setting import from_labels
@@ -25,9 +26,9 @@ SAMPLED_CELLS, LEAST_ROWS = 1 << 20, 1 << 14
 PRECISION_CELLS = 1 << 25  # a precision is held with less to spare, the more labels show it
 LEAST_KNOWN_STEPS = 4  # in a row, on average, for labels to show where events start and end
 LOWEST_LOGIT, HIGHEST_LOGIT, LEAST_RANGE, N_CUTS = -4.5, 2.5, 3.5, 16
-# The best F1 comes from the events whose chance exceeds half of it; a little less, as the F1 of the
-# training videos flatters.
-SHARE_OF_F1 = 0.45
+# The best F1 comes from the events whose chance exceeds half of it; less here, as a loose match
+# counts for less in a confidence, and the F1 of the training videos flatters.
+SHARE_OF_F1 = 0.36
 PRIOR_EVENTS = 5  # that each concept is credited with, at the mean F1 of all
 RANKING_GREED, RANKING_CONFIDENCE = 4, 0.005  # for PSDS, which wants every event that has a chance
 LIVE_SHIFTS, LIVE_FACTORS = (-1.0, -0.5, 0.0, 0.5), (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -101,7 +102,7 @@ def from_both(
     if not settings["tiles"] or goal.precision is not None:
         rules["least_score"] = _least_labelled(sample)
     thresholds, precisions, recalls = find_thresholds(
-        sample.refined, sample.labels, np.exp(rules["log_length"]), goal.precision
+        sample.refined, sample.labels, sample.starts, np.exp(rules["log_length"]), goal.precision
     )
     cuts = np.nan_to_num(thresholds, nan=0.5 if goal.precision is None else NEVER, posinf=NEVER)
     if goal.precision is not None:
@@ -116,7 +117,9 @@ def from_both(
     with np.errstate(divide="ignore", invalid="ignore"):
         rates = counts[1] / counts[0], counts[1] / sample.truth.counts
     figures = (thresholds, *(rate.round(4) for rate in (precisions, recalls, *rates)))
-    return decoder.put_in(model).with_notes(**dict(zip(SUMMARY.values(), figures, strict=True)))
+    notes = dict(zip(SUMMARY.values(), figures, strict=True))
+    profiles = [profile(table, sample.starts).round(4) for table in (sample.scores, sample.refined)]
+    return decoder.put_in(model).with_notes(**notes, profiles=profiles)
 
 
 def summary_columns(model: Model) -> dict[str, Matrix]:
@@ -190,7 +193,7 @@ def _tune_search(
     )
     runs = runs_of(candidates)
     usable = np.flatnonzero(sample.truth.can_judge(runs) & ~is_plain[runs.column])
-    found = sample.truth.finds(runs.take(usable), sample.measure, sample.collar)
+    found = sample.truth.worth(runs.take(usable), sample.measure, sample.collar)
     fitted = fit_weights(features[usable], found, runs.column[usable], prior)
     rules["weights"][~is_plain] = fitted[~is_plain]
 

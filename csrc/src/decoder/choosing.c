@@ -14,7 +14,9 @@ enum {
     LENGTH_SCORE = 2,
     MEAN_PROBABILITY = 6,
     NEAR_CONTRAST = 14,
-    WIDE_CONTRAST = 18
+    WIDE_CONTRAST = 18,
+    OUTER_END = 25,
+    INNER_END = 26
 }; /* places among the features */
 
 static cdmcf_track_sums means(const cdmcf_track *track, int32_t first, int32_t last) {
@@ -89,7 +91,14 @@ float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *r
     const float share = CDMCF_MAX(0, features[NEAR_CONTRAST]) / ((float)in.probability + 0.01f);
     *f++ = log_ratio_float(share + 0.03f, 1);
     *f++ = log_ratio_float(CDMCF_MAX(0, features[WIDE_CONTRAST]) + 0.3f, 1);
-    *f = c->firmness;
+    *f++ = c->firmness;
+
+    out = look_around(track, c, 1, beyond);
+    const float *p = track->probabilities, *raw = track->raw_probabilities;
+    *f++ = (float)(CDMCF_MAX(out.before.probability, out.after.probability) - in.probability);
+    *f++ = (float)(CDMCF_MIN(p[c->first], p[c->last - 1]) - in.probability);
+    *f = (float)(raw[c->first] - out.before.raw_probability + raw[c->last - 1] -
+                 out.after.raw_probability);
     return highest;
 }
 
@@ -124,6 +133,8 @@ static double gain_of(const cdmcf_decoder_settings *settings, const cdmcf_decode
     double gain = c->confidence - rule->least_confidence;
     for (int power = 1; power < settings->greed; power++)
         gain *= c->confidence;
+    /* Of candidates that are about as likely, take the one whose ends are where scores jump. */
+    gain *= 1 + settings->crispness * (features[INNER_END] - features[OUTER_END]);
     const bool is_plain = features[NEAR_CONTRAST] >= PLAIN_CONTRAST && features[LENGTH_SCORE] >= 0;
     return is_plain ? CDMCF_MAX(gain, PLAIN_GAIN * features[NEAR_CONTRAST]) : gain;
 }

@@ -5,34 +5,42 @@
 #define LOWEST_CUT 0.017 /* sixteen cuts from here span the logits from -4 to 2.5 */
 #define CUT_STEP 0.433
 #define PENALTY 2
-#define LEAST_CONFIDENCE 0.1
+#define LEAST_CONFIDENCE 0.09
 #define LEAST_CONTRAST 0.25
 #define LEAST_PEAK 0.5 /* nothing is reported that a plain cut would not have touched */
 #define LEAST_AUTOCORRELATION                                                                      \
     0.1              /* two steps apart; below it, events are taken to last one step               \
                       */
 #define FARTHEST 2.5 /* in standard deviations of the statistics that were fitted to */
-#define TILING_POWER 0.1
-#define TILING_BONUS 28
-#define LIVE_POWER 0.5
+#define CRISPNESS 0.2
+#define TILING_POWER 1.6 /* over the root of the typical length, as errors last too */
+#define TILING_BONUS 40
+#define LIVE_POWER 4
 #define LIVE_PENALTY 0.5 /* times the root of the typical length less one */
 
-static cdmcf_decoder_rule *write_settings(void *section, int32_t exclusive, int64_t lag) {
-    cdmcf_decoder_settings *settings = section;
-    *settings = (cdmcf_decoder_settings){
+static cdmcf_decoder_rule *rules_of(void *section) {
+    return (void *)((cdmcf_decoder_settings *)section + 1);
+}
+
+/* The rules have been written. */
+static void write_settings(void *section, int32_t n_concepts, int32_t exclusive, int64_t lag) {
+    double log_length = 0;
+    for (int32_t c = 0; c < n_concepts; c++)
+        log_length += rules_of(section)[c].log_length / n_concepts;
+    *(cdmcf_decoder_settings *)section = (cdmcf_decoder_settings){
         .lag = (double)lag,
         .tiles = exclusive != 0,
         .least_peak = exclusive ? 0 : LEAST_PEAK,
         .least_contrast = LEAST_CONTRAST,
         .greed = 1,
-        .power = lag < 0 ? TILING_POWER : LIVE_POWER,
+        .crispness = CRISPNESS,
+        .power = (lag < 0 ? TILING_POWER : LIVE_POWER) * exp_float((float)-log_length / 2),
         .bonus = TILING_BONUS,
     };
-    return (void *)(settings + 1);
 }
 
 static cdmcf_decoder_rule rule_for(double log_length, double spread, int64_t lag) {
-    const double live_penalty = LIVE_PENALTY * sqrt(exp(log_length) - 1);
+    const double live_penalty = LIVE_PENALTY * sqrt(CDMCF_MAX(0, exp_float((float)log_length) - 1));
     return (cdmcf_decoder_rule){
         .cut = lag < 0 ? LOWEST_CUT : 0.5,
         .cut_step = CUT_STEP,
@@ -47,12 +55,13 @@ static cdmcf_decoder_rule rule_for(double log_length, double spread, int64_t lag
 
 void cdmcf_decoder_from_lengths(const double *log_lengths, const double *spreads,
                                 int32_t n_concepts, int32_t exclusive, int64_t lag, void *section) {
-    cdmcf_decoder_rule *rules = write_settings(section, exclusive, lag);
+    cdmcf_decoder_rule *rules = rules_of(section);
     for (int32_t c = 0; c < n_concepts; c++) {
         rules[c] = rule_for(log_lengths[c], spreads[c], lag);
         memcpy(rules[c].weights, WEIGHTS_GIVEN_LENGTHS + 1, sizeof rules[c].weights);
         rules[c].bias = WEIGHTS_GIVEN_LENGTHS[0];
     }
+    write_settings(section, n_concepts, exclusive, lag);
 }
 
 /* An intercept, then a slope for each standardised statistic. */
@@ -87,9 +96,11 @@ cdmcf_status cdmcf_decoder_adapt(const cdmcf_table *scores, const cdmcf_videos *
     const cdmcf_status status = statistics
                                     ? cdmcf_score_statistics(scores, videos, scale, run, statistics)
                                     : CDMCF_ERROR_MEMORY;
-    cdmcf_decoder_rule *rules = write_settings(section, exclusive, lag);
+    cdmcf_decoder_rule *rules = rules_of(section);
     for (int64_t c = 0; c < scores->n_concepts && status == CDMCF_OK; c++)
         rules[c] = adapted_rule(statistics + c * ROW, lag);
+    if (status == CDMCF_OK)
+        write_settings(section, scores->n_concepts, exclusive, lag);
     cdmcf_release(statistics);
     return status;
 }
