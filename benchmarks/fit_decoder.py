@@ -28,7 +28,7 @@ from cdmcf.models.decoder._truth import Truth
 HEADER = Path(__file__).parent.parent / "csrc/src/decoder/fitted.h"
 MIN_EVENTS = 5
 ROWS_A_HALF, WEIGHT_A_HALF = 2000, 1000
-SIMULATED_LENGTHS, SIMULATED_WEIGHT = (4, 15, 60, 200), 0.4
+SIMULATED_LENGTHS, SIMULATED_WEIGHT = (4, 15, 60, 200), 0.6
 L2, L2_OF_SLOPES = 30.0, 150.0
 FARTHEST, LEAST_AUTOCORRELATION = 2.5, 0.1  # as in csrc/src/decoder/defaults.c
 # Places among the weights, which start with the bias. docs/model-file.md lists the features.

@@ -20,10 +20,11 @@ SETTINGS = np.dtype(
             "least_contrast",
             "greed",
             "crispness",
+            "relative_bar",
             "power",
             "bonus",
         ],
-        "formats": ["<f8"] * 9,
+        "formats": ["<f8"] * 10,
     }
 )
 RULE = np.dtype(

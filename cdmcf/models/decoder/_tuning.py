@@ -98,7 +98,9 @@ def from_both(
     sample = draw_sample(model, scores, labels, timeline, goal, n_jobs)
     decoder = Decoder.of(model)
     rules, settings = decoder.rules, decoder.settings
-    settings["reads_refined"], settings["least_peak"], settings["least_contrast"] = 1, 0, 0
+    settings["reads_refined"] = 1
+    for safeguard in ("least_peak", "least_contrast", "relative_bar"):  # for want of such labels
+        settings[safeguard] = 0
     if not settings["tiles"] or goal.precision is not None:
         rules["least_score"] = _least_labelled(sample)
     thresholds, precisions, recalls = find_thresholds(

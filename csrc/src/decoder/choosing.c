@@ -139,6 +139,23 @@ static double gain_of(const cdmcf_decoder_settings *settings, const cdmcf_decode
     return is_plain ? CDMCF_MAX(gain, PLAIN_GAIN * features[NEAR_CONTRAST]) : gain;
 }
 
+/* The surer the events are, the higher the F1 to expect, and so the bar that a short one must pass.
+ */
+static void drop_outshone(cdmcf_track *track, const cdmcf_decoder_rule *rule, double share) {
+    const double usual_length = exp_float((float)CDMCF_MIN(rule->log_length, 30));
+    double sum = 1, squares = 0;
+    for (int64_t k = 0; k < track->n_candidates; k++) {
+        const double confidence = track->candidates[k].chosen * track->candidates[k].confidence;
+        sum += confidence;
+        squares += confidence * confidence;
+    }
+    for (int64_t k = 0; k < track->n_candidates; k++) {
+        cdmcf_candidate *c = &track->candidates[k];
+        if (c->last - c->first < usual_length && c->confidence < share * squares / sum)
+            c->chosen = 0;
+    }
+}
+
 void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_t concept_index) {
     const cdmcf_decoder_rule *rule = &decoder->rules[concept_index];
     const float least_peak = cdmcf_soft_logit((float)decoder->settings->least_peak) - TIE;
@@ -150,4 +167,5 @@ void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_
         c->gain = peak < least_peak ? 0 : gain_of(decoder->settings, rule, c, features);
     }
     cdmcf_candidates_choose(track->candidates, track->n_candidates);
+    drop_outshone(track, rule, decoder->settings->relative_bar);
 }

@@ -12,6 +12,7 @@
     0.1              /* two steps apart; below it, events are taken to last one step               \
                       */
 #define FARTHEST 2.5 /* in standard deviations of the statistics that were fitted to */
+#define RELATIVE_BAR 0.45
 #define CRISPNESS 0.2
 #define TILING_POWER 1.6 /* over the root of the typical length, as errors last too */
 #define TILING_BONUS 40
@@ -34,6 +35,7 @@ static void write_settings(void *section, int32_t n_concepts, int32_t exclusive,
         .least_contrast = LEAST_CONTRAST,
         .greed = 1,
         .crispness = CRISPNESS,
+        .relative_bar = RELATIVE_BAR,
         .power = (lag < 0 ? TILING_POWER : LIVE_POWER) * exp_float((float)-log_length / 2),
         .bonus = TILING_BONUS,
     };

@@ -13,10 +13,10 @@ static bool all_within(const double *numbers, int64_t count, double least, doubl
 }
 
 static bool settings_are_valid(const cdmcf_decoder_settings *s) {
-    const double shares[] = {s->tiles, s->reads_refined, s->least_peak, s->least_contrast,
-                             s->crispness};
+    const double shares[] = {s->tiles,          s->reads_refined, s->least_peak,
+                             s->least_contrast, s->crispness,     s->relative_bar};
     const double sizes[] = {fabs(s->lag), s->power, s->bonus};
-    return all_within(shares, 5, 0, 1) && all_within(sizes, 3, 0, LARGEST) &&
+    return all_within(shares, 6, 0, 1) && all_within(sizes, 3, 0, LARGEST) &&
            all_within(&s->greed, 1, 1, MOST_GREED);
 }
 

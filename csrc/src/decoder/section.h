@@ -15,7 +15,7 @@ typedef struct {
     double tiles;         /* 1 if each step gets exactly one class */
     double reads_refined; /* 0 if the raw scores stand in for the refined ones */
     double least_peak, least_contrast;
-    double greed, crispness;
+    double greed, crispness, relative_bar;
     double power, bonus; /* of tiling */
 } cdmcf_decoder_settings;
 
