@@ -275,6 +275,7 @@ def test_candidates_are_the_runs_of_viterbi_paths_and_the_best_are_chosen(seed):
     for k, factor in itertools.product(range(16), (0, 1, 4, 16)):
         path = best_path(logits - lowest - k * rule["cut_step"], factor * rule["penalty"])
         expected |= set(map(tuple, np.flatnonzero(np.diff([0, *path, 0])).reshape(-1, 2)))
+    expected = {(first, last) for first, last in expected if scores[first:last].max() >= 0.5}
     candidates = _decoding.find_candidates(model, scores, None, starts)[0]
     spans = list(zip(candidates["first"], candidates["last"], strict=True))
     assert sorted(spans) == sorted(expected)

@@ -2,7 +2,6 @@
 #include "track.h"
 
 #define EDGE_CONTRAST 2 /* in logits, where the video ends and there is nothing to compare with */
-#define TIE 1e-5f
 
 /* An event this far above both its sides, and no shorter than is typical, is plain to see. It is
  * reported however odd its length, unless others take its place. */
@@ -19,7 +18,7 @@ enum {
     INNER_END = 26
 }; /* places among the features */
 
-static cdmcf_track_sums means(const cdmcf_track *track, int32_t first, int32_t last) {
+static inline cdmcf_track_sums means(const cdmcf_track *track, int32_t first, int32_t last) {
     const cdmcf_track_sums *a = &track->sums[first], *b = &track->sums[last];
     const double share = 1.0 / (last - first);
     return (cdmcf_track_sums){
@@ -34,8 +33,8 @@ typedef struct {
 } flanks;
 
 /* The means of up to `reach` steps on either side. */
-static flanks look_around(const cdmcf_track *track, const cdmcf_candidate *c, int64_t reach,
-                          cdmcf_track_sums beyond) {
+static inline flanks look_around(const cdmcf_track *track, const cdmcf_candidate *c, int64_t reach,
+                                 cdmcf_track_sums beyond) {
     const int32_t first = (int32_t)CDMCF_MAX(0, c->first - reach);
     const int32_t last = (int32_t)CDMCF_MIN(track->length, c->last + reach);
     return (flanks){first < c->first ? means(track, first, c->first) : beyond,
@@ -49,15 +48,31 @@ static float *write_pair(float *features, double one, double other) {
     return features + 2;
 }
 
-float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *rule,
-                           const cdmcf_candidate *c, float *features) {
+/* Long candidates are read in lanes side by side, so that the loop vectorises. */
+static void find_range(const float *values, int32_t count, float *lowest, float *highest) {
+    enum { LANES = 8 };
+    float low[LANES], high[LANES];
+    for (int k = 0; k < LANES; k++)
+        low[k] = high[k] = values[CDMCF_MAX(0, count - LANES + k)];
+    for (int32_t t = 0; t + LANES < count; t += LANES)
+        for (int k = 0; k < LANES; k++) {
+            low[k] = CDMCF_MIN(low[k], values[t + k]);
+            high[k] = CDMCF_MAX(high[k], values[t + k]);
+        }
+    for (int k = 1; k < LANES; k++) {
+        low[0] = CDMCF_MIN(low[0], low[k]);
+        high[0] = CDMCF_MAX(high[0], high[k]);
+    }
+    *lowest = low[0];
+    *highest = high[0];
+}
+
+void cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *rule,
+                          const cdmcf_candidate *c, float *features) {
     float *f = features;
     const int32_t length = c->last - c->first, quarter = (length + 3) / 4;
-    float lowest = track->logits[c->first], highest = lowest;
-    for (int32_t t = c->first + 1; t < c->last; t++) {
-        lowest = CDMCF_MIN(lowest, track->logits[t]);
-        highest = CDMCF_MAX(highest, track->logits[t]);
-    }
+    float lowest, highest;
+    find_range(track->logits + c->first, length, &lowest, &highest);
     const cdmcf_track_sums in = means(track, c->first, c->last);
     const float log_length = log_ratio_float((float)length, 1);
     const float z = (float)((log_length - rule->log_length) / rule->spread);
@@ -99,7 +114,6 @@ float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *r
     *f++ = (float)(CDMCF_MIN(p[c->first], p[c->last - 1]) - in.probability);
     *f = (float)(raw[c->first] - out.before.raw_probability + raw[c->last - 1] -
                  out.after.raw_probability);
-    return highest;
 }
 
 void cdmcf_candidates_choose(cdmcf_candidate *candidates, int64_t count) {
@@ -158,13 +172,12 @@ static void drop_outshone(cdmcf_track *track, const cdmcf_decoder_rule *rule, do
 
 void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_t concept_index) {
     const cdmcf_decoder_rule *rule = &decoder->rules[concept_index];
-    const float least_peak = cdmcf_soft_logit((float)decoder->settings->least_peak) - TIE;
     for (int64_t k = 0; k < track->n_candidates; k++) {
         cdmcf_candidate *c = &track->candidates[k];
         float features[CDMCF_EVENT_FEATURES];
-        const float peak = cdmcf_track_describe(track, rule, c, features);
+        cdmcf_track_describe(track, rule, c, features);
         c->confidence = confidence_of(rule, features);
-        c->gain = peak < least_peak ? 0 : gain_of(decoder->settings, rule, c, features);
+        c->gain = gain_of(decoder->settings, rule, c, features);
     }
     cdmcf_candidates_choose(track->candidates, track->n_candidates);
     drop_outshone(track, rule, decoder->settings->relative_bar);

@@ -16,16 +16,17 @@ cdmcf_status cdmcf_track_init(cdmcf_track *track, int64_t steps) {
     track->raw_probabilities = cdmcf_allocate(steps, sizeof(float));
     track->raw_logits = cdmcf_allocate(steps, sizeof(float));
     track->sums = cdmcf_allocate(steps + 1, sizeof *track->sums);
+    track->peaks = cdmcf_allocate(steps + 1, sizeof *track->peaks);
     track->by_end = cdmcf_allocate(steps + 1, sizeof *track->by_end);
     const bool whole = track->probabilities && track->logits && track->raw_probabilities &&
-                       track->raw_logits && track->sums && track->by_end;
+                       track->raw_logits && track->sums && track->peaks && track->by_end;
     return whole ? CDMCF_OK : CDMCF_ERROR_MEMORY;
 }
 
 void cdmcf_track_free(cdmcf_track *track) {
-    void *blocks[] = {track->probabilities, track->logits,    track->raw_probabilities,
-                      track->raw_logits,    track->sums,      track->by_end,
-                      track->proposals,     track->candidates};
+    void *blocks[] = {track->probabilities, track->logits,     track->raw_probabilities,
+                      track->raw_logits,    track->sums,       track->by_end,
+                      track->proposals,     track->candidates, track->peaks};
     for (size_t k = 0; k < sizeof blocks / sizeof *blocks; k++)
         cdmcf_release(blocks[k]);
 }
@@ -71,7 +72,7 @@ static void write_logits(const float *probabilities, int32_t length, float *rest
         logits[t] = cdmcf_soft_logit(probabilities[t]);
 }
 
-static void sum_steps(cdmcf_track *track) {
+static void sum_steps(cdmcf_track *track, float least_peak) {
     cdmcf_track_sums sums = {0};
     for (int32_t t = 0; t < track->length; t++) {
         const float logit = track->logits[t], raw = track->raw_logits[t];
@@ -82,11 +83,14 @@ static void sum_steps(cdmcf_track *track) {
         sums.square += (double)logit * logit;
         sums.variation += fabsf(raw - track->raw_logits[t - (t > 0)]);
         track->sums[t + 1] = sums;
+        track->peaks[t + 1] = track->peaks[t] + (track->probabilities[t] >= least_peak);
     }
 }
 
 /* Counts a vote for the steps from `first` to `last` - 1. False if there is no memory. */
 static bool vote(cdmcf_track *track, int32_t first, int32_t last, int8_t firmness) {
+    if (track->peaks[first] == track->peaks[last])
+        return true;
     for (int64_t k = track->by_end[last]; k >= 0; k = track->proposals[k].previous)
         if (track->proposals[k].first == first) {
             track->proposals[k].firmness = firmness;
@@ -115,11 +119,14 @@ typedef struct {
     int8_t firmness;
 } paths;
 
-/* Changes the state of each path whose evidence passes `penalty`, once `next` steps are read. */
-static bool turn_paths(cdmcf_track *track, paths *p, float penalty, int32_t next) {
-    for (int k = 0; k < CUTS; k++) {
-        if (p->against[k] <= penalty)
-            continue;
+static const int32_t PATH_BITS[CUTS] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                        256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+
+/* Changes the state of the paths whose bits are set, once `next` steps are read. */
+static bool turn_paths(cdmcf_track *track, paths *p, int32_t turns, int32_t next) {
+    for (; turns; turns &= turns - 1) {
+        /* The exponent of a power of two is the place of its bit. */
+        const uint32_t k = (bits_of_float((float)(turns & -turns)) >> 23) - 127;
         if (p->sign[k] < 0 && !vote(track, p->first[k], p->since[k], p->firmness))
             return false;
         p->first[k] = p->since[k];
@@ -146,10 +153,10 @@ static bool follow_paths(cdmcf_track *track, const float *cuts, float penalty, i
             const int32_t grows = -(sum > 0);
             p.against[k] = sum > 0 ? sum : 0;
             p.since[k] = (p.since[k] & grows) | ((t + 1) & ~grows);
-            turns |= sum > penalty;
+            turns |= -(sum > penalty) & PATH_BITS[k];
             busy |= grows | (p.sign[k] < 0);
         }
-        if (turns && !turn_paths(track, &p, penalty, t + 1))
+        if (turns && !turn_paths(track, &p, turns, t + 1))
             return false;
         if (busy)
             continue;
@@ -158,7 +165,10 @@ static bool follow_paths(cdmcf_track *track, const float *cuts, float penalty, i
         for (int k = 0; k < CUTS; k++)
             p.since[k] = t + 1;
     }
-    bool enough = turn_paths(track, &p, penalty / 2, length);
+    int32_t turns = 0;
+    for (int k = 0; k < CUTS; k++)
+        turns |= p.against[k] > penalty / 2 ? PATH_BITS[k] : 0;
+    bool enough = turn_paths(track, &p, turns, length);
     for (int k = 0; k < CUTS && enough; k++)
         enough = p.sign[k] > 0 || vote(track, p.first[k], length, firmness);
     return enough;
@@ -201,7 +211,7 @@ cdmcf_status cdmcf_track_propose(cdmcf_track *track, const cdmcf_decoder *decode
 
     write_logits(track->probabilities, length, track->logits);
     write_logits(track->raw_probabilities, length, track->raw_logits);
-    sum_steps(track);
+    sum_steps(track, least_peak - TIE);
     memset(track->by_end, -1, (size_t)(length + 1) * sizeof *track->by_end);
     float cuts[CUTS], penalty = (float)rule->penalty;
     for (int k = 0; k < CUTS; k++)

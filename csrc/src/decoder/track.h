@@ -20,6 +20,7 @@ typedef struct {
     int32_t length;
     float *probabilities, *logits, *raw_probabilities, *raw_logits;
     cdmcf_track_sums *sums;
+    int32_t *peaks;             /* how many steps before each reach the least peak */
     int32_t *by_end;            /* for each step, an index among the candidates that end there */
     cdmcf_candidate *proposals; /* as they were found, with lists by end through `previous` */
     int64_t n_proposals, proposals_room;
@@ -35,9 +36,9 @@ void cdmcf_track_free(cdmcf_track *track);
 cdmcf_status cdmcf_track_propose(cdmcf_track *track, const cdmcf_decoder *decoder,
                                  const cdmcf_window *window, int32_t concept_index);
 
-/* Writes a candidate's features, and returns its highest logit. */
-float cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *rule,
-                           const cdmcf_candidate *candidate, float *features);
+/* Writes CDMCF_EVENT_FEATURES numbers. */
+void cdmcf_track_describe(const cdmcf_track *track, const cdmcf_decoder_rule *rule,
+                          const cdmcf_candidate *candidate, float *features);
 
 /* Gives each candidate its confidence, and chooses among them. */
 void cdmcf_track_choose(cdmcf_track *track, const cdmcf_decoder *decoder, int32_t concept_index);
