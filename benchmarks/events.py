@@ -138,7 +138,7 @@ def speed(_: Path) -> None:
         seconds = time.process_time() - start
         grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
         print(
-            f"{len(scores):,} steps x 4: {seconds:.2f} s; the peak grew by {grown:.0f} MB, of which "
+            f"{len(scores):,} steps x 4: {seconds:.2f} s; the peak grew {grown:.0f} MB, of which "
             f"{cells.nbytes / 2**20:.0f} are the result"
         )
 

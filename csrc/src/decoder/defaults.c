@@ -13,7 +13,7 @@
                       */
 #define FARTHEST 2.5 /* in standard deviations of the statistics that were fitted to */
 #define RELATIVE_BAR 0.45
-#define CRISPNESS 0.2
+#define CRISPNESS 0.6
 #define TILING_POWER 1.6 /* over the root of the typical length, as errors last too */
 #define TILING_BONUS 40
 #define LIVE_POWER 4
