@@ -1,7 +1,8 @@
 """How a refiner is scored: fit on one half of a set, refine the other, then swap.
 
 A set is NAME.npz with `scores` and `labels` (steps x concepts), `groups` (each step's video, in
-time order) and `half` (0 or 1). NAME.labels.npz has only `labels` and `groups`.
+time order), `half` (0 or 1) and, if the scores are logits, `scale`. NAME.labels.npz has only
+`labels` and `groups`. Sets whose names differ only after "__", or by a last word, are a family.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 import cdmcf
 
@@ -17,9 +18,19 @@ MIN_POSITIVES = 5
 
 
 class Half(NamedTuple):
-    scores: np.ndarray  # steps x concepts, in [0, 1]
+    scores: np.ndarray  # steps x concepts
     labels: np.ndarray  # steps x concepts, 0 or 1
     groups: np.ndarray  # video of each step; rows contiguous and in time order
+    scale: str = "probability"
+
+    def take(self, rows: np.ndarray | slice) -> "Half":
+        scores = None if self.scores is None else self.scores[rows]
+        return Half(scores, self.labels[rows], self.groups[rows], self.scale)
+
+    def as_probabilities(self) -> "Half":
+        if self.scale == "probability":
+            return self
+        return self._replace(scores=expit(self.scores.astype(float)), scale="probability")
 
 
 # (training half, scores to refine, their groups) -> refined scores
@@ -36,9 +47,16 @@ def is_simulated(path: Path) -> bool:
     return path.stem.endswith("_sim")
 
 
+def families(paths: list[Path]) -> list[str]:
+    """Each set's family."""
+    names = [path.stem.split("__")[0] for path in paths]
+    return [stem if (stem := name.rsplit("_", 1)[0]) in names else name for name in names]
+
+
 def splits(path: Path) -> Iterator[tuple[Half, Half]]:
     data = np.load(path)
-    a, b = (Half(*(data[k][data["half"] == s] for k in Half._fields)) for s in (0, 1))
+    whole = Half(*(data[k] for k in Half._fields[:3]), str(data.get("scale", "probability")))
+    a, b = (whole.take(data["half"] == side) for side in (0, 1))
     yield a, b
     yield b, a
 
@@ -74,16 +92,16 @@ def mean_ap(pairs: Iterable[tuple[Half, Half]], method: Method) -> float:
 
 
 def with_nothing(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return cdmcf.refine(scores, groups=groups)
+    return cdmcf.refine(scores, groups=groups, scale=train.scale)
 
 
 def with_labels(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    model = cdmcf.Refiner().fit(None, train.labels, groups=train.groups)
+    model = cdmcf.Refiner(scale=train.scale).fit(None, train.labels, groups=train.groups)
     return model.transform(scores, groups=groups)
 
 
 def with_both(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    model = cdmcf.Refiner().fit(train.scores, train.labels, groups=train.groups)
+    model = cdmcf.Refiner(scale=train.scale).fit(train.scores, train.labels, groups=train.groups)
     return model.transform(scores, groups=groups)
 
 

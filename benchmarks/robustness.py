@@ -1,6 +1,6 @@
 """Gain in mAP of Refiner when its input is unlike what it was tuned on. Seeded.
 
-python robustness.py FOLDER
+python robustness.py FOLDER [SET ...]
 """
 
 import argparse
@@ -69,7 +69,7 @@ SIMULATED_DETECTORS: dict[str, Detector] = {
 def tenth(train: Half, rng: Rng) -> Half:
     videos = np.unique(train.groups)
     kept = np.isin(train.groups, rng.choice(videos, -(-len(videos) // 10), replace=False))
-    return Half(*(array[kept] for array in train))
+    return train.take(kept)
 
 
 def unrelated(train: Half, other: Half, rng: Rng) -> Half:
@@ -80,11 +80,12 @@ def unrelated(train: Half, other: Half, rng: Rng) -> Half:
 
 def halves(whole: Half) -> Pair:
     odd = np.unique(whole.groups, return_inverse=True)[1] % 2 == 1
-    return Half(*(array[odd] for array in whole)), Half(*(array[~odd] for array in whole))
+    return whole.take(odd), whole.take(~odd)
 
 
-def cases(folder: Path, rng: Rng) -> Iterator[tuple[str, dict[str, Pair]]]:
-    real = {path.stem: next(splits(path)) for path in data_sets(folder)}
+def cases(folder: Path, names: list[str], rng: Rng) -> Iterator[tuple[str, dict[str, Pair]]]:
+    paths = [path for path in data_sets(folder) if not names or path.stem in names]
+    real = {path.stem: tuple(h.as_probabilities() for h in next(splits(path))) for path in paths}
     unscored = {}
     for path in sorted(folder.glob("*.labels.npz")):
         data, name = np.load(path), path.name.removesuffix(".labels.npz")
@@ -118,11 +119,12 @@ def cases(folder: Path, rng: Rng) -> Iterator[tuple[str, dict[str, Pair]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("sets", nargs="*", help="their names; by default all")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     print("The worst set's gain in percent, given:\n")
     print_heading("Case", *OURS)
-    for title, pairs in cases(args.folder, np.random.default_rng(args.seed)):
+    for title, pairs in cases(args.folder, args.sets, np.random.default_rng(args.seed)):
         raw = {name: judge(test, test.scores) for name, (_, test) in pairs.items()}
         cells = []
         for method in OURS.values():

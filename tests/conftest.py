@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import cdmcf
 from cdmcf._core import parallel
@@ -48,6 +48,15 @@ def noisy_world(seed, separation=1.5, n_videos=40, n_concepts=20):
     labels, groups = cdmcf.simulate.concept_labels(n_videos, 60, n_concepts, seed)
     margins = np.random.default_rng(seed).normal(separation * (labels - 0.5))
     return World(expit(2 * margins - 1), labels, groups)
+
+
+def one_class_world(seed, separation=1.5, n_videos=20, n_classes=5, run=8):
+    """A softmax detector of classes that come in a cycle."""
+    rng = np.random.default_rng(seed)
+    classes = np.cumsum(rng.random(60 * n_videos) < 1 / run) % n_classes
+    labels = np.eye(n_classes, dtype=np.int8)[classes]
+    scores = softmax(separation * rng.normal(separation * labels), axis=1)
+    return World(scores, labels, np.arange(len(classes)) // 60)
 
 
 @pytest.fixture(autouse=True)

@@ -2,11 +2,6 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
-from scipy.special import expit, logit
-
-from cdmcf._core.model_file import Section
-from cdmcf.models.refiner._parts import Smoother, Stack
 
 
 def chi_square(cue, target):
@@ -82,64 +77,3 @@ def fuse(scores, relations, weights):
 
     found = minimize(objective, scores.ravel(), method="BFGS", options={"gtol": 1e-6})
     return found.x.reshape(scores.shape)
-
-
-def squash(logits):
-    size = abs(logits)
-    return np.sign(logits) * (size.clip(max=14) + np.log1p((size - 14).clip(0)))
-
-
-def calibrated(model, scores):
-    """A Refiner's working logits for one video of probabilities, from its file's sections."""
-    offset, rows = np.split(model.numbers(Section.CALIBRATION), [1])
-    slope, bias, fill = rows.reshape(3, -1)
-    margins = squash(np.log((scores + offset) / (1 - scores + 1e-8)))
-    near = 0.6 ** distances(len(scores))
-    guesses = (near @ np.nan_to_num(margins) + 1e-3 * fill) / (near @ ~np.isnan(scores) + 1e-3)
-    return squash(slope * np.where(np.isnan(scores), guesses, margins) + bias), slope, bias
-
-
-def distances(n_steps):
-    return abs(np.subtract.outer(np.arange(n_steps), np.arange(n_steps)))
-
-
-def stack(model, scores):
-    """docs/method.md, "Given scores with labels", for one video."""
-    parts, z = Stack.read(model), calibrated(model, scores)[0]
-    p = expit(z)
-
-    def mean(values, span):
-        weights = np.exp(-distances(len(z)) / span)
-        return weights @ values / weights.sum(axis=1, keepdims=True)
-
-    cues = [z, np.sqrt(p)]
-    for span in (1, 4, 16, np.inf):
-        odds = (mean(p, span) + 1e-7) / (1 - mean(p, span) + 1e-7)
-        cues += [mean(z, span), mean(np.sqrt(p), span), np.log(odds)]
-    cues.append(np.sqrt(mean(p, 1) / p.max(axis=0)))
-    context = parts.context
-    root_mean, root_gain, key_mean, key_gain = context.scales
-    keys = (cues[7][:, context.sources] - key_mean) * key_gain
-    likeness = np.exp(6 * (keys @ context.keys.T / np.linalg.norm(keys, axis=1)[:, None] - 1))
-    excess = likeness @ context.values / (likeness.sum(axis=1, keepdims=True) + 0.3)
-    cues.append(np.log((1 + excess).clip(0) + 0.1))
-    total = parts.intercept + np.einsum("ktc,kc->tc", cues, parts.weights)
-    for roots, links in zip((cues[1], cues[9]), context.links, strict=True):
-        total += (roots[:, context.sources] - root_mean) * root_gain @ links
-    return expit(squash(total))
-
-
-def smoother(model, scores):
-    """docs/method.md, "Given labels alone, or nothing", for one video."""
-    m, (z, slope, bias) = Smoother.read(model), calibrated(model, scores)
-    p, apart = expit(z), distances(len(z))
-    unlike = cdist(np.sqrt(p), np.sqrt(p), "sqeuclidean")
-    weights = np.exp(-unlike / m.bandwidth - apart / 12) * (apart <= 24)
-    around = weights @ p**2 / weights.sum(axis=1, keepdims=True)
-    root = ((p**2 + m.smoothing * around) / (1 + m.smoothing)) ** 0.25
-    usual, crowd = m.mean.sum() - m.mean, p.sum(axis=1, keepdims=True) - p
-    root *= (1 + usual + m.crowding * usual) / (1 + usual + m.crowding * crowd)
-    pull = np.where(np.isnan(scores), max(m.context, 1), m.context)
-    root += pull * ((root - m.centre)[:, m.sources] * m.weights).sum(axis=2)
-    low, high = ((x + np.hypot(x, 0.02 * (pull + m.crowding))) / 2 for x in (root, 1 - root))
-    return expit(squash((logit((low / (low + high)) ** 2) - bias) / slope))

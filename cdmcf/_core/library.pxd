@@ -121,3 +121,32 @@ cdef extern from "binding.h" nogil:
                                   const cdmcf_videos *, const cdmcf_run *, cdmcf_candidate_list *)
     void cdmcf_candidate_list_free(cdmcf_candidate_list *)
     void cdmcf_candidates_choose(cdmcf_candidate *, int64_t)
+
+
+cdef extern from "refiner/interface.h" nogil:
+    ctypedef struct cdmcf_coefficients:
+        pass
+
+    ctypedef struct cdmcf_label_summary:
+        const double *rates
+        const double *ends
+        const int32_t *sources
+        int64_t n_sources
+        const float *correlation
+        const float *chain
+
+    ctypedef struct cdmcf_adapt_options:
+        int32_t scale
+        int32_t exclusive
+        int32_t delay
+        int32_t weights_only
+        const cdmcf_label_summary *labels
+        const cdmcf_coefficients *coefficients
+        double *statistics
+
+    int32_t cdmcf_model_delay(const cdmcf_model *)
+    status cdmcf_model_adapt_with(const cdmcf_table *, const cdmcf_videos *,
+                                  const cdmcf_adapt_options *, const cdmcf_run *, cdmcf_model **)
+    status cdmcf_model_features(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
+                                const int32_t *, const cdmcf_run *, float *, float *)
+    status cdmcf_model_logits(const cdmcf_model *, const cdmcf_table *, const cdmcf_run *, float *)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from enum import IntEnum
 from typing import Any
@@ -14,7 +14,7 @@ from cdmcf._core import native, parallel
 from cdmcf._core.arrays import SCALES, Indices, Matrix
 from cdmcf._core.parallel import Span
 
-METHODS = ("energy", "average", "stack", "smoother")  # in the order of their numbers in cdmcf.h
+METHODS = ("energy", "average", "stack", "smoother", "refiner")  # as numbered in cdmcf.h
 MOST_SHARES = 64  # for an executor, to which each share carries a copy of the model
 DAMAGED = "the model is damaged; copy it again or fit it again"
 
@@ -35,6 +35,10 @@ class Section(IntEnum):
     EXAMPLES = 13
     SMOOTHER = 14
     LABEL_LINKS = 15
+    SETTINGS = 16
+    CONCEPTS = 17
+    LINK_WEIGHTS = 18
+    CHAIN = 19
     EXCLUSIVE = 24
     DECODER = 25
     TRANSITIONS = 26
@@ -49,6 +53,7 @@ class Model:
         first = dict(reversed(self.handle.sections(Section.HEAD, Section.NAMES, Section.NOTES)))
         self.width, method, scale, adapts = np.frombuffer(first[Section.HEAD], "<i4").tolist()
         self.method, self.scale, self.adapts = METHODS[method], SCALES[scale], bool(adapts)
+        self.delay = None if self.handle.delay() < 0 else self.handle.delay()
         self.exclusive = bool(self.handle.sections(Section.EXCLUSIVE))
         try:
             names = first.get(Section.NAMES)
@@ -76,9 +81,7 @@ class Model:
         head = np.array([width, METHODS.index(method), SCALES.index(scale), adapts], "<i4")
         sections: list[tuple[int, bytes]] = [(Section.HEAD, head.tobytes()), _notes(notes)]
         if names is not None:
-            if wrong := [name for name in names if "\0" in name]:
-                raise ValueError(f"the concept {wrong[0]!r} holds a NUL character; rename it")
-            sections.append((Section.NAMES, "".join(f"{name}\0" for name in names).encode()))
+            sections.append(_names(names))
         return cls(sections + [(tag, array.tobytes()) for tag, array in arrays])
 
     def with_notes(self, **notes: Any) -> Model:
@@ -91,8 +94,22 @@ class Model:
 
     def with_section(self, tag: int, content: bytes | None) -> Model:
         """A copy in which the section `tag` is `content` or, for None, is left out."""
-        kept = [section for section in self.handle.sections() if section[0] != tag]
-        return Model(kept if content is None else [*kept, (tag, content)])
+        return self.with_sections({tag: content})
+
+    def with_sections(self, contents: Mapping[int, bytes | None]) -> Model:
+        kept = [section for section in self.handle.sections() if section[0] not in contents]
+        return Model(kept + [(tag, new) for tag, new in contents.items() if new is not None])
+
+    def with_names(self, names: list[str] | None) -> Model:
+        return self if names is None else self.with_section(*_names(names))
+
+    def logits(self, scores: Matrix) -> Matrix:
+        """The logits that a Refiner makes of a matrix of scores, as float32; NaN stays."""
+        logits = np.empty(scores.shape, np.float32)
+        parallel.run_one(
+            lambda run: self.handle.logits(scores, logits, run), cells=scores.size, title="reading"
+        )
+        return logits
 
     def numbers(self, tag: Section, dtype: str = "<f8") -> Matrix:
         """The first section with `tag`; empty if there is none."""
@@ -126,7 +143,7 @@ class Model:
             self.handle.apply(values, part.starts, rows.start, refined[rows], ends, run)
             return ends
 
-        parts = parallel.table_spans(starts, self.width)
+        parts = parallel.table_spans(starts, self.width, chunks=self.delay is None)
         found = parallel.run_parts(
             refine, parts, cells=values.size, n_jobs=n_jobs, title="refining"
         )
@@ -173,28 +190,16 @@ class Model:
             np.require(values, requirements=["C", "A"]), starts.copy(), n_jobs, ends
         ), ends
 
-    def read_cues(
-        self,
-        values: Matrix,
-        parts: list[Span],
-        count: int,
-        take: Callable[[slice, Matrix], None],
-        n_jobs: int | None,
-    ) -> None:
-        """Pass `take` each part's rows, and their first cues as steps x `count` x concepts."""
-
-        def read(part: Span, run: native.Run) -> None:
-            cues = np.empty((part.rows.stop - part.rows.start, count, self.width), np.float32)
-            self.handle.cues(values, part.starts, part.rows.start, cues, run)
-            take(part.rows, cues)
-
-        cells = sum(part.rows.stop - part.rows.start for part in parts) * self.width
-        parallel.run_parts(read, parts, cells=cells, n_jobs=n_jobs, title="reading cues")
-
 
 def _whole_number(digits: str) -> float:
     # An int too large for a float would raise OverflowError wherever it is used.
     return int(digits) if len(digits) < 300 else float(digits)
+
+
+def _names(names: list[str]) -> tuple[int, bytes]:
+    if wrong := [name for name in names if "\0" in name]:
+        raise ValueError(f"the concept {wrong[0]!r} holds a NUL character; rename it")
+    return Section.NAMES, "".join(f"{name}\0" for name in names).encode()
 
 
 def _notes(notes: dict[str, Any]) -> tuple[int, bytes]:

@@ -7,6 +7,12 @@ _Array = NDArray[Any]
 MAX_STEPS: int
 MAX_CONCEPTS: int
 MAX_REACH: int
+MAX_DELAY: int
+FEATURES: int
+STATISTICS: int
+MAX_LINK_INPUTS: int
+MAX_CHAIN: int
+LIVE_LAG: int
 CHUNK_STEPS: int
 CHUNK_OVERLAP: int
 WINDOW_STEPS: int
@@ -44,6 +50,17 @@ class Model:
         outcomes: _Array | None,
         run: Run,
     ) -> None: ...
+    def logits(self, scores: _Array, logits: _Array, run: Run) -> None: ...
+    def delay(self) -> int: ...
+    def features(
+        self,
+        scores: _Array,
+        starts: _Array,
+        slots: _Array,
+        features: _Array,
+        link_inputs: _Array,
+        run: Run,
+    ) -> None: ...
     def cues(self, scores: _Array, starts: _Array, first: int, cues: _Array, run: Run) -> None: ...
     def energy(
         self, scores: _Array, starts: _Array, point: _Array, gradient: _Array, run: Run
@@ -54,6 +71,18 @@ class Model:
     ) -> tuple[bytes, bytes]: ...
 
 def choose_candidates(candidates: _Array) -> None: ...
+def adapt(
+    scores: _Array,
+    starts: _Array,
+    scale: int,
+    exclusive: bool,
+    delay: int,
+    weights_only: bool,
+    labels: tuple[_Array, _Array, _Array, _Array, _Array | None] | None,
+    coefficients: _Array | None,
+    statistics: _Array | None,
+    run: Run,
+) -> bytes: ...
 def adapt_decoder(
     scores: _Array, starts: _Array, scale: int, exclusive: bool, lag: int, section: _Array, run: Run
 ) -> None: ...

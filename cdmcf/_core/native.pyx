@@ -19,6 +19,7 @@ cdef extern from "cdmcf.h":
         MAX_STEPS "CDMCF_MAX_STEPS"
         MAX_CONCEPTS "CDMCF_MAX_CONCEPTS"
         MAX_REACH "CDMCF_MAX_REACH"
+        MAX_DELAY "CDMCF_MAX_DELAY"
         CHUNK_STEPS "CDMCF_CHUNK_STEPS"
         CHUNK_OVERLAP "CDMCF_CHUNK_OVERLAP"
         WINDOW_STEPS "CDMCF_WINDOW_STEPS"
@@ -26,6 +27,11 @@ cdef extern from "cdmcf.h":
 
 cdef extern from "binding.h":
     cpdef enum:
+        FEATURES "CDMCF_FEATURES"
+        STATISTICS "CDMCF_STATISTICS"
+        MAX_LINK_INPUTS "CDMCF_MAX_LINK_INPUTS"
+        MAX_CHAIN "CDMCF_MAX_CHAIN"
+        LIVE_LAG "CDMCF_LIVE_LAG"
         EVENT_FEATURES "CDMCF_EVENT_FEATURES"
         FEATURE_LOGIT "CDMCF_FEATURE_LOGIT"
         SCORE_STATISTICS "CDMCF_SCORE_STATISTICS"
@@ -200,6 +206,30 @@ cdef class Model:
             )
         check(status)
 
+    def delay(self):
+        return c.cdmcf_model_delay(self.model)
+
+    def logits(self, scores, logits, Run run not None):
+        cdef c.cdmcf_table table = as_table(scores)
+        output = <float *>address(logits, table.n_steps * table.n_concepts * sizeof(float))
+        with nogil:
+            status = c.cdmcf_model_logits(self.model, &table, &run.run, output)
+        check(status)
+
+    def features(self, scores, starts, slots, features, link_inputs, Run run not None):
+        """`slots` and `link_inputs` have the rows of `starts`; the caller sees to their width."""
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef c.cdmcf_videos videos = as_videos(starts)
+        cdef int64_t n_rows = starts[-1] - starts[0]
+        places = <int32_t *>address(slots, n_rows * table.n_concepts * sizeof(int32_t), False)
+        found = <float *>address(features, len(features) * <int64_t>FEATURES * sizeof(float))
+        inputs = <float *>address(link_inputs, n_rows * link_inputs.shape[1] * sizeof(float))
+        with nogil:
+            status = c.cdmcf_model_features(
+                self.model, &table, &videos, places, &run.run, found, inputs
+            )
+        check(status)
+
     def cues(self, scores, starts, int64_t first, cues, Run run not None):
         cdef c.cdmcf_table table = as_table(scores)
         cdef c.cdmcf_videos videos = as_videos(starts)
@@ -265,6 +295,62 @@ def choose_candidates(candidates):
     cdef int64_t count = len(candidates)
     first = <c.cdmcf_candidate *>address(candidates, count * sizeof(c.cdmcf_candidate))
     c.cdmcf_candidates_choose(first, count)
+
+
+cdef c.cdmcf_label_summary as_label_summary(labels, int64_t width) except *:
+    rates, ends, sources, correlation, chain = labels
+    cdef int64_t count = len(sources)
+    cdef float *moves = NULL
+    if chain is not None:
+        moves = <float *>address(chain, (1 + width) * width * sizeof(float), False)
+    return c.cdmcf_label_summary(
+        <double *>address(rates, width * sizeof(double), False),
+        <double *>address(ends, width * sizeof(double), False),
+        <int32_t *>address(sources, count * sizeof(int32_t), False),
+        count,
+        <float *>address(correlation, count * width * sizeof(float), False),
+        moves,
+    )
+
+
+def adapt(
+    scores,
+    starts,
+    int32_t scale,
+    bint exclusive,
+    int32_t delay,
+    bint weights_only,
+    labels,
+    coefficients,
+    statistics,
+    Run run not None,
+):
+    """The bytes of a Refiner's model. Each of the last three arrays may be None."""
+    cdef c.cdmcf_table table = as_table(scores)
+    cdef c.cdmcf_videos videos = as_videos(starts)
+    cdef c.cdmcf_adapt_options options = c.cdmcf_adapt_options(
+        scale, exclusive, delay, weights_only, NULL, NULL, NULL
+    )
+    cdef c.cdmcf_label_summary summary
+    cdef c.cdmcf_model *model
+    cdef int64_t size = table.n_concepts * <int64_t>STATISTICS * sizeof(double)
+    if labels is not None:
+        summary = as_label_summary(labels, table.n_concepts)
+        options.labels = &summary
+    if coefficients is not None:
+        options.coefficients = <c.cdmcf_coefficients *>address(
+            coefficients, sizeof(c.cdmcf_coefficients), False
+        )
+    if statistics is not None:
+        options.statistics = <double *>address(statistics, size)
+    with nogil:
+        status = c.cdmcf_model_adapt_with(&table, &videos, &options, &run.run, &model)
+    check(status)
+    try:
+        content = c.cdmcf_model_bytes(model, &size)
+        return copied(content, size)
+    finally:
+        c.cdmcf_model_free(model)
 
 
 def adapt_decoder(

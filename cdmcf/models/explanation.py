@@ -9,7 +9,6 @@ from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from cdmcf._core import parallel
 from cdmcf._core.arrays import Matrix
@@ -22,18 +21,29 @@ from cdmcf.data.timelines import Groups, is_timed
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.fusion.estimators import kind_share, stored_relations
 from cdmcf.models.fusion.pseudo import probabilities
-from cdmcf.models.refiner import _parts
-from cdmcf.models.refiner._parts import SMOOTHER_CUES, STACK_CUES, Smoother, Stack
-
-Share = tuple[str, str, float]  # a cue, what in it acted, and by how much
+from cdmcf.models.refiner import Refiner, explaining
+from cdmcf.models.refiner.explaining import Part
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`parts` has the columns cue, detail and change, largest first.
+    """Why one score changed, as `cdmcf.explain` gives it.
 
-    The changes add up to `after - before`, both probabilities. If the score was missing, `before`
-    is NaN and they add up to `after`.
+    Attributes
+    ----------
+    before, after : float
+        The score as a probability, and its refined value. `before` is NaN if it was missing.
+    parts : pandas.DataFrame
+        The columns cue, detail and change, largest first. The changes add up to
+        ``after - before``, or to `after` for a missing score.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> scores = [[0.1], [0.8], [0.3], [0.9], [0.1]]
+    >>> why = cdmcf.explain(cdmcf.Refiner().fit(), scores, 2, 0, groups="single")
+    >>> why.before, list(why.parts)
+    (0.3, ['cue', 'detail', 'change'])
     """
 
     before: float
@@ -61,17 +71,6 @@ class _Cell:
         parallel.run_one(apply, cells=values.size, title="refining")
         return refined
 
-    def cues(self, names: tuple[str, ...]) -> dict[str, Matrix]:
-        """Each cue of the step, for every concept."""
-        found: dict[str, Matrix] = {}
-
-        def take(rows: slice, cues: Matrix) -> None:
-            found.update(zip(names, cues[0, 1:].astype(np.float64), strict=True))
-
-        part = parallel.span_of(self.scores.timeline.starts, self.row, self.row + 1)
-        self.model.read_cues(self.scores.values, [part], 1 + len(names), take, n_jobs=1)
-        return found
-
 
 def explain(
     model: Estimator,
@@ -82,10 +81,35 @@ def explain(
     groups: Groups = None,
     lengths: Lengths = None,
 ) -> Explanation:
-    """How much each cue and rule moved one score when `model` refined `scores`.
+    """Say how much each feature, concept or rule moved one score.
 
-    `at` is a row's position or, in a DataFrame, a video with a step or with a time in seconds.
-    `concept` is a name or a column's position.
+    Parameters
+    ----------
+    model : Refiner, MCF or CDMCF
+        A fitted model.
+    scores : array, tensor, data frame or list of them
+        The scores before refining.
+    at : int or tuple
+        A row's position, or a video with a step or with a time in seconds.
+    concept : str or int
+        A name, or a column's position.
+    groups, lengths : optional
+        As in `Refiner.fit`.
+
+    Returns
+    -------
+    Explanation
+        The score `before` and `after`, and the `parts` of the change, which add up to it.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(20, 50, 4, random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+    >>> model = cdmcf.Refiner().fit(scores, labels, groups=videos)
+    >>> why = cdmcf.explain(model, scores, at=120, concept=2, groups=videos)
+    >>> bool(abs(why.before + why.parts["change"].sum() - why.after) < 1e-9)
+    True
     """
     fitted, matched = model._prepare(scores, groups, lengths)
     row, order = _find_row(matched, at), matched.timeline.order
@@ -98,8 +122,9 @@ def explain(
     cell = _Cell(fitted, matched, row, find_names(concept, names, "concept of the model")[0], names)
 
     after = float(cell.refined(row, row + 1)[0, cell.column])
-    if fitted.method in ("stack", "smoother"):
-        shares = (_of_stack if fitted.method == "stack" else _of_smoother)(cell, after)
+    if isinstance(model, Refiner):
+        at_cell = matched.values, matched.timeline.starts, row, cell.column, names
+        shares = explaining.parts(explaining.Cell(fitted, *at_cell), after)
         rest = "calibration", "the score on its own"
     else:
         shares = list(_of_energy(cell))
@@ -151,68 +176,7 @@ def _find_row(scores: Matched, at: int | tuple[Hashable, ...]) -> int:
     return int(found[0])
 
 
-def _scaled(shares: list[Share], change: float) -> list[Share]:
-    """Shares that add up on an inner scale, as parts of a `change` in probability."""
-    total = sum(share[2] for share in shares)
-    factor = max(0, change / total) if total else 0
-    return [(cue, detail, factor * amount) for cue, detail, amount in shares]
-
-
-def _of_stack(cell: _Cell, after: float) -> list[Share]:
-    stack, cues, column = Stack.read(cell.model), cell.cues(STACK_CUES), cell.column
-    weights = dict(zip(STACK_CUES, stack.weights[:, column], strict=True))
-
-    def moved(cue: str, alone: float) -> float:
-        """`alone` is the cue's value for a step that has no neighbour and resembles nothing."""
-        return float(weights[cue] * (cues[cue][column] - alone))
-
-    own, root = cues["logit"][column], cues["root"][column]
-    forms = {"logit": own, "root": root, "probability": own}
-    shares = [
-        (
-            "time",
-            f"its scores over {span}",
-            sum(moved(f"{form} over {span}", alone) for form, alone in forms.items()),
-        )
-        for span in _parts.SPANS
-    ]
-    shares.append(("time", "its share of the video's peak", moved("share of the peak", 1)))
-    usual = np.log(1 + _parts.EXAMPLE_FLOOR)
-    shares.append(
-        ("examples", "labels of similar training steps", moved("similar examples", usual))
-    )
-    context = stack.context
-    for cue, links, where in zip(
-        _parts.LINKED_CUES, context.links, ("context", "context over 16 steps"), strict=True
-    ):
-        amounts = (
-            (cues[cue][context.sources] - context.scales[0]) * context.scales[1] * links[:, column]
-        )
-        shares += [
-            (where, cell.names[source], amount)
-            for source, amount in zip(context.sources, amounts, strict=True)
-        ]
-    return _scaled(shares, after - expit(logit(after) - sum(share[2] for share in shares)))
-
-
-def _of_smoother(cell: _Cell, after: float) -> list[Share]:
-    smoother, cues, column = Smoother.read(cell.model), cell.cues(SMOOTHER_CUES), cell.column
-    alone, root, blended, discounted = (cues[name][column] for name in SMOOTHER_CUES)
-    pull = max(smoother.context, 1) if np.isnan(cell.raw) else smoother.context
-    sources = smoother.sources[column]
-    amounts = pull * smoother.weights[column] * (cues["with crowding"] - smoother.centre)[sources]
-    shares = [
-        ("time", "its scores in similar steps nearby", blended - root),
-        ("crowding", "how many other concepts score high", discounted - blended),
-        *(
-            ("context", cell.names[source], amount)
-            for source, amount in zip(sources, amounts, strict=True)
-        ),
-    ]
-    return _scaled(shares, after - expit(alone))
-
-
-def _of_energy(cell: _Cell) -> Iterator[Share]:
+def _of_energy(cell: _Cell) -> Iterator[Part]:
     """At the minimum, each rule pulls the score toward its own rate, as far as it applies."""
     model, column, forests = cell.model, cell.column, stored_relations(cell.model)
     start, end = parallel.span_of(cell.scores.timeline.starts, cell.row, cell.row + 1).starts

@@ -40,7 +40,7 @@ def load(path: PathLike) -> Refiner | MCF:
 def _restore(model: Model) -> Refiner | MCF:
     """C has checked all that it reads. The notes and the names are for Python to check."""
     # Notes are optional, and a model that a C program built has none.
-    refines = model.method in ("stack", "smoother")
+    refines = model.method in ("stack", "smoother", "refiner")
     implied = {"scale": model.scale} | ({} if refines else {"combine": model.method})
     options = model.notes.get("options", implied)
     try:

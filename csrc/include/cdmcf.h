@@ -31,6 +31,7 @@ extern "C" {
 #define CDMCF_MAX_STEPS 2000000000
 #define CDMCF_MAX_CONCEPTS 100000
 #define CDMCF_MAX_REACH 1000
+#define CDMCF_MAX_DELAY 256
 #define CDMCF_CHUNK_STEPS 8192
 #define CDMCF_CHUNK_OVERLAP 256
 #define CDMCF_WINDOW_STEPS 32768
@@ -164,8 +165,9 @@ enum { CDMCF_SCALE_PROBABILITY = 0, CDMCF_SCALE_LOGIT = 1 };
 enum {
     CDMCF_METHOD_ENERGY = 0,
     CDMCF_METHOD_AVERAGE = 1,
-    CDMCF_METHOD_STACK = 2,   /* a Refiner that was fitted to scores with labels */
-    CDMCF_METHOD_SMOOTHER = 3 /* any other Refiner */
+    CDMCF_METHOD_STACK = 2, /* this and the next are Refiners of format 1 */
+    CDMCF_METHOD_SMOOTHER = 3,
+    CDMCF_METHOD_REFINER = 4
 };
 
 /* docs/model-file.md gives the content of each section. */
@@ -185,6 +187,10 @@ enum {
     CDMCF_SECTION_EXAMPLES = 13,
     CDMCF_SECTION_SMOOTHER = 14,
     CDMCF_SECTION_LABEL_LINKS = 15,
+    CDMCF_SECTION_SETTINGS = 16,
+    CDMCF_SECTION_CONCEPTS = 17,
+    CDMCF_SECTION_LINK_WEIGHTS = 18,
+    CDMCF_SECTION_CHAIN = 19,
     CDMCF_SECTION_EXCLUSIVE = 24,
     CDMCF_SECTION_DECODER = 25,
     CDMCF_SECTION_TRANSITIONS = 26,
@@ -223,6 +229,18 @@ CDMCF_API cdmcf_status cdmcf_model_fit(const cdmcf_table *labels, const cdmcf_vi
                                        const cdmcf_fit_options *options, const cdmcf_run *run,
                                        cdmcf_model **model);
 
+/* Sets the default method from scores that have no labels: Python's Refiner().fit(scores). The
+ * model refines these scores and others of the same detector, and finds their events. If the rows
+ * sum to 1, it gives each step one class. */
+CDMCF_API cdmcf_status cdmcf_model_adapt(const cdmcf_table *scores, const cdmcf_videos *videos,
+                                         int32_t scale, const cdmcf_run *run, cdmcf_model **model);
+
+/* The same for a model that can stream: a step's result depends on at most `delay` later steps,
+ * from 0 to CDMCF_MAX_DELAY. Python's Refiner(delay=delay).fit(scores). */
+CDMCF_API cdmcf_status cdmcf_model_adapt_live(const cdmcf_table *scores, const cdmcf_videos *videos,
+                                              int32_t scale, int32_t delay, const cdmcf_run *run,
+                                              cdmcf_model **model);
+
 /* Paths are as for fopen. Saving writes a draft beside `path` and then renames it, so an earlier
  * file stays whole if it fails. It refuses a path that exists and is not a regular file. */
 CDMCF_API cdmcf_status cdmcf_model_load(const char *path, cdmcf_model **model);
@@ -234,6 +252,9 @@ CDMCF_API const void *cdmcf_model_bytes(const cdmcf_model *model, int64_t *size)
 CDMCF_API const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index);
 CDMCF_API int32_t cdmcf_model_concept_count(const cdmcf_model *model);
 CDMCF_API int32_t cdmcf_model_scale(const cdmcf_model *model);
+
+/* How many later steps a result depends on, or -1 if it may depend on the whole video. */
+CDMCF_API int32_t cdmcf_model_delay(const cdmcf_model *model);
 
 /* 1 if the model gives each step exactly one class, else 0. */
 CDMCF_API int32_t cdmcf_model_is_exclusive(const cdmcf_model *model);
@@ -269,8 +290,8 @@ typedef struct {
     int64_t first, last;
 } cdmcf_span;
 
-/* The first `n_cues` cues of a Refiner's model for the rows of `span`, as steps x cues x concepts.
- * docs/model-file.md lists them. */
+/* The first `n_cues` cues of a Refiner of format 1 for the rows of `span`, as steps x cues x
+ * concepts. docs/model-file.md lists them. */
 CDMCF_API cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
                                         const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
                                         const cdmcf_run *run, float *cues);

@@ -2,6 +2,7 @@
 #include "chunks.h"
 #include "fusion.h"
 #include "model.h"
+#include "refiner/workspace.h"
 #include "table.h"
 
 cdmcf_status cdmcf_model_check_input(const cdmcf_model *model, const cdmcf_table *scores,
@@ -32,15 +33,26 @@ static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores
                                  outcomes);
 }
 
+static cdmcf_status refine(const void *job, const cdmcf_table *scores, const cdmcf_videos *videos,
+                           const cdmcf_run *run, void *refined, cdmcf_outcome *outcomes) {
+    (void)outcomes;
+    const cdmcf_model *model = job;
+    return cdmcf_refiner_run(&model->refiner, scores, videos, run,
+                             (cdmcf_outputs){.probabilities = refined});
+}
+
 /* Refined scores if `n_cues` is zero. */
 static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores,
                              const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
                              const cdmcf_run *run, void *output, cdmcf_outcome *outcomes) {
-    const cdmcf_refiner_job job = {&model->refiner, n_cues};
+    const cdmcf_format1_job job = {&model->format1, n_cues};
     const int64_t cell_size = n_cues ? n_cues * (int64_t)sizeof(float) : (int64_t)sizeof(double);
-    cdmcf_worker worker = {cdmcf_refiner_work, &job, cell_size * scores->n_concepts};
-    if (!cdmcf_model_is_refiner(model))
-        worker = (cdmcf_worker){minimise_energies, model, worker.row_size};
+    cdmcf_worker worker = {cdmcf_format1_work, &job, cell_size * scores->n_concepts, false};
+    if (!cdmcf_model_is_format1(model)) {
+        worker.work = model->head.method == CDMCF_METHOD_REFINER ? refine : minimise_energies;
+        worker.job = model;
+        worker.is_live = cdmcf_model_delay(model) >= 0;
+    }
     return cdmcf_chunks_run(&worker, scores, videos, span, run, output, outcomes);
 }
 
@@ -69,7 +81,7 @@ cdmcf_status cdmcf_model_apply(const cdmcf_model *model, const cdmcf_table *scor
 cdmcf_status cdmcf_model_cues(const cdmcf_model *model, const cdmcf_table *scores,
                               const cdmcf_videos *videos, cdmcf_span span, int32_t n_cues,
                               const cdmcf_run *run, float *cues) {
-    if (!model || !cdmcf_model_is_refiner(model) || n_cues < 1 ||
+    if (!model || !cdmcf_model_is_format1(model) || n_cues < 1 ||
         n_cues >
             1 + (model->head.method == CDMCF_METHOD_STACK ? CDMCF_STACK_CUES : CDMCF_SMOOTHER_CUES))
         return CDMCF_ERROR_ARGUMENT;

@@ -27,6 +27,9 @@ cdmcf_status cdmcf_model_energy(const cdmcf_model *model, const cdmcf_table *sco
 
 enum { CDMCF_EVENT_FEATURES = 28, CDMCF_FEATURE_LOGIT = 8, CDMCF_SCORE_STATISTICS = 7 };
 
+/* How far back a live decoder may date a change, in steps. */
+enum { CDMCF_LIVE_LAG = 64 };
+
 /* The bytes of CDMCF_SECTION_DECODER, which the next two write to aligned memory. For them, a
  * negative `lag` lets the decoder see whole videos; any other makes one that can run live. */
 int64_t cdmcf_decoder_size(int32_t n_concepts);
@@ -55,7 +58,7 @@ typedef struct {
     int64_t previous; /* how many of the candidates before it can all be chosen along with it */
     double confidence, gain;
     int32_t first, last, concept_index;
-    int16_t votes; /* how many paths proposed it */
+    int16_t votes;   /* how many paths proposed it */
     int8_t firmness; /* the rank of the highest penalty among them */
     int8_t chosen;
 } cdmcf_candidate;

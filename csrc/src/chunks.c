@@ -28,10 +28,14 @@ static char *output_at(const cutter *c, int64_t row) {
     return c->output + (row - c->span.first) * c->worker->row_size;
 }
 
+static bool stays_whole(const cdmcf_worker *worker, int64_t length) {
+    return worker->is_live || length <= LONGEST_WHOLE;
+}
+
 /* Each chunk is worked out with some of its neighbours' steps, which are then dropped. */
 static cdmcf_status work_in_chunks(cutter *c, int64_t start, int64_t end, cdmcf_outcome *outcome) {
     const int64_t length = end - start;
-    const int64_t count = length <= LONGEST_WHOLE ? 1 : (length - 1) / CDMCF_CHUNK_STEPS + 1;
+    const int64_t count = stays_whole(c->worker, length) ? 1 : (length - 1) / CDMCF_CHUNK_STEPS + 1;
     const int64_t row_size = c->worker->row_size;
     for (int64_t k = 0; k < count; k++) {
         const int64_t first = start + length * k / count, last = start + length * (k + 1) / count;
@@ -57,8 +61,9 @@ static cdmcf_status work_in_chunks(cutter *c, int64_t start, int64_t end, cdmcf_
     return CDMCF_OK;
 }
 
-static bool is_one_piece(cdmcf_span span, const int64_t *start) {
-    return start[0] >= span.first && start[1] <= span.last && start[1] - start[0] <= LONGEST_WHOLE;
+static bool is_one_piece(const cutter *c, const int64_t *start) {
+    return start[0] >= c->span.first && start[1] <= c->span.last &&
+           stays_whole(c->worker, start[1] - start[0]);
 }
 
 cdmcf_status cdmcf_chunks_run(const cdmcf_worker *worker, const cdmcf_table *scores,
@@ -71,7 +76,7 @@ cdmcf_status cdmcf_chunks_run(const cdmcf_worker *worker, const cdmcf_table *sco
     cdmcf_status status = CDMCF_OK;
     for (int64_t v = 0; v < videos->count && status == CDMCF_OK;) {
         int64_t count = 0;
-        while (v + count < videos->count && is_one_piece(span, starts + v + count))
+        while (v + count < videos->count && is_one_piece(&c, starts + v + count))
             count++;
         cdmcf_outcome *ends = outcomes ? outcomes + v : NULL;
         c.current = (cdmcf_span){starts[v], starts[v + count]};

@@ -10,6 +10,7 @@ typedef struct {
                          const cdmcf_run *run, void *output, cdmcf_outcome *outcomes);
     const void *job;
     int64_t row_size; /* bytes of output for each step */
+    bool is_live;     /* then its memory is bounded already, and no video is cut */
 } cdmcf_worker;
 
 /* Writes the rows of `span`, the first at `output`. */

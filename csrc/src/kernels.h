@@ -5,8 +5,9 @@
 #include <float.h>
 
 #include "buckets.h"
+#include "format1/page.h"
 #include "intrinsics.h"
-#include "page.h"
+#include "refiner/workspace.h"
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 #define CDMCF_X86 1
@@ -81,7 +82,7 @@ typedef struct {
     double along, against_previous, largest;
 } cdmcf_gradient_norms;
 
-typedef struct {
+typedef struct cdmcf_kernels {
     /* Steps that a tree handles at once. A tile is rows of this many floats. */
     int32_t block;
 
@@ -127,14 +128,28 @@ typedef struct {
     double (*turn)(float *direction, const float *scaled, const float *gradient, float keep,
                    int64_t size);
 
-    /* Turns scores into margins, and marks the missing ones. False if one is not allowed. */
-    bool (*take_margins)(const cdmcf_refiner *model, double *cells, int64_t count, uint8_t *missing,
-                         bool *any_missing);
-    /* False if a result is not finite. It changes `logits`. */
+    /* Turns scores into logits in place, and leaves NaNs. False if a score is not allowed. */
+    bool (*to_logits)(int32_t scale, double zero_offset, double one_offset, double *cells,
+                      int64_t count, bool *any_missing);
+    /* False if a result is not finite. It softens the extremes of `logits` in place. */
     bool (*to_probabilities)(double *logits, int64_t count, double *results);
+    /* Adds rows x depth `inputs`, times a packed depth x stride matrix, to rows x stride `sums`. */
+    void (*add_product)(const float *inputs, int64_t n_rows, int64_t depth, const float *packed,
+                        int64_t stride, float *sums);
+    /* Turns the workspace's next rows of logits into inputs. */
+    void (*take_block)(cdmcf_workspace *w, int64_t count);
+    /* For a model with no delay, once a video is in: what each block needs of the later ones. */
+    void (*look_ahead)(cdmcf_workspace *w);
+    /* False if a result is not finite. */
+    bool (*refine_block)(cdmcf_workspace *w, int64_t count, cdmcf_outputs *outputs);
+
+    /* The rest serves Refiners of format 1. This turns scores into margins, and marks the missing
+     * ones. False if one is not allowed. */
+    bool (*take_margins)(const cdmcf_format1 *model, double *cells, int64_t count, uint8_t *missing,
+                         bool *any_missing);
     /* These turn a page's margins into refined logits, or write its cues. */
-    void (*stack)(const cdmcf_refiner *model, const cdmcf_page *page);
-    void (*smooth)(const cdmcf_refiner *model, const cdmcf_page *page);
+    void (*stack)(const cdmcf_format1 *model, const cdmcf_page *page);
+    void (*smooth)(const cdmcf_format1 *model, const cdmcf_page *page);
 } cdmcf_kernels;
 
 extern const cdmcf_kernels cdmcf_kernels_portable, cdmcf_kernels_avx2, cdmcf_kernels_avx512,

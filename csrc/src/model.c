@@ -12,7 +12,7 @@ static cdmcf_status read_head(cdmcf_model *model) {
     model->exclusive = cdmcf_model_file_find(&model->file, CDMCF_SECTION_EXCLUSIVE) != NULL;
     const bool valid = (h->adapts == 0 || h->adapts == 1) && h->n_concepts >= !h->adapts &&
                        h->n_concepts <= CDMCF_MAX_CONCEPTS && h->method >= CDMCF_METHOD_ENERGY &&
-                       h->method <= CDMCF_METHOD_SMOOTHER &&
+                       h->method <= CDMCF_METHOD_REFINER &&
                        (h->scale == CDMCF_SCALE_PROBABILITY || h->scale == CDMCF_SCALE_LOGIT);
     return valid ? CDMCF_OK : CDMCF_ERROR_DAMAGED_MODEL;
 }
@@ -99,11 +99,18 @@ static cdmcf_status read_energies(cdmcf_model *model) {
     return status;
 }
 
-static cdmcf_status read_refiner(cdmcf_model *model) {
+static cdmcf_status read_method(cdmcf_model *model) {
     const cdmcf_head h = model->head;
-    model->refiner =
-        (cdmcf_refiner){.method = h.method, .scale = h.scale, .n_concepts = h.n_concepts};
-    return cdmcf_refiner_read(&model->refiner, &model->file);
+    if (h.method == CDMCF_METHOD_REFINER) {
+        model->refiner = (cdmcf_refiner){
+            .n_concepts = h.n_concepts, .scale = h.scale, .exclusive = model->exclusive};
+        return cdmcf_refiner_read(&model->refiner, &model->file);
+    }
+    if (!cdmcf_model_is_format1(model))
+        return read_energies(model);
+    model->format1 =
+        (cdmcf_format1){.method = h.method, .scale = h.scale, .n_concepts = h.n_concepts};
+    return cdmcf_format1_read(&model->format1, &model->file);
 }
 
 static cdmcf_status read_decoder(cdmcf_model *model) {
@@ -123,7 +130,7 @@ static cdmcf_status finish(cdmcf_model *model, cdmcf_status status, cdmcf_model 
     if (status == CDMCF_OK)
         status = read_relations(model);
     if (status == CDMCF_OK && !model->head.adapts)
-        status = cdmcf_model_is_refiner(model) ? read_refiner(model) : read_energies(model);
+        status = read_method(model);
     if (status == CDMCF_OK)
         status = read_decoder(model);
     if (status != CDMCF_OK)
@@ -160,6 +167,7 @@ void cdmcf_model_free(cdmcf_model *model) {
         cdmcf_relations_free(model->pruned[k]);
     }
     cdmcf_refiner_free(&model->refiner);
+    cdmcf_format1_free(&model->format1);
     cdmcf_release((void *)model->names);
     cdmcf_release(model->file.bytes);
     cdmcf_release(model);
@@ -183,5 +191,10 @@ const char *cdmcf_model_concept_name(const cdmcf_model *model, int32_t index) {
 int32_t cdmcf_model_concept_count(const cdmcf_model *model) { return model->head.n_concepts; }
 
 int32_t cdmcf_model_scale(const cdmcf_model *model) { return model->head.scale; }
+
+int32_t cdmcf_model_delay(const cdmcf_model *model) {
+    const bool refines = model->head.method == CDMCF_METHOD_REFINER && !model->head.adapts;
+    return refines ? (int32_t)model->refiner.delay : -1;
+}
 
 int32_t cdmcf_model_is_exclusive(const cdmcf_model *model) { return model->exclusive; }

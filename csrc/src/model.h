@@ -4,7 +4,9 @@
 
 #include "decoder/section.h"
 #include "energy.h"
+#include "format1/model.h"
 #include "model_file.h"
+#include "refiner/model.h"
 
 /* The bytes of CDMCF_SECTION_HEAD. */
 typedef struct {
@@ -22,6 +24,7 @@ struct cdmcf_model {
     cdmcf_energy energies[2]; /* the average combination has one for each kind of relation */
     int32_t n_energies;
     cdmcf_refiner refiner;
+    cdmcf_format1 format1;
     cdmcf_decoder decoder;
 };
 
@@ -29,8 +32,9 @@ struct cdmcf_model {
 cdmcf_status cdmcf_model_check_input(const cdmcf_model *model, const cdmcf_table *scores,
                                      const cdmcf_videos *videos);
 
-static inline bool cdmcf_model_is_refiner(const cdmcf_model *model) {
-    return model->head.method >= CDMCF_METHOD_STACK;
+/* Whether it is a Refiner that was saved in format 1. */
+static inline bool cdmcf_model_is_format1(const cdmcf_model *model) {
+    return model->head.method == CDMCF_METHOD_STACK || model->head.method == CDMCF_METHOD_SMOOTHER;
 }
 
 #endif

@@ -2,7 +2,6 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-import twins
 from conftest import World, noisy_world
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
@@ -11,16 +10,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 
 import cdmcf
+from cdmcf._core import native
 from cdmcf.data.timelines import from_groups
 from cdmcf.metrics import mean_average_precision
 from cdmcf.models.refiner import (
-    _adapting,
     _cells,
-    _evidence,
+    _detectors,
+    _labels,
     _logistic,
     _ranking,
-    _stacking,
-    _statistics,
 )
 
 GIVEN = ["nothing", "labels", "both"]
@@ -45,17 +43,6 @@ def fitted(given, train, **options):
 def gain(model, test):
     refined = model.score(test.scores, test.labels, groups=test.groups)
     return refined / mean_average_precision(test.labels, test.scores)
-
-
-@pytest.mark.parametrize("given", GIVEN)
-@pytest.mark.parametrize("n_steps", [1, 13, 300])
-def test_c_equals_the_twin(isa, train, test, given, n_steps):
-    model = fitted(given, train).adapt(test.scores, groups=test.groups)
-    scores = test.scores[:n_steps].copy()
-    scores[::5, 2], scores[:, 3], scores[-1, :2] = np.nan, np.nan, (0, 1)
-    expected = (twins.stack if given == "both" else twins.smoother)(model._model, scores)
-    assert_allclose(logit(model.transform(scores, groups="single")), logit(expected), atol=0.02)
-    assert np.median(abs(model.transform(scores, groups="single") - expected)) < 1e-6
 
 
 @pytest.mark.parametrize("given", GIVEN)
@@ -271,26 +258,32 @@ def test_unknown_labels_count_nowhere(train, test):
 
 
 def test_large_tables_are_sampled(train, test, monkeypatch):
-    monkeypatch.setattr(_stacking, "MOST_CELLS", 30_000)
-    monkeypatch.setattr(_cells, "MOST_CELLS", 10_000)
-    monkeypatch.setattr(_statistics, "MOST_SOURCES", 12)
+    monkeypatch.setattr(_detectors, "FITTED_CELLS", 30_000)
+    monkeypatch.setattr(_cells, "SAMPLED_CELLS", 10_000)
+    monkeypatch.setattr(native, "MAX_LINK_INPUTS", 24)
     assert gain(fitted("both", train), test) > 1.6
     assert gain(fitted("labels", train), test) > 1.2
 
 
 @pytest.mark.parametrize("given", ["nothing", "labels"])
-def test_adapting_to_a_part_is_about_as_good(train, test, given, monkeypatch):
-    whole = gain(fitted(given, train), test)
-    monkeypatch.setattr(_adapting, "SCORE_SAMPLE", _adapting.Budget(0, 3000, 3000, 24))
-    monkeypatch.setattr(_adapting, "SCALE_SAMPLE", _adapting.Budget(0, 256, 256, 4))
-    monkeypatch.setattr(_evidence, "WITNESSES", 15)
-    assert gain(fitted(given, train), test) == pytest.approx(whole, rel=0.05)
+def test_a_sample_of_a_large_table_is_about_as_good(train, test, given):
+    large = World(
+        np.tile(test.scores, (20, 1)), np.tile(test.labels, (20, 1)), np.arange(48_000) // 60
+    )
+    whole, sampled = (
+        gain(fitted(given, train).adapt(w.scores, groups=w.groups), test) for w in (test, large)
+    )
+    assert sampled == pytest.approx(whole, rel=0.03)
 
 
-def test_labels_are_correlated_a_piece_at_a_time(train):
-    assert len(train.labels) > 2 * _adapting.ROWS_AT_ONCE
-    found = _adapting.study_labels(train.labels, from_groups(train.groups, len(train.groups)))
-    assert_allclose(found.correlation, np.corrcoef(train.labels.T) - np.eye(20), atol=1e-4)
+def test_labels_are_summarised_as_by_hand(train):
+    assert len(train.labels) > 2 * _labels.ROWS_AT_ONCE
+    found = _labels.LabelSummary.of(train.labels, from_groups(train.groups, 2400), False)
+    assert_allclose(found.correlation, np.corrcoef(train.labels.T) - np.eye(20), atol=1e-3)
+    assert_allclose(found.rates, train.labels.mean(axis=0), atol=1e-3)
+    videos = train.labels.reshape(40, 60, 20) > 0
+    ends = (videos[:, :-1] & ~videos[:, 1:]).sum(axis=(0, 1)) / videos[:, :-1].sum(axis=(0, 1))
+    assert_allclose(found.ends, ends, rtol=0.2)
 
 
 def test_links_are_found_among_scattered_missing_scores():
@@ -298,18 +291,6 @@ def test_links_are_found_among_scattered_missing_scores():
     scores[::3, ::2] = scores[1::3, 1::2] = np.nan
     summary = cdmcf.Refiner().fit().adapt(scores, groups=groups).summary()
     assert (summary["other concepts"] > 0).all()
-
-
-def test_scores_are_counted_below_edges_as_concept_by_concept():
-    rng = np.random.default_rng(0)
-    margins = rng.normal(np.arange(5), size=(200, 5)).round(1).astype(np.float32)
-    margins[:150, 1], margins[:3, 2] = np.nan, -1e15
-    edges, expected = rng.normal(2, 3, (5, 30)), 0
-    for column, own in zip(margins.T, edges, strict=True):
-        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-        expected += np.interp(own, values, counts.cumsum() - counts / 2)
-    found = _evidence._count_below(_statistics.sorted_columns(margins), edges)
-    assert_allclose(found, expected, atol=1e-3)
 
 
 def test_the_summary_predicts_new_videos(train, test):

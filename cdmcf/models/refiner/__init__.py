@@ -1,45 +1,71 @@
-"""The default method: it uses what training data there is, and backs off where that is safer."""
+"""The default method: one form of model, whose weights come from whatever data there is."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from cdmcf._core import native
 from cdmcf._core.arrays import Matrix, Scale
-from cdmcf._core.model_file import DAMAGED, Model, Section
-from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
+from cdmcf._core.errors import check_number
+from cdmcf._core.model_file import Model
+from cdmcf.data.tables import Data, Lengths, Matched, SameContainer
 from cdmcf.data.timelines import Groups
 from cdmcf.models import decoder
 from cdmcf.models.estimator import Estimator, Training
 from cdmcf.models.exclusive import Exclusive, check_exclusive, is_exclusive
-from cdmcf.models.refiner._adapting import LabelLinks, adapt_smoother, study_labels
-from cdmcf.models.refiner._parts import Smoother
-from cdmcf.models.refiner._stacking import CUES, fit_stack
+from cdmcf.models.refiner import _fitting, _status
+from cdmcf.models.refiner._adapting import Form, adapt
+from cdmcf.models.refiner._labels import LabelSummary
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Refiner(Estimator):
-    """Refines scores into probabilities, given scores with labels, labels alone, or nothing.
+    """Refine a detector's scores, given scores with labels, labels alone, or nothing.
 
-    Given scores with labels, it learns a weight for each cue, keeps the change only if held-out
-    videos support it, and calibrates the result. Otherwise it adapts to the scores that it
-    transforms, unless `adapt` has fixed that.
+    A refined logit is a weighted sum of features of the steps and concepts around it. Given scores
+    with labels, the weights are fitted, checked on held-out videos and calibrated. Otherwise they
+    are set from statistics of the scores, and the results mean what the scores meant. A model that
+    `fit` gave no scores adapts to those that it transforms, until `adapt` fixes it.
 
-    scale: "logit" for margins and similarities.
-    exclusive: whether each step has exactly one class. "auto" reads it from the labels, or else
-        from rows of scores that sum to 1.
-    precision: the share of the steps of events that should be right. Events are then the runs that
-        reach `thresholds_`.
-    tune_for: the measure of events that `fit` tunes the decoder for: "overlap", "collar" or "psds".
-    collar: for "collar", the seconds by which an event's start may be missed.
-    n_jobs: threads; None uses every core. It never changes a result.
+    Parameters
+    ----------
+    scale : {"probability", "logit"}, default "probability"
+        "logit" takes any real number, such as a margin or a similarity.
+    exclusive : bool or "auto", default "auto"
+        Whether each step has exactly one class, so that refined rows sum to 1. "auto" reads it from
+        the labels, or else from rows of scores that sum to 1.
+    delay : int, optional
+        For live use: a step's result depends on at most this many later steps, from 0 to 256. By
+        default it may depend on the whole video.
+    precision : float, optional
+        The share of the steps of events that should be right. Events are then the runs that reach
+        `thresholds_`. It needs scores with labels.
+    tune_for : {"overlap", "collar", "psds"}, default "overlap"
+        The measure of events that `fit` tunes the decoder for.
+    collar : float, default 0.2
+        For "collar", the seconds by which an event's start may be missed.
+    n_jobs : int, optional
+        Threads; by default every core. It never changes a result.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(20, 50, 4, random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, 0.5, random_state=0)
+    >>> model = cdmcf.Refiner().fit(scores, labels, groups=videos)
+    >>> model.status_
+    'validated on held-out videos'
+    >>> model.transform(scores, groups=videos).shape
+    (1000, 4)
     """
 
     # For pickles that lack them.
     exclusive: Exclusive = "auto"
+    delay: int | None = None
     tune_for: decoder.Measure = "overlap"
     collar: float = 0.2
 
@@ -48,6 +74,7 @@ class Refiner(Estimator):
         *,
         scale: Scale = "probability",
         exclusive: Exclusive = "auto",
+        delay: int | None = None,
         precision: float | None = None,
         tune_for: decoder.Measure = "overlap",
         collar: float = 0.2,
@@ -55,6 +82,7 @@ class Refiner(Estimator):
     ) -> None:
         self.scale = scale
         self.exclusive = exclusive
+        self.delay = delay
         self.precision = precision
         self.tune_for = tune_for
         self.collar = collar
@@ -63,53 +91,60 @@ class Refiner(Estimator):
     def adapt(self, scores: Data, *, groups: Groups = None, lengths: Lengths = None) -> Self:
         """Adapt to `scores` now, and keep that for every later `transform`.
 
-        A model that was fitted to scores with labels is fixed already, and stays as it is.
+        A model that was fitted to scores with labels stays as it is.
+
+        Parameters
+        ----------
+        scores : array, tensor, data frame or list of them
+            Scores like those to come.
+        groups, lengths : optional
+            As in `fit`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> labels, videos = cdmcf.simulate.concept_labels(20, 50, 4, random_state=0)
+        >>> scores = cdmcf.simulate.detector_scores(labels, 0.5, random_state=0)
+        >>> model = cdmcf.Refiner().fit(None, labels, groups=videos).adapt(scores, groups=videos)
+        >>> model.transform(scores[:50], groups="single").shape
+        (50, 4)
         """
-        return self if self._model.method == "stack" else self._freeze(scores, groups, lengths)
+        is_fitted = self._model.method == "stack" or "outcome" in self._model.notes
+        return self if is_fitted else self._freeze(scores, groups, lengths)
 
     def summary(self) -> pd.DataFrame:
-        """A row for each concept: its held-out AP before and after, and the weight of each cue.
+        """Tabulate what the model does for each concept.
 
-        The column `status` says how far the result was validated; where it could not be, the APs
-        are NaN. A weight is in logits for one standard deviation of its cue.
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each concept. `ap_before` and `ap_after` are measured on held-out videos, and
+            are NaN where `status` says that they could not be. Each fitted weight is in logits for
+            one standard deviation of its feature.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> labels, videos = cdmcf.simulate.concept_labels(20, 50, 4, random_state=0)
+        >>> scores = cdmcf.simulate.detector_scores(labels, 0.5, random_state=0)
+        >>> summary = cdmcf.Refiner().fit(scores, labels, groups=videos).summary()
+        >>> bool(summary["ap_after"].mean() > summary["ap_before"].mean())
+        True
         """
         import pandas as pd
 
         model = self._model
         index = pd.Index(model.names or range(model.width), name="concept")
-        columns: dict[str, Any] = {"ap_before": np.nan, "ap_after": np.nan}
-        if model.method == "stack":
-            for name in columns:
-                columns[name] = model.noted(name, model.width)
-            columns["status"] = np.where(
-                np.isnan(np.array(columns["ap_after"], float)) & bool(model.notes.get("validated")),
-                "too little data to validate: no positive label",
-                self.status_,
-            )
-            if (weights := model.noted("weights", len(CUES), model.width)) is not None:
-                columns |= dict(zip(CUES, weights, strict=True))
-        else:
-            columns["status"] = self.status_
-            if not model.adapts:
-                smoother = Smoother.read(model)
-                columns["neighbours"] = smoother.smoothing / (1 + smoother.smoothing)
-                columns["crowding"] = smoother.crowding
-                columns["other concepts"] = smoother.context * abs(smoother.weights).sum(axis=1)
-        return pd.DataFrame(columns | decoder.summary_columns(model), index)
+        return pd.DataFrame(_status.columns(model) | decoder.summary_columns(model), index)
 
     @property
     def status_(self) -> str:
-        """How far the model was validated, in words."""
-        model = self._model
-        if model.method != "stack":
-            return "too little data to validate: that takes scores with labels"
-        if not model.notes.get("validated"):
-            return (
-                "too little data to validate, or labels that do not fit the scores: only calibrated"
-            )
-        if not model.notes.get("share"):
-            return "no sure gain on held-out videos: only calibrated"
-        return "validated on held-out videos"
+        """What the model does, and how far that was validated, in one line."""
+        return _status.status(self._model)
 
     @property
     def exclusive_(self) -> bool:
@@ -119,76 +154,48 @@ class Refiner(Estimator):
     def _check_options(self) -> None:
         super()._check_options()
         check_exclusive(self.exclusive)
+        if self.delay is not None:
+            check_number("delay", self.delay, 0, native.MAX_DELAY, whole=True)
         decoder.Goal(self.precision, self.tune_for, self.collar)
 
     def _learn(self, training: Training | None) -> Model:
-        scores, labels = (training.scores, training.labels) if training else (None, None)
-        exclusive = is_exclusive(self.exclusive, scores, labels, self.scale)
-        model = self._learn_scoring(training).with_exclusive(exclusive)
-        if training is None or labels is None:
-            return model
-        if scores is None or model.adapts:
-            return decoder.from_labels(model, labels, training.timeline.starts)
-        goal = decoder.Goal(self.precision, self.tune_for, self.collar)
-        return decoder.from_both(model, scores, labels, training.timeline, goal, None, self.n_jobs)
-
-    def _learn_scoring(self, training: Training | None) -> Model:
         if training is None:
-            return self._unadapted(0, None, {}, [])
+            return self._unadapted(0, None).with_exclusive(self.exclusive is True)
         scores, labels, timeline = training.scores, training.labels, training.timeline
+        form = Form(
+            self.scale, is_exclusive(self.exclusive, scores, labels, self.scale), self.delay
+        )
         if labels is None:
             assert scores is not None
-            given = Matched(Table(scores, training.names), timeline, None, scores)
-            return self._adapted(self._unadapted(0, None, {}, []), given)
+            return adapt(scores, timeline.starts, form).with_names(training.names)
+        lag = None if self.delay is None else native.LIVE_LAG
         if scores is None or not _overlap(scores, labels):
-            found = study_labels(labels, timeline)
-            notes = {
-                "label_rates": found.rates,
-                "label_sources": found.sources,
-                "label_persistence": found.persistence,
-            }
-            arrays = [(Section.LABEL_LINKS, found.correlation.astype("<f4"))]
-            return self._unadapted(labels.shape[1], training.names, notes, arrays)
-        fit = fit_stack(scores, labels, timeline, self.scale, self.precision, self.n_jobs)
-        unknown = np.full(labels.shape[1], np.nan)
-        notes = {
-            "validated": fit.validated,
-            "share": fit.share,
-            "ap_before": fit.ap_before if fit.validated else unknown,
-            "ap_after": fit.ap_after if fit.validated else unknown,
-            "weights": fit.weights.round(5),
-            "thresholds": fit.thresholds,
-        }
-        return fit.stack.model(fit.calibration, training.names, notes)
+            model = self._unadapted(labels.shape[1], training.names).with_exclusive(form.exclusive)
+            model = LabelSummary.of(labels, timeline, form.exclusive).put_in(model)
+            return decoder.from_labels(model, labels, timeline.starts, lag)
+        model = _fitting.fit(scores, labels, timeline, form, self.n_jobs).with_names(training.names)
+        goal = decoder.Goal(self.precision, self.tune_for, self.collar)
+        return decoder.from_both(model, scores, labels, timeline, goal, lag, self.n_jobs)
 
-    def _unadapted(
-        self,
-        width: int,
-        names: list[str] | None,
-        notes: dict[str, Any],
-        arrays: list[tuple[Section, Matrix]],
-    ) -> Model:
+    def _unadapted(self, width: int, names: list[str] | None) -> Model:
         return Model.build(
             width=width,
             names=names,
-            method="smoother",
+            method="refiner",
             scale=self.scale,
             adapts=True,
-            notes=notes,
-            arrays=arrays,
+            notes={},
+            arrays=[],
         )
 
     def _adapted(self, model: Model, scores: Matched) -> Model:
-        labels = _stored_labels(model)
-        calibration, smoother = adapt_smoother(scores.values, scores.timeline, labels, model.scale)
-        names = model.names if model.width else scores.table.names
-        kept = [] if labels is None else [(Section.LABEL_LINKS, labels.correlation)]
+        labels = LabelSummary.stored_in(model)
         option = self.exclusive if labels is None else model.exclusive
-        exclusive = is_exclusive(option, scores.values, None, model.scale)
-        adapted = smoother.model(calibration, names, model.notes, kept).with_exclusive(exclusive)
-        if labels is not None:
-            return decoder.keep_decoder(adapted, model)
-        return decoder.from_scores(adapted, scores.values, scores.timeline.starts)
+        form = Form(model.scale, is_exclusive(option, scores.values, None, model.scale), self.delay)
+        adapted = adapt(scores.values, scores.timeline.starts, form, labels)
+        adapted = adapted.with_names(model.names if model.width else scores.table.names)
+        adapted = adapted.with_notes(**model.notes)
+        return adapted if labels is None else decoder.keep_decoder(labels.put_in(adapted), model)
 
 
 def _overlap(scores: Matrix, labels: Matrix) -> bool:
@@ -199,19 +206,6 @@ def _overlap(scores: Matrix, labels: Matrix) -> bool:
     )
 
 
-def _stored_labels(model: Model) -> LabelLinks | None:
-    rates, sources = model.noted("label_rates", model.width), model.noted("label_sources", -1)
-    persistence, correlation = (
-        model.noted("label_persistence"),
-        model.numbers(Section.LABEL_LINKS, "<f4"),
-    )
-    if rates is None:
-        return None
-    if sources is None or persistence is None or len(correlation) != len(sources) * model.width:
-        raise ValueError(DAMAGED)
-    return LabelLinks(rates, sources, correlation.reshape(-1, model.width), float(persistence))
-
-
 def refine(
     scores: SameContainer,
     *,
@@ -220,6 +214,34 @@ def refine(
     scale: Scale = "probability",
     n_jobs: int | None = None,
 ) -> SameContainer:
-    """Refine `scores` with no training data: `Refiner().fit_transform(scores, groups=groups)`."""
+    """Refine scores with no training data, as ``Refiner().fit_transform`` does.
+
+    Parameters
+    ----------
+    scores : array, tensor, data frame or list of them
+        Steps x concepts, or videos x steps x concepts. NaN was not observed.
+    groups, lengths : optional
+        Which rows make each video, as in `Refiner.fit`.
+    scale : {"probability", "logit"}, default "probability"
+        "logit" takes any real number, such as a margin or a similarity.
+    n_jobs : int, optional
+        Threads; by default every core.
+
+    Returns
+    -------
+    same type as scores
+        Probabilities that rank the steps better. Each concept keeps its range, and about as many
+        of its steps reach 0.1, 0.5 and 0.9 as did before.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> labels, videos = cdmcf.simulate.concept_labels(20, 50, 4, random_state=0)
+    >>> scores = cdmcf.simulate.detector_scores(labels, 0.5, random_state=0)
+    >>> refined = cdmcf.refine(scores, groups=videos)
+    >>> mean_ap = cdmcf.metrics.mean_average_precision
+    >>> mean_ap(labels, refined) > mean_ap(labels, scores)
+    True
+    """
     model = Refiner(scale=scale, n_jobs=n_jobs).set_output(transform="default")
     return model.fit_transform(scores, groups=groups, lengths=lengths)

@@ -1,4 +1,4 @@
-"""The labelled cells that a stack is fitted to."""
+"""The labelled cells that a model is fitted to."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.models.refiner._statistics import evenly
 
 POSITIVES, NEGATIVES = 500, 1200  # to keep of each concept
-LEAST_NEGATIVES, MOST_CELLS = 30_000, 1_000_000  # of all concepts together
+LEAST_NEGATIVES, SAMPLED_CELLS = 30_000, 1_000_000  # of all concepts together
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Cells:
 def draw_cells(labels: Matrix, interest: Matrix) -> Cells:
     """Draw from tables of concepts x steps. Negatives are drawn by their `interest`."""
     width = len(labels)
-    share = min(1, MOST_CELLS / (width * (POSITIVES + NEGATIVES)))
+    share = min(1, SAMPLED_CELLS / (width * (POSITIVES + NEGATIVES)))
     quota = max(share * NEGATIVES, LEAST_NEGATIVES / width)
     rows, counts = [], []
     for truth, chance in zip(labels, interest, strict=True):

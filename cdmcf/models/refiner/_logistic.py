@@ -30,32 +30,34 @@ def _losses(logits: Matrix, present: Matrix) -> Matrix:
     return np.maximum(logits, 0) - present * logits + np.log1p(np.exp(-abs(logits)))
 
 
-def _equations(cues: Matrix, cells: Cells, importance: Matrix, logits: Matrix) -> Equations:
+def _equations(features: Matrix, cells: Cells, importance: Matrix, logits: Matrix) -> Equations:
     p = expit(logits)
     miss, curvature = importance * (cells.present - p), importance * p * (1 - p)
-    weighted = cues * curvature
-    hessian = (weighted @ cues.T).astype(np.float64)
+    weighted = features * curvature
+    hessian = (weighted @ features.T).astype(np.float64)
     return Equations(
-        cues @ miss, cells.sums(miss), hessian, cells.sums(weighted), cells.sums(curvature)
+        features @ miss, cells.sums(miss), hessian, cells.sums(weighted), cells.sums(curvature)
     )
 
 
 class SharedLogistic:
-    """Fits cues x cells. `penalty` pulls weights to `prior`, and `ridge` intercepts together."""
+    """Fits features x cells. `penalty` pulls weights to `prior`, `ridge` intercepts together."""
 
     def __init__(
         self,
-        cues: Matrix,
+        features: Matrix,
         cells: Cells,
         importance: Matrix,
-        penalty: float,
+        penalty: Matrix | float,
         prior: Matrix,
         ridge: float,
     ) -> None:
-        self._cues = np.vstack((cues, np.ones(cues.shape[1], np.float32)), dtype=np.float32)
+        self._features = np.vstack(
+            (features, np.ones(features.shape[1], np.float32)), dtype=np.float32
+        )
         self._cells, self._importance, self._ridge = cells, importance.astype(np.float32), ridge
         self._penalty, self._prior = (
-            np.append(np.full(len(prior), penalty), 1e-3),
+            np.append(np.broadcast_to(penalty, len(prior)), 1e-3),
             np.append(prior, 0),
         )
         present, absent = (
@@ -70,7 +72,7 @@ class SharedLogistic:
         self.weights, self.intercepts = self._weights[:-1], self._offsets + self._weights[-1]
 
     def _evaluate(self, weights: Matrix, offsets: Matrix) -> tuple[Matrix, float]:
-        logits = weights.astype(np.float32) @ self._cues
+        logits = weights.astype(np.float32) @ self._features
         logits += offsets.astype(np.float32)[self._cells.concepts]
         losses = _losses(logits, self._cells.present)
         cost = self._penalty @ (weights - self._prior) ** 2 + self._ridge * offsets @ offsets
@@ -88,7 +90,7 @@ class SharedLogistic:
     def _minimise(self) -> None:
         self._logits, value = self._evaluate(self._weights, self._offsets)
         for _ in range(25):
-            equations = _equations(self._cues, self._cells, self._importance, self._logits)
+            equations = _equations(self._features, self._cells, self._importance, self._logits)
             step, offset_step = self._newton_step(equations)
             for size in 0.5 ** np.arange(MOST_HALVINGS):
                 trial = self._weights + size * step, self._offsets + size * offset_step
@@ -103,30 +105,30 @@ class SharedLogistic:
             value = lower
 
     def held_out(self, folds: Indices) -> Matrix:
-        """Each cell's weighted cues, under the weights that the other folds would give.
+        """Each cell's weighted features, under the weights that the other folds would give.
 
         Those are one Newton step from the fit. Intercepts are left out, so that the folds can be
         ranked together.
         """
         members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        pieces = [self._cues.take(chosen, axis=1) for chosen in members]
+        pieces = [self._features.take(chosen, axis=1) for chosen in members]
         parts = [
             _equations(
-                cues, self._cells.select(chosen), self._importance[chosen], self._logits[chosen]
+                features, self._cells.select(chosen), self._importance[chosen], self._logits[chosen]
             )
-            for cues, chosen in zip(pieces, members, strict=True)
+            for features, chosen in zip(pieces, members, strict=True)
         ]
         total = Equations(*(np.sum(terms, axis=0) for terms in zip(*parts, strict=True)))
         centres = total.cross / (total.diagonal + self._ridge)
         held = self._logits - self.intercepts[self._cells.concepts]
-        for cues, chosen, part in zip(pieces, members, parts, strict=True):
+        for features, chosen, part in zip(pieces, members, parts, strict=True):
             step, _ = self._newton_step(Equations(*map(np.subtract, total, part)))
             shift = (step @ centres)[self._cells.concepts[chosen]]
-            held[chosen] += step.astype(np.float32) @ cues - shift
+            held[chosen] += step.astype(np.float32) @ features - shift
         return held
 
     def corrections(self, folds: Indices, penalties: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-        """Each concept's own change to the weights (cues x concepts), to its intercept, and to
+        """Each concept's own change to the weights (features x concepts), to its intercept, and to
         `held_out`. A change is one Newton step from the fit, which `penalties` hold back.
         """
         cells, p = self._cells, expit(self._logits)
@@ -140,13 +142,13 @@ class SharedLogistic:
         changes, levels = np.zeros((len(penalties), cells.width)), np.zeros(cells.width)
         held = np.empty(stakes.shape, np.float32)
         for concept, own in cells.by_concept():
-            cues = self._cues[:-1, own]
-            centre = cues @ curvature[own] / (curvature[own].sum() + 1e-9)
-            cues = cues - centre[:, None]
-            hessians = shares * ((cues * curvature[own]) @ cues.T) + ridge
-            gradients = (stakes[:, own] * misses[own]) @ cues.T
+            features = self._features[:-1, own]
+            centre = features @ curvature[own] / (curvature[own].sum() + 1e-9)
+            features = features - centre[:, None]
+            hessians = shares * ((features * curvature[own]) @ features.T) + ridge
+            gradients = (stakes[:, own] * misses[own]) @ features.T
             steps = np.linalg.solve(hessians, gradients[..., None])[..., 0]
-            moves = steps.astype(np.float32) @ cues
+            moves = steps.astype(np.float32) @ features
             # Where the shared fit is sure and wrong, a whole step overshoots by far.
             for _ in range(MOST_HALVINGS):
                 saved = losses[own] - _losses(self._logits[own] + moves, cells.present[own])
@@ -163,21 +165,21 @@ class SharedLogistic:
         return changes, levels, held[folds, np.arange(len(folds))]
 
 
-def shared_slope(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[float, Matrix]:
-    """One rising sigmoid of the margins, shifted for each concept: a slope and the intercepts."""
-    centre, spread = float(margins.mean()), float(margins.std()) or 1.0
-    standard = ((margins - centre) / spread)[None]
+def shared_slope(logits: Matrix, cells: Cells, importance: Matrix) -> tuple[float, Matrix]:
+    """One rising sigmoid of the logits, shifted for each concept: a slope and the intercepts."""
+    centre, spread = float(logits.mean()), float(logits.std()) or 1.0
+    standard = ((logits - centre) / spread)[None]
     fit = SharedLogistic(standard, cells, importance, 0.1, np.ones(1), CALIBRATION_RIDGE)
     slope = max(fit.weights[0], LEAST_SLOPE) / spread
     # A slope that was raised must keep the level of the fit.
-    level = (fit.weights[0] / spread - slope) * cells.sums(importance * (margins - centre))
+    level = (fit.weights[0] / spread - slope) * cells.sums(importance * (logits - centre))
     return slope, fit.intercepts + level / cells.sums(importance).clip(1e-9) - slope * centre
 
 
-def platt(margins: Matrix, cells: Cells, importance: Matrix) -> tuple[Matrix, Matrix]:
+def platt(logits: Matrix, cells: Cells, importance: Matrix) -> tuple[Matrix, Matrix]:
     """A positive slope and an intercept for each concept, both shrunk toward shared ones."""
-    centre = np.average(margins, weights=importance)
-    x = (margins - centre).astype(np.float32)
+    centre = np.average(logits, weights=importance)
+    x = (logits - centre).astype(np.float32)
     shared, intercepts = shared_slope(x, cells, importance)
     slopes, common, penalty = (
         np.full(cells.width, shared),

@@ -1,9 +1,8 @@
-"""Average precisions and thresholds of a weighted sample of cells."""
+"""Average precisions of a weighted sample of cells."""
 
 import numpy as np
 
 from cdmcf._core.arrays import Indices, Matrix
-from cdmcf.metrics._precision import choose_cut
 from cdmcf.models.refiner._cells import Cells
 
 
@@ -20,7 +19,7 @@ class Ranking:
         positives = np.flatnonzero(cells.present[order])
         last = ends[ends.searchsorted(positives, "right")]
         first = lists.searchsorted(np.arange(n_lists))[lists[positives]]
-        self.lists, self.cuts, self.counts = lists[positives], scores[positives], counts[positives]
+        self.lists, self.counts = lists[positives], counts[positives]
         self.hits, self.flagged = hits[last] - hits[first], flagged[last] - flagged[first]
         self.n_positives = np.bincount(self.lists, self.counts, n_lists)
 
@@ -30,12 +29,3 @@ class Ranking:
             self.lists, self.counts * self.hits / self.flagged, len(self.n_positives)
         )
         return sums / self.n_positives.clip(1e-9)
-
-    def thresholds(self, precision: float | None) -> Matrix:
-        bounds = self.lists.searchsorted(np.arange(len(self.n_positives) + 1))
-        found = np.full(len(self.n_positives), np.nan)
-        for k in np.flatnonzero(self.n_positives):
-            curve = (a[bounds[k] : bounds[k + 1]] for a in (self.cuts, self.hits, self.flagged))
-            cuts, hits, flagged = curve
-            found[k] = choose_cut(cuts, hits, flagged, self.n_positives[k], precision)
-        return found

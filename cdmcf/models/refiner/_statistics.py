@@ -1,4 +1,4 @@
-"""Small statistics that both of the Refiner's models are made from."""
+"""Small statistics that a Refiner is fitted with."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,28 +19,16 @@ def expit(logits: Any) -> Any:
     return np.reciprocal(work, out=work)
 
 
+def logit(p: Matrix) -> Matrix:
+    p = p.clip(1e-300, 1 - 1e-16)
+    return np.log(p / (1 - p))
+
+
 def evenly(count: int, most: int) -> Indices:
     """At most `most` evenly spaced positions among `count`."""
     if count <= most:
         return np.arange(count)
     return ((np.arange(most) + 0.5) * count / most).astype(np.int64)
-
-
-def quantiles(values: Matrix, *shares: float) -> list[float]:
-    """Of all the values but the NaNs; 0 if there is no other."""
-    last, found = values.size - int(np.count_nonzero(np.isnan(values))) - 1, []
-    flat = values.flatten()
-    for share in shares if last >= 0 else ():
-        flat.partition(rank := round(share * last))  # which puts NaN last
-        found.append(float(flat[rank]))
-    return found or [0.0] * len(shares)
-
-
-def sorted_columns(values: Matrix) -> Matrix:
-    """Each column as a rising row, with its NaNs last."""
-    ordered = values.T.copy()
-    ordered.sort(axis=1)
-    return ordered
 
 
 def centred(values: Matrix) -> Matrix:
@@ -55,9 +43,9 @@ def squared_lengths(values: Matrix) -> Matrix:
     return np.einsum("tc,tc->c", values, values)
 
 
-def choose_sources(merit: Matrix) -> Indices:
+def choose_sources(merit: Matrix, most: int = MOST_SOURCES) -> Indices:
     """The concepts of most merit, among those that have any, in the order of their columns."""
-    best = np.argsort(-merit, kind="stable")[:MOST_SOURCES]
+    best = np.argsort(-merit, kind="stable")[:most]
     return np.sort(best[merit[best] > 0])
 
 

@@ -53,17 +53,17 @@ def block_folds(timeline: Timeline) -> Indices:
     return np.repeat((2 * np.cumsum(lengths) - lengths) * FOLDS // (2 * n_rows), lengths)
 
 
-def labels_fit_scores(standard: Matrix, cells: Cells, counts: Counts, sighted: Matrix) -> bool:
+def labels_fit_scores(standard: Matrix, cells: Cells, counts: Counts, has_scores: Matrix) -> bool:
     """Whether the typical detector clearly rises where its concept is, and more than others do.
 
-    `standard` is the whole table of standard scores.
+    `standard` is the whole table of standard scores, as concepts x steps.
     """
-    judged = np.flatnonzero(sighted & (counts.hits > 0))
+    judged = np.flatnonzero(has_scores & (counts.hits > 0))
     if not len(judged):
         return False
     positives, trust = cells.select(np.flatnonzero(cells.present)), counts.trust[judged]
     sizes = positives.sums(positives.present)[judged]
-    own = positives.sums(standard[positives.rows, positives.concepts])[judged] / sizes
+    own = positives.sums(standard[positives.concepts, positives.rows])[judged] / sizes
     order = np.argsort(own)
     typical = own[order[np.cumsum(trust[order]).searchsorted(trust.sum() / 2)]]
     if typical <= LEAST_LIFT or typical * np.sqrt(counts.runs[judged].sum()) < LEAST_SKILL:
@@ -71,24 +71,30 @@ def labels_fit_scores(standard: Matrix, cells: Cells, counts: Counts, sighted: M
     if len(judged) < MATCHED_AMONG[0]:
         return True
     rivals = judged[evenly(len(judged), MATCHED_AMONG[1])]
-    others = positives.sums(standard.take(rivals, axis=1)[positives.rows].T)[:, judged] / sizes
+    others = positives.sums(standard[rivals].take(positives.rows, axis=1))[:, judged] / sizes
     beaten = np.mean(others <= own, axis=0, where=rivals[:, None] != judged)
     return bool(np.average(beaten, weights=trust) >= LEAST_MATCH)
+
+
+def gain_and_error(
+    before: Matrix, after: Matrix, cells: Cells, trust: Matrix, folds: Indices
+) -> tuple[float, float, int]:
+    """The gain in AP summed over concepts and folds, its standard error, and how many count."""
+    lists = cells.concepts * FOLDS + folds[cells.rows]
+    raw, refined = (Ranking(cells, x, lists, cells.width * FOLDS) for x in (before, after))
+    found = raw.n_positives.reshape(-1, FOLDS)
+    stakes = (trust[:, None] * np.sqrt(found / found.sum(axis=1, keepdims=True).clip(1))).ravel()
+    gains = stakes * (refined.average_precisions() - raw.average_precisions())
+    return gains.sum(), np.sqrt(gains @ gains + 1e-18), int(np.count_nonzero(stakes))
 
 
 def supported_share(
     before: Matrix, change: Matrix, cells: Cells, trust: Matrix, folds: Indices, timed: bool
 ) -> float:
     """All, half or none of the change: the most that surely raises AP in the held-out folds."""
-    lists = cells.concepts * FOLDS + folds[cells.rows]
-    raw = Ranking(cells, before, lists, cells.width * FOLDS)
-    found = raw.n_positives.reshape(-1, FOLDS)
-    stakes = (trust[:, None] * np.sqrt(found / found.sum(axis=1, keepdims=True).clip(1))).ravel()
-    attainable = 0.9 * np.sqrt(np.count_nonzero(stakes))
     for share in (1.0, 0.5):
         needed = LEAST_EVIDENCE_FOR_SMOOTHING if timed and share < 1 else LEAST_EVIDENCE
-        refined = Ranking(cells, before + share * change, lists, cells.width * FOLDS)
-        gains = stakes * (refined.average_precisions() - raw.average_precisions())
-        if gains.sum() > min(needed, attainable) * np.sqrt(gains @ gains + 1e-18):
+        gain, error, count = gain_and_error(before, before + share * change, cells, trust, folds)
+        if gain > min(needed, 0.9 * np.sqrt(count)) * error:  # no gain can pass sqrt(count) errors
             return share
     return 0.0

@@ -6,9 +6,18 @@ enum { BLOCK = LANES * UNROLL };
 #include "maths.h"
 
 #include "counts.h"
-#include "pages.h"
+#include "scores.h"
 #include "trees.h"
 #include "vectors.h"
+
+#include "features.h"
+#include "product.h"
+
+#include "markov.h"
+
+#include "refiner.h"
+
+#include "pages.h"
 
 #include "smoother.h"
 #include "stack.h"
@@ -30,6 +39,11 @@ const cdmcf_kernels KERNELS = {
     .move = move,
     .measure = measure,
     .turn = turn,
+    .to_logits = to_logits,
+    .add_product = add_product,
+    .take_block = take_block,
+    .look_ahead = look_ahead,
+    .refine_block = refine_block,
     .take_margins = take_margins,
     .to_probabilities = to_probabilities,
     .stack = stack_page,

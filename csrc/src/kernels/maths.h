@@ -82,7 +82,8 @@ static inline void squash(double *logits, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         far |= fabs(logits[i]) > LOGIT_KNEE;
     for (int64_t i = 0; far && i < count; i++) {
-        const double size = CDMCF_MIN(fabs(logits[i]), 1e250), within = CDMCF_MIN(size, LOGIT_KNEE);
+        /* In this order, a NaN stays one. */
+        const double size = CDMCF_MIN(1e250, fabs(logits[i])), within = CDMCF_MIN(LOGIT_KNEE, size);
         logits[i] = copysign(within + log_ratio(1 + (size - within), 1), logits[i]);
     }
 }

@@ -9,7 +9,7 @@ _Static_assert(CDMCF_PAGE_STEPS % BLOCK == 0, "a row must hold whole blocks");
 #define SOFTNESS 0.02
 
 typedef struct {
-    const cdmcf_refiner *model;
+    const cdmcf_format1 *model;
     const cdmcf_page *page;
     int64_t length;
     float *roots, *squares;
@@ -190,7 +190,7 @@ static void add_links(const smoothing *s, int64_t first, int64_t c) {
         column[t * width] = root[t];
 }
 
-static void smooth_page(const cdmcf_refiner *model, const cdmcf_page *page) {
+static void smooth_page(const cdmcf_format1 *model, const cdmcf_page *page) {
     const cdmcf_smoother_layout at = cdmcf_smoother_lay_out(model, page->n_steps);
     float *base = memset(page->scratch, 0, (size_t)at.size * sizeof(float)),
           *by_step = base + at.by_step;

@@ -7,15 +7,8 @@ enum { OVER_1, OVER_4, OVER_16 }; /* the last span is the whole video */
 enum { CUE_LOGIT = 1, CUE_ROOT, CUE_MEANS, CUE_SHARE_OF_PEAK = 15, CUE_EXAMPLES };
 enum { PRODUCT_ROWS = LINE_VECTORS == 1 ? CDMCF_PRODUCT_ROWS : CDMCF_PRODUCT_ROWS / 2 };
 
-#if defined(__GNUC__) && !defined(__clang__)
-/* Left alone, GCC unrolls the portable kernel's 16 lanes, and then fails to vectorise them. */
-#define EACH_OF_LINE(u) _Pragma("GCC unroll 4") for (int u = 0; u < LINE_VECTORS; u++)
-#else
-#define EACH_OF_LINE(u) for (int u = 0; u < LINE_VECTORS; u++)
-#endif
-
 typedef struct {
-    const cdmcf_refiner *model;
+    const cdmcf_format1 *model;
     const cdmcf_page *page;
     cdmcf_stack_layout at;
     int64_t column;       /* the strip's first concept */
@@ -351,7 +344,7 @@ static void finish(const tile *s) {
     copy_out(s, logits, sizeof *logits, s->page->cells + s->first * width + s->column, width);
 }
 
-static void stack_page(const cdmcf_refiner *model, const cdmcf_page *page) {
+static void stack_page(const cdmcf_format1 *model, const cdmcf_page *page) {
     tile s = {.model = model, .page = page, .at = cdmcf_stack_lay_out(model, page->n_steps)};
     weigh_steps(&s);
     for (s.column = 0; s.column < model->stride; s.column += LINE)

@@ -6,6 +6,13 @@ typedef struct {
     vec part[LINE_VECTORS];
 } line_sum;
 
+#if defined(__GNUC__) && !defined(__clang__)
+/* Left alone, GCC unrolls the portable kernel's 16 lanes, and then fails to vectorise them. */
+#define EACH_OF_LINE(u) _Pragma("GCC unroll 4") for (int u = 0; u < LINE_VECTORS; u++)
+#else
+#define EACH_OF_LINE(u) for (int u = 0; u < LINE_VECTORS; u++)
+#endif
+
 #define EACH_STRETCH(first, size) for (int64_t first = 0; first < (size); first += STRETCH)
 #define EACH_PART(u, at, first, size)                                                              \
     for (int64_t line = (first), end = CDMCF_MIN(size, line + STRETCH); line < end;                \

@@ -1,5 +1,5 @@
 /* Checks the sections of a Refiner's model, and lays them out for the kernels. */
-#include "refiner.h"
+#include "model.h"
 
 #define LARGEST 1e300
 
@@ -10,7 +10,7 @@ static const double *numbers(const cdmcf_model_file *file, int32_t tag, int64_t 
 }
 
 /* The concepts that others draw on; NULL if one is not a concept. */
-static const int32_t *read_sources(const cdmcf_refiner *model, const cdmcf_model_file *file,
+static const int32_t *read_sources(const cdmcf_format1 *model, const cdmcf_model_file *file,
                                    int64_t *count) {
     const cdmcf_section *section = cdmcf_model_file_find(file, CDMCF_SECTION_SOURCES);
     if (!section || section->size % 4 != 0)
@@ -33,7 +33,7 @@ static float *pack(float *packed, const float *matrix, int64_t rows, int64_t col
     return packed + rows * cdmcf_round_up(columns, CDMCF_LINE_FLOATS);
 }
 
-static cdmcf_status read_stack(cdmcf_refiner *model, const cdmcf_model_file *file) {
+static cdmcf_status read_stack(cdmcf_format1 *model, const cdmcf_model_file *file) {
     cdmcf_stack *stack = &model->stack;
     const int64_t n = model->n_concepts, stride = model->stride;
     stack->sources = read_sources(model, file, &stack->n_sources);
@@ -80,7 +80,7 @@ static cdmcf_status read_stack(cdmcf_refiner *model, const cdmcf_model_file *fil
     return CDMCF_OK;
 }
 
-static cdmcf_status read_smoother(cdmcf_refiner *model, const cdmcf_model_file *file) {
+static cdmcf_status read_smoother(cdmcf_format1 *model, const cdmcf_model_file *file) {
     const int64_t n = model->n_concepts;
     int64_t n_sources = 0;
     const int32_t *sources = read_sources(model, file, &n_sources);
@@ -103,7 +103,7 @@ static cdmcf_status read_smoother(cdmcf_refiner *model, const cdmcf_model_file *
     return CDMCF_OK;
 }
 
-cdmcf_status cdmcf_refiner_read(cdmcf_refiner *model, const cdmcf_model_file *file) {
+cdmcf_status cdmcf_format1_read(cdmcf_format1 *model, const cdmcf_model_file *file) {
     const int64_t n = model->n_concepts,
                   stride = model->stride = cdmcf_round_up(n, CDMCF_LINE_FLOATS);
     const double *calibration = numbers(file, CDMCF_SECTION_CALIBRATION, 1 + 3 * n);
@@ -121,7 +121,7 @@ cdmcf_status cdmcf_refiner_read(cdmcf_refiner *model, const cdmcf_model_file *fi
                                                : read_smoother(model, file);
 }
 
-void cdmcf_refiner_free(cdmcf_refiner *model) {
+void cdmcf_format1_free(cdmcf_format1 *model) {
     cdmcf_release(model->slope);
     cdmcf_release(model->stack.weights);
 }

@@ -1,6 +1,6 @@
 /* Takes videos through a Refiner's model, a page at a time. */
-#include "kernels.h"
-#include "table.h"
+#include "../kernels.h"
+#include "../table.h"
 
 #define FILL_DECAY 0.6 /* of an observed neighbour's weight, with each step */
 #define FILL_PRIOR 1e-3
@@ -8,7 +8,7 @@
 enum { CACHED_CELLS = 1024 };
 
 typedef struct {
-    const cdmcf_refiner *model;
+    const cdmcf_format1 *model;
     const cdmcf_kernels *kernels;
     const cdmcf_table *scores;
     cdmcf_page page;
@@ -25,7 +25,7 @@ static void desk_free(const desk *d) {
 }
 
 static bool make_room(desk *d) {
-    const cdmcf_refiner *model = d->model;
+    const cdmcf_format1 *model = d->model;
     const int64_t n_steps = d->page.n_steps;
     if (n_steps <= d->capacity)
         return true;
@@ -73,7 +73,7 @@ static void fill_missing(const desk *d) {
 }
 
 static cdmcf_status work_on_page(desk *d, double *refined) {
-    const cdmcf_refiner *model = d->model;
+    const cdmcf_format1 *model = d->model;
     cdmcf_page *page = &d->page;
     const int64_t width = model->n_concepts, n_cells = page->n_steps * width;
     bool any_missing = false;
@@ -100,11 +100,11 @@ static cdmcf_status work_on_page(desk *d, double *refined) {
     return CDMCF_OK;
 }
 
-cdmcf_status cdmcf_refiner_work(const void *untyped_job, const cdmcf_table *scores,
+cdmcf_status cdmcf_format1_work(const void *untyped_job, const cdmcf_table *scores,
                                 const cdmcf_videos *videos, const cdmcf_run *run, void *output,
                                 cdmcf_outcome *outcomes) {
     (void)outcomes;
-    const cdmcf_refiner_job *job = untyped_job;
+    const cdmcf_format1_job *job = untyped_job;
     desk d = {.model = job->model, .kernels = cdmcf_kernels_choose(run), .scores = scores};
     cdmcf_status status = d.kernels ? CDMCF_OK : CDMCF_ERROR_ISA;
     const int64_t *first = videos->starts, *last = first + videos->count;

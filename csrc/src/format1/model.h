@@ -1,8 +1,8 @@
 /* The two models of Python's Refiner (docs/method.md), laid out for the kernels. */
-#ifndef CDMCF_REFINER_H
-#define CDMCF_REFINER_H
+#ifndef CDMCF_FORMAT1_MODEL_H
+#define CDMCF_FORMAT1_MODEL_H
 
-#include "model_file.h"
+#include "../model_file.h"
 
 enum {
     CDMCF_STACK_CUES = 16, /* that have a weight each: the concept's own, then the examples' */
@@ -38,19 +38,19 @@ typedef struct {
     double *slope, *bias, *fill; /* one allocation */
     cdmcf_stack stack;
     cdmcf_smoother smoother;
-} cdmcf_refiner;
+} cdmcf_format1;
 
 /* The caller has set the first three fields, and frees the refiner whatever this returns. */
-cdmcf_status cdmcf_refiner_read(cdmcf_refiner *model, const cdmcf_model_file *file);
-void cdmcf_refiner_free(cdmcf_refiner *model);
+cdmcf_status cdmcf_format1_read(cdmcf_format1 *model, const cdmcf_model_file *file);
+void cdmcf_format1_free(cdmcf_format1 *model);
 
 typedef struct {
-    const cdmcf_refiner *model;
+    const cdmcf_format1 *model;
     int32_t n_cues; /* 0 for refined scores */
-} cdmcf_refiner_job;
+} cdmcf_format1_job;
 
 /* A cdmcf_worker for such a job. */
-cdmcf_status cdmcf_refiner_work(const void *job, const cdmcf_table *scores,
+cdmcf_status cdmcf_format1_work(const void *job, const cdmcf_table *scores,
                                 const cdmcf_videos *videos, const cdmcf_run *run, void *output,
                                 cdmcf_outcome *outcomes);
 

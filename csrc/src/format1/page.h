@@ -2,7 +2,7 @@
 #ifndef CDMCF_PAGE_H
 #define CDMCF_PAGE_H
 
-#include "refiner.h"
+#include "model.h"
 
 enum {
     /* Short videos share a page until it has this many steps, and a long one is worked on in tiles
@@ -37,7 +37,7 @@ typedef struct {
     int64_t size;
 } cdmcf_stack_layout;
 
-static inline cdmcf_stack_layout cdmcf_stack_lay_out(const cdmcf_refiner *model, int64_t n_steps) {
+static inline cdmcf_stack_layout cdmcf_stack_lay_out(const cdmcf_format1 *model, int64_t n_steps) {
     const int64_t line = CDMCF_LINE_FLOATS, rows = cdmcf_round_up(n_steps, CDMCF_PRODUCT_ROWS) + 1;
     const int64_t table = rows * model->stride, offered = model->stack.n_sources ? table : 0;
     const int64_t by_step = cdmcf_round_up(rows * CDMCF_STACK_SPANS, line);
@@ -61,7 +61,7 @@ typedef struct {
     int64_t roots, squares, weights, by_step, size;
 } cdmcf_smoother_layout;
 
-static inline cdmcf_smoother_layout cdmcf_smoother_lay_out(const cdmcf_refiner *model,
+static inline cdmcf_smoother_layout cdmcf_smoother_lay_out(const cdmcf_format1 *model,
                                                            int64_t n_steps) {
     const int64_t length =
         cdmcf_round_up(n_steps, CDMCF_PAGE_STEPS) + 2 * CDMCF_SMOOTHER_MARGIN + CDMCF_LINE_FLOATS;

@@ -1,0 +1,143 @@
+"""Turns sets into ranking tasks: one concept's statistics, and the terms of some of its cells."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import robustness
+from protocol import MIN_POSITIVES, Half, clipped_logit, splits
+from scipy.ndimage import uniform_filter1d
+from scipy.special import expit
+
+from cdmcf._core import native
+from cdmcf._core.chunks import chunk_starts
+from cdmcf.data.timelines import from_groups
+from cdmcf.models.exclusive import is_exclusive
+from cdmcf.models.refiner._adapting import Form, adapt
+from cdmcf.models.refiner._labels import LabelSummary
+from cdmcf.models.refiner.weights import FEATURES, Weights, read_features
+
+# These follow csrc/src/refiner/interface.h.
+STATISTICS = (
+    *("one", "noise", "lag_2", "lag_16", "brief_peaks", "middle"),
+    *("overlap", "lowest", "dip", "run", "haste"),
+)
+TERMS = (*FEATURES, "score links", "slow score links", "label links", "slow label links")
+COEFFICIENTS = np.dtype(
+    [
+        ("factors", float, len(TERMS)),
+        ("slopes", float, (len(TERMS), len(STATISTICS))),
+        ("veto", float, len(STATISTICS)),
+    ]
+)
+POSITIVES, NEGATIVES = 64, 320
+VARIED_STEPS, VARIED_CELLS = 20_000, 400_000
+
+Rng = np.random.Generator
+
+
+class Table(NamedTuple):
+    """The tasks of one table."""
+
+    name: str
+    kind: str  # "real", "varied", or "clean" for a detector that has little to gain
+    statistics: np.ndarray  # concepts x STATISTICS
+    terms: np.ndarray  # concepts x TERMS x cells, positives first
+    counts: np.ndarray  # concepts x cells: how many cells each stands for
+
+
+def some_videos(half: Half, n_steps: int, rng: Rng) -> Half:
+    videos, lengths = np.unique(half.groups, return_counts=True)
+    order = rng.permutation(len(videos))
+    kept = videos[order[: np.cumsum(lengths[order]).searchsorted(n_steps) + 1]]
+    return half.take(np.isin(half.groups, kept))
+
+
+def variations(
+    train: Half, test: Half, side: int, rng: Rng
+) -> Iterator[tuple[str, Half, Half, int | None]]:
+    """Other detectors and rates of steps that a set could have had; half of them for each side."""
+    yield "real", train, test, None
+    test = some_videos(test, min(VARIED_STEPS, VARIED_CELLS // test.labels.shape[1]), rng)
+    train, test = some_videos(train, VARIED_STEPS, rng), test.as_probabilities()
+    yield "varied", train, test, (0, 3)[side]
+    length = len(test.groups) / len(np.unique(test.groups))
+    for every in ((3, 9), (2, 5))[side]:
+        if length > 4 * every:
+            yield "varied", *(h.take(slice(None, None, every)) for h in (train, test)), None
+    logits, p = clipped_logit(test.scores), test.scores
+    if side:
+        detectors = [expit(rng.normal(logits, 0.5 * logits.std(axis=0)))]
+        detectors += [expit(uniform_filter1d(logits, 5, axis=0))] * (length > 20)
+    else:
+        detectors = [p * (p > np.quantile(p, 1 - min(0.5, 1.5 * test.labels.mean())))]
+        detectors += [expit(logits + 0.6 * logits.std() * (test.labels - 0.5))]
+    for scores in detectors:
+        yield "varied", train, test._replace(scores=scores), None
+    makers = [*robustness.CHANGED_DETECTORS.values(), *robustness.SIMULATED_DETECTORS.values()]
+    for make in makers[side::2]:
+        if rng.random() < 0.6:
+            yield "clean", train, test._replace(scores=make(test, rng)), None
+
+
+def draw(truth: np.ndarray, interest: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Rows, and how many each stands for. Negatives are drawn by their rank in `interest`."""
+    order = np.argsort(-interest)
+    positives, negatives = order[truth[order] > 0], order[truth[order] == 0]
+    rows, counts = np.full(POSITIVES + NEGATIVES, -1), np.zeros(POSITIVES + NEGATIVES, np.float32)
+    n_kept = min(len(positives), POSITIVES)
+    rows[:n_kept] = positives[((np.arange(n_kept) + 0.5) * len(positives) / n_kept).astype(int)]
+    counts[:n_kept] = len(positives) / n_kept
+    chances = (np.arange(len(negatives)) + len(positives) / 2 + 3) ** -1.1
+    for _ in range(8):
+        chances = np.minimum(chances * (NEGATIVES - 1) / chances.sum(), 1)
+    running = np.cumsum(chances)
+    drawn = running.searchsorted(np.arange(rng.random(), running[-1]))
+    rows[POSITIVES:][: len(drawn)], counts[POSITIVES:][: len(drawn)] = (
+        negatives[drawn],
+        1 / chances[drawn],
+    )
+    return rows, counts
+
+
+def table_of(
+    name: str, kind: str, train: Half, test: Half, delay: int | None, rng: Rng
+) -> Table | None:
+    hits = test.labels.sum(axis=0)
+    judged = np.flatnonzero((hits >= MIN_POSITIVES) & (hits < len(test.labels)))
+    judged = np.sort(rng.permutation(judged)[: 48 if kind == "real" else 8])
+    if not len(judged):
+        return None
+    scores, labels = np.ascontiguousarray(test.scores, np.float32), train.labels.astype(np.int8)
+    starts = chunk_starts(from_groups(test.groups, len(scores)).starts)
+    form = Form(test.scale, is_exclusive("auto", None, labels, test.scale), delay)
+    summary = LabelSummary.of(labels, from_groups(train.groups, len(labels)), form.exclusive)
+    # With these, the first view holds the scores' links as they are, and the second the labels'.
+    probe, statistics = np.zeros((), COEFFICIENTS), np.empty((len(hits), native.STATISTICS))
+    probe["factors"][[TERMS.index("score links"), TERMS.index("slow label links")]] = 1
+    probe["veto"][0] = -50
+    model = adapt(
+        scores, starts, form, summary, weights_only=True, coefficients=probe, statistics=statistics
+    )
+    ranks = np.sqrt(test.as_probabilities().scores[:, judged].astype(float))
+    interest = ranks + 2 * uniform_filter1d(ranks, 7, axis=0) + uniform_filter1d(ranks, 33, axis=0)
+    drawn = [draw(test.labels[:, c], interest[:, k], rng) for k, c in enumerate(judged)]
+    rows, counts = map(np.array, zip(*drawn, strict=True))
+    used, columns = rows >= 0, judged[:, None] + 0 * rows
+    features, inputs = read_features(model, scores, starts, rows[used], columns[used], 1)
+    terms = np.zeros((*rows.shape, len(TERMS)), np.float32)
+    terms[used, : len(FEATURES)] = features
+    links = Weights.of(model).links
+    for k, column in enumerate(judged if links.size else ()):
+        by_view = inputs[rows[k]].reshape(-1, *links.shape[:2])
+        found = np.einsum("tvs,ks->tkv", by_view, links[:, :, column])
+        terms[k, :, len(FEATURES) :] = found.reshape(len(found), -1)
+    return Table(name, kind, statistics[judged], terms.swapaxes(1, 2), counts)
+
+
+def tables_of(path: Path, rng: Rng) -> Iterator[Table]:
+    for side, pair in enumerate(splits(path)):
+        for kind, *case in variations(*pair, side, rng):
+            if table := table_of(path.stem, kind, *case, rng):
+                yield table

@@ -1,0 +1,78 @@
+"""What a fitted Refiner did, in words and in a table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.model_file import DAMAGED, Model
+from cdmcf.models.refiner import format1
+from cdmcf.models.refiner._fitting import TERMS
+from cdmcf.models.refiner.weights import FEATURES, Weights
+
+VALIDATED = "validated on held-out videos"
+NOT_VALIDATED = "too little data to validate: that takes scores with labels"
+OUTCOMES = {
+    "validated": VALIDATED,
+    "calibrated": "no sure gain on held-out videos: only calibrated",
+    "smoothed": "no sure gain from fitted weights on held-out videos: smoothed and calibrated",
+    "unfit": "too little data to validate, or labels that do not fit the scores: labels not used",
+    "only calibrated": "too little data to validate, or labels that do not fit the scores: "
+    "only calibrated",  # format 1
+    "selective": "only high scores have labels: those set the thresholds, but not the weights",
+}
+LEAST_SHARE = 0.05  # below it, the neighbours do little more than break ties
+
+
+def status(model: Model) -> str:
+    if model.adapts:
+        return NOT_VALIDATED + "; adapts to the scores that it is given"
+    if model.method != "refiner":
+        return OUTCOMES[format1.outcome(model)] if model.method == "stack" else NOT_VALIDATED
+    outcome = model.notes.get("outcome")
+    if outcome is not None and (not isinstance(outcome, str) or outcome not in OUTCOMES):
+        raise ValueError(DAMAGED)
+    if outcome in ("validated", "calibrated", "smoothed"):
+        return OUTCOMES[outcome]
+    return f"{OUTCOMES.get(outcome or '', NOT_VALIDATED)}; {effect(model)}"
+
+
+def effect(model: Model) -> str:
+    """What a model that was set without labelled scores does."""
+    shares = _neighbours(Weights.of(model))
+    share = float(np.median(shares[shares > 0])) if shares.any() else 0.0
+    if share < LEAST_SHARE:
+        return "changed almost nothing, as the scores do not last from step to step or are clean"
+    return f"smoothed, with {share:.0%} of the weight on neighbouring steps"
+
+
+def _neighbours(weights: Weights) -> Matrix:
+    """Each concept's share of the weight on logits that lies on other steps."""
+    on_logits = [name.startswith(("logit", "probability", "higher", "mark")) for name in FEATURES]
+    total = weights.concepts["weights"][on_logits].sum(axis=0)
+    return 1 - weights.concepts["weights"][0] / total.clip(1)
+
+
+def columns(model: Model) -> dict[str, Any]:
+    """The columns of `summary()` that concern the scores."""
+    found: dict[str, Any] = {}
+    for name in ("ap_before", "ap_after"):
+        noted = model.noted(name, model.width)
+        found[name] = np.full(model.width, np.nan) if noted is None else noted
+    words = status(model)
+    unjudged = np.isnan(found["ap_after"]) & (not np.isnan(found["ap_after"]).all())
+    found["status"] = np.where(unjudged, "too little data to validate: no positive label", words)
+    if model.adapts:
+        return found
+    if model.method != "refiner":
+        return found | format1.columns(model)
+    if (noted := model.noted("weights", len(TERMS), model.width)) is not None:
+        return found | dict(zip(TERMS, noted, strict=True))
+    weights = Weights.of(model)
+    return found | {
+        "neighbours": _neighbours(weights),
+        "crowding": -weights.concepts["weights"][FEATURES.index("crowding")],
+        "other concepts": abs(weights.links).sum(axis=(0, 1)),
+    }

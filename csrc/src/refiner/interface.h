@@ -1,0 +1,65 @@
+/* What the binding may ask of the Refiner, on the terms of binding.h. */
+#ifndef CDMCF_REFINER_INTERFACE_H
+#define CDMCF_REFINER_INTERFACE_H
+
+#include "model.h"
+
+/* The logits that the model makes of any matrix of scores, before its slopes. A NaN stays one. */
+cdmcf_status cdmcf_model_logits(const cdmcf_model *model, const cdmcf_table *scores,
+                                const cdmcf_run *run, float *logits);
+
+/* Writes the features of some cells of `videos`, each taken whole. `slots` has a number for each
+ * cell of their rows: its row of `features` (slots x CDMCF_FEATURES), or -1. `link_inputs` is NULL,
+ * or receives what the links multiply, as rows x views x sources. */
+cdmcf_status cdmcf_model_features(const cdmcf_model *model, const cdmcf_table *scores,
+                                  const cdmcf_videos *videos, const int32_t *slots,
+                                  const cdmcf_run *run, float *features, float *link_inputs);
+
+/* What adapting goes by; docs/method.md defines them. */
+enum {
+    CDMCF_S_ONE,
+    CDMCF_S_NOISE,
+    CDMCF_S_LAG_2,
+    CDMCF_S_LAG_16,
+    CDMCF_S_BRIEF_PEAKS,
+    CDMCF_S_MIDDLE,
+    CDMCF_S_OVERLAP,
+    CDMCF_S_LOWEST,
+    CDMCF_S_DIP,
+    CDMCF_S_RUN,
+    CDMCF_S_HASTE,
+    CDMCF_STATISTICS
+};
+
+/* A term is a feature, or else the scores' links or the labels' in one of the first two views. */
+enum { CDMCF_LINK_TERMS = 4, CDMCF_TERMS = CDMCF_FEATURES + CDMCF_LINK_TERMS };
+
+/* A term weighs factor * exp(slopes . statistics) / (1 + exp(veto . statistics)). */
+typedef struct {
+    double factors[CDMCF_TERMS], slopes[CDMCF_TERMS][CDMCF_STATISTICS], veto[CDMCF_STATISTICS];
+} cdmcf_coefficients;
+
+/* What labels tell without their scores. */
+typedef struct {
+    const double *rates, *ends; /* each concept's share of steps, and chance to end at a step */
+    const int32_t *sources;     /* in rising order */
+    int64_t n_sources;
+    const float *correlation; /* sources x concepts */
+    const float *chain;       /* NULL, or the bytes of CDMCF_SECTION_CHAIN */
+} cdmcf_label_summary;
+
+typedef struct {
+    int32_t scale;
+    int32_t exclusive;                      /* negative to tell from the scores */
+    int32_t delay;                          /* -1 for none */
+    int32_t weights_only;                   /* leaves out the knots and the decoder */
+    const cdmcf_label_summary *labels;      /* or NULL; with them, the caller adds the decoder */
+    const cdmcf_coefficients *coefficients; /* NULL for those in refiner/fitted.h */
+    double *statistics;                     /* NULL, or receives concepts x CDMCF_STATISTICS */
+} cdmcf_adapt_options;
+
+cdmcf_status cdmcf_model_adapt_with(const cdmcf_table *scores, const cdmcf_videos *videos,
+                                    const cdmcf_adapt_options *options, const cdmcf_run *run,
+                                    cdmcf_model **model);
+
+#endif

@@ -1,0 +1,154 @@
+/* Takes a bounded sample of a table, in blocks of steps. */
+#include "../table.h"
+#include "adapt.h"
+
+enum { BLOCK = 192, CELLS = 200000, LEAST_STEPS = 4096, MOST_STEPS = 32768, MOST_CELLS = 1 << 23 };
+
+#define NO_ZERO_OFFSET 1e-300
+#define NO_ONE_OFFSET 1e-16
+#define OFFSET_SHARE 0.3 /* of the way from a score of 0 or 1 to the nearest other */
+
+typedef struct {
+    cdmcf_span *blocks;
+    int64_t count, capacity, n_steps;
+} block_list;
+
+/* Raises `highest`, and says whether the rows are more than silence: one score in every cell. */
+static bool scan(const cdmcf_table *scores, cdmcf_span rows, double *restrict row,
+                 double *restrict highest) {
+    const int64_t n = scores->n_concepts;
+    double first = NAN;
+    bool varies = false;
+    for (int64_t t = rows.first; t < rows.last; t++) {
+        cdmcf_table_read(scores, t * n, n, row);
+        for (int64_t c = 0; c < n; c++)
+            highest[c] = CDMCF_MAX(row[c], highest[c]);
+        for (int64_t c = 0; !varies && c < n; c++) {
+            first = isnan(first) ? row[c] : first;
+            varies = row[c] < first || row[c] > first;
+        }
+    }
+    return varies || (n == 1 && fabs(first) > 0); /* one concept may well hold a level */
+}
+
+/* Silence says nothing of a detector, so a block of it is listed only if there is nothing else. */
+static cdmcf_status list_blocks(block_list *list, cdmcf_sample *sample, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, double *row, const cdmcf_run *run) {
+    const int64_t *starts = videos->starts;
+    const double total = (double)(starts[videos->count] - starts[0]);
+    for (int64_t v = 0; v < videos->count; v++) {
+        const int64_t length = starts[v + 1] - starts[v], count = (length + BLOCK - 1) / BLOCK;
+        for (int64_t k = 0; k < count; k++) {
+            const cdmcf_span block = {starts[v] + length * k / count,
+                                      starts[v] + length * (k + 1) / count};
+            if (cdmcf_cancelled(run, (double)(block.first - starts[0]) / total))
+                return CDMCF_ERROR_CANCELLED;
+            const bool is_last = block.last == starts[videos->count];
+            if (!scan(scores, block, row, sample->highest) && (list->count || !is_last))
+                continue;
+            cdmcf_span *grown =
+                cdmcf_reserve(list->blocks, &list->capacity, list->count + 1, sizeof block);
+            if (!grown)
+                return CDMCF_ERROR_MEMORY;
+            list->blocks = grown;
+            list->blocks[list->count++] = block;
+            list->n_steps += block.last - block.first;
+        }
+    }
+    return CDMCF_OK;
+}
+
+/* Keeps blocks at even spaces, with about `wanted` steps in all. */
+static void thin(block_list *list, int64_t wanted) {
+    if (list->n_steps <= wanted)
+        return;
+    const double share = (double)wanted / (double)list->n_steps;
+    int64_t kept = 0, kept_steps = 0, passed = 0;
+    for (int64_t k = 0; k < list->count; k++) {
+        const int64_t length = list->blocks[k].last - list->blocks[k].first;
+        passed += length;
+        if ((double)kept_steps + (double)length / 2 <= share * (double)passed) {
+            list->blocks[kept++] = list->blocks[k];
+            kept_steps += length;
+        }
+    }
+    list->count = kept;
+    list->n_steps = kept_steps;
+}
+
+/* A detector that cuts or rounds its scores hides how low a 0 is, and how high a 1. */
+static void choose_offsets(cdmcf_sample *sample) {
+    double least = 1, most = 0;
+    bool has_zero = false, has_one = false;
+    for (int64_t i = 0; i < sample->n_steps * sample->n_concepts; i++) {
+        const double score = sample->scores[i];
+        has_zero |= score == 0;
+        has_one |= score == 1;
+        least = CDMCF_MIN(score > 0 ? score : 1, least);
+        most = CDMCF_MAX(score < 1 ? score : 0, most);
+    }
+    const bool silent = least == 1 && !has_one;
+    sample->zero_offset = CDMCF_MAX(has_zero && !silent ? OFFSET_SHARE * least : 0, NO_ZERO_OFFSET);
+    sample->one_offset = CDMCF_MAX(has_one ? OFFSET_SHARE * (1 - most) : 0, NO_ONE_OFFSET);
+}
+
+static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
+                                const cdmcf_table *scores) {
+    const int64_t n = sample->n_concepts, n_steps = sample->n_steps = list->n_steps;
+    sample->n_videos = list->count;
+    sample->scores = cdmcf_allocate(n_steps * n, sizeof *sample->scores);
+    sample->logits = cdmcf_allocate(n_steps * n, sizeof *sample->logits);
+    sample->starts = cdmcf_allocate(list->count + 1, sizeof *sample->starts);
+    if (!sample->scores || !sample->logits || !sample->starts)
+        return CDMCF_ERROR_MEMORY;
+    for (int64_t k = 0; k < list->count; k++) {
+        const int64_t at = sample->starts[k], length = list->blocks[k].last - list->blocks[k].first;
+        sample->starts[k + 1] = at + length;
+        cdmcf_table_read(scores, list->blocks[k].first * n, length * n, sample->scores + at * n);
+        for (int64_t c = 0; c < n; c++)
+            for (int64_t t = at; t < at + length; t++)
+                sample->logits[c * n_steps + t] = sample->scores[t * n + c];
+    }
+    choose_offsets(sample);
+    for (int64_t c = 0; c < n; c++)
+        sample->highest[c] = sample->highest[c] == -HUGE_VAL ? NAN : sample->highest[c];
+    bool missing = false, allowed = true;
+    for (int64_t c = 0; c <= n; c++)
+        allowed &= sample->kernels->to_logits(
+            sample->scale, sample->zero_offset, sample->one_offset,
+            c < n ? sample->logits + c * n_steps : sample->highest, c < n ? n_steps : n, &missing);
+    return allowed ? CDMCF_OK : CDMCF_ERROR_SCORE;
+}
+
+cdmcf_status cdmcf_sample_take(cdmcf_sample *sample, const cdmcf_table *scores,
+                               const cdmcf_videos *videos, int32_t scale, const cdmcf_run *run) {
+    const int64_t n = sample->n_concepts = scores->n_concepts;
+    sample->scale = scale;
+    sample->kernels = cdmcf_kernels_choose(run);
+    if (!sample->kernels)
+        return CDMCF_ERROR_ISA;
+    sample->highest = cdmcf_allocate(n, sizeof *sample->highest);
+    double *row = cdmcf_allocate(n, sizeof *row);
+    block_list list = {0};
+    cdmcf_status status = CDMCF_ERROR_MEMORY;
+    if (sample->highest && row) {
+        for (int64_t c = 0; c < n; c++)
+            sample->highest[c] = -HUGE_VAL;
+        status = list_blocks(&list, sample, scores, videos, row, run);
+    }
+    if (status == CDMCF_OK) {
+        const int64_t least = CDMCF_MAX(CDMCF_MIN(LEAST_STEPS, MOST_CELLS / n), BLOCK);
+        thin(&list, CDMCF_MAX(CDMCF_MIN(CELLS / n, MOST_STEPS), least));
+        status = copy_blocks(sample, &list, scores);
+    }
+    cdmcf_release(row);
+    cdmcf_release(list.blocks);
+    return status;
+}
+
+void cdmcf_sample_free(cdmcf_sample *sample) {
+    cdmcf_release(sample->scores);
+    cdmcf_release(sample->logits);
+    cdmcf_release(sample->starts);
+    cdmcf_release(sample->highest);
+}
