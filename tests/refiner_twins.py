@@ -83,7 +83,8 @@ def features(model, scores):
     spans, sides = range(5), [peak(settings["peak_decay"], side) for side in (-1, 1)]
     elapsed = np.arange(n_steps)[:, None] + 0.5 + 0 * z
     whole = n_steps if model.delay is None else elapsed + settings["position_steps"]
-    others = mean(p, 1).sum(axis=1, keepdims=True) - mean(p, 1)
+    crowd = mean(p, 1) * rows["crowds"]
+    others = crowd.sum(axis=1, keepdims=True) - crowd
     return np.array(
         [
             z,

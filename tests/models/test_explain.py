@@ -100,7 +100,7 @@ def test_the_command_gives_what_python_gives(tables, tmp_path, capsys):
     assert main([*line, "--video", "v2", "--json"]) == 0
     expected = cdmcf.explain(cdmcf.Refiner().fit(), scores, ("v2", 4.5), "car")
     assert json.loads(capsys.readouterr().out)["parts"] == expected.parts.to_dict("records")
-    assert main([*line, "--video", "v2", "--top", "6"]) == 0
+    assert main([*line, "--video", "v2", "--top", str(len(expected.parts) - 1)]) == 0
     text = capsys.readouterr().out
     assert "context: \\x1b[2J<script>" in text
     listed = sum(float(row.split()[0]) for row in text.splitlines()[1:])

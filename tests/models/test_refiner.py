@@ -147,10 +147,10 @@ def test_videos_with_no_scores_are_not_taken_for_drift():
     assert found == pytest.approx(expected, rel=0.03)
 
 
-def test_rare_labels_in_no_order_do_not_stop_the_smoothing():
+def test_labels_with_no_time_axis_do_not_stop_the_smoothing():
     world = runs_of_labels(2000, 500, 0.05, 20, 2)
     rare = np.random.default_rng(1).random((20_000, 500)) < 0.0005
-    model = cdmcf.Refiner().fit(None, rare, groups=np.arange(len(rare)) // 200)
+    model = cdmcf.Refiner().fit(None, rare, groups="independent")
     assert gain(model, world) > 1.3
 
 
@@ -160,10 +160,7 @@ def test_a_similarity_that_the_sample_lacked_keeps_its_order():
     sample = np.where(np.arange(20) > 0, similarities, np.nan)
     model = cdmcf.Refiner(scale="logit").fit().adapt(sample, groups=world.groups)
     refined = model.transform(similarities, groups=world.groups)
-    before, after = (
-        average_precision_score(world.labels[:, 0], s[:, 0]) for s in (similarities, refined)
-    )
-    assert after > before
+    assert_array_equal(np.argsort(refined[:, 0]), np.argsort(similarities[:, 0]))
 
 
 def test_rounding_is_not_taken_for_a_gap_between_heaps(train, test):

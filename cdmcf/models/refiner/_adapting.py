@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cdmcf._core import native, parallel
 from cdmcf._core.arrays import SCALES, Indices, Matrix
 from cdmcf._core.model_file import Model
@@ -33,6 +35,8 @@ def adapt(
     The last two arguments are for benchmarks/fit_coefficients.py: coefficients in place of the
     shipped ones, and an array that receives what they are applied to.
     """
+    if not len(scores):
+        scores, starts = np.full((1, scores.shape[1]), np.nan), np.arange(2)
     delay = -1 if form.delay is None else form.delay
     options = SCALES.index(form.scale), form.exclusive, delay, weights_only
     return Model(

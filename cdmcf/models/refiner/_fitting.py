@@ -111,6 +111,7 @@ def _calibrated(base: Model, detectors: Detectors) -> Weights:
     weights.settings["markov_power"] = MARKOV_POWER
     weights.concepts["slope"], weights.concepts["bias"] = detectors.slope, detectors.bias
     weights.concepts["fill"], weights.concepts["gradients"] = detectors.usual, 1
+    weights.concepts["crowds"] = detectors.varies
     return weights
 
 

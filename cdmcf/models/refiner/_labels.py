@@ -22,7 +22,7 @@ class LabelSummary(NamedTuple):
     """In the order that the C library takes it."""
 
     rates: Matrix
-    ends: Matrix  # the chance that a run ends after a step
+    ends: Matrix  # the chance that a run ends after a step; -1 if none was seen to end
     sources: Matrix  # int32
     correlation: Matrix  # float32, sources x concepts
     chain: Matrix | None  # float32: each class's rate, then the transitions from each
@@ -39,7 +39,7 @@ class LabelSummary(NamedTuple):
         going = present[:-1] & follows[:, None]
         stops, stays = _count(going & (labels[1:] == 0)), _count(going & present[1:])
         usual = (stops.sum() + 0.5) / (stops.sum() + stays.sum() + 1)
-        ends = (stops + 1) / (stops + stays + 1 / usual)
+        ends = (stops + 1) / (stops + stays + 1 / usual) if stops.any() else np.full(width, -1.0)
 
         sources, centre = choose_sources(hits * (1 - rates)), rates.astype(np.float32)
         some = labels[:: max(1, min(len(labels) // CORRELATED_ROWS, int(1 / usual)))]

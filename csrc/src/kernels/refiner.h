@@ -125,7 +125,7 @@ static void refine_group(const cdmcf_workspace *w, int64_t g, int64_t count, con
         float *restrict mean_p = w->mean_p + at;
         const float *restrict root = f[CDMCF_F_SQRT_OF_MEAN + CDMCF_OVER_4];
         EACH_LANE (l)
-            mean_p[l] = l < (int)lanes ? root[l] * root[l] : 0;
+            mean_p[l] = group->crowds[l] * root[l] * root[l];
         for (int64_t v = 0; v < model->n_views; v++)
             memcpy(w->views + v * count * stride + at, f[cdmcf_view_feature(v)], sizeof f[0]);
         for (int64_t l = 0; outputs->slots && l < lanes; l++) {

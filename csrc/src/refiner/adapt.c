@@ -39,10 +39,14 @@ static double dot(const double *coefficients, const double *statistics) {
     return sum;
 }
 
+static bool knows_runs(const cdmcf_adapt_options *options) {
+    return options->labels && options->labels->ends[0] >= 0;
+}
+
 static void weigh(const adaptation *a, int64_t c) {
     const cdmcf_adapt_options *options = a->options;
     const cdmcf_coefficients *fitted =
-        options->labels ? &FITTED_WITH_LABELS : &FITTED_WITHOUT_LABELS;
+        knows_runs(options) ? &FITTED_WITH_LABELS : &FITTED_WITHOUT_LABELS;
     const cdmcf_coefficients *by = options->coefficients ? options->coefficients : fitted;
     const cdmcf_profile *own = &a->profiles[c];
     const int64_t n = a->sample.n_concepts;
@@ -73,10 +77,11 @@ static double neutral_logit(const adaptation *a, int64_t c, double rate) {
 static void set_concept(const adaptation *a, int64_t c) {
     const cdmcf_label_summary *labels = a->options->labels;
     const int64_t n = a->sample.n_concepts, delay = a->options->delay;
+    const bool timed = knows_runs(a->options);
     cdmcf_profile *own = &a->profiles[c];
     const double rate = CDMCF_MAX(CDMCF_MIN(labels ? labels->rates[c] : UNKNOWN_RATE, 0.999), 1e-6);
-    const double end = labels ? CDMCF_MAX(CDMCF_MIN(labels->ends[c], 1 - rate), 1e-4) : 0.5;
-    const double run = labels ? (1 - rate) / end : RUN_SHARE * LONG_SPAN;
+    const double end = timed ? CDMCF_MAX(CDMCF_MIN(labels->ends[c], 1 - rate), 1e-4) : 0.5;
+    const double run = timed ? (1 - rate) / end : RUN_SHARE * LONG_SPAN;
     const double spans[CDMCF_SPANS] = {1, 4, 16, run / RUN_SHARE, delay < 0 ? HUGE_VAL : LIVE_SPAN};
     double *column = a->rows + c;
     column[CDMCF_ROW_SLOPE * n] = own->slope;
@@ -85,10 +90,11 @@ static void set_concept(const adaptation *a, int64_t c) {
     column[CDMCF_ROW_NEUTRAL * n] = labels ? neutral_logit(a, c, rate) : 0;
     column[CDMCF_ROW_ONSET * n] = end * rate / (1 - rate);
     column[CDMCF_ROW_OFFSET * n] = end;
+    column[CDMCF_ROW_CROWDS * n] = own->spread > 0;
     for (int32_t k = 0; k < CDMCF_SPANS; k++)
         column[(CDMCF_ROW_DECAYS + k) * n] = exp(-1 / spans[k]);
     own->statistics[CDMCF_S_ONE] = 1;
-    own->statistics[CDMCF_S_RUN] = labels ? log(CDMCF_MIN(run, LONGEST_RUN)) : 0;
+    own->statistics[CDMCF_S_RUN] = timed ? log(CDMCF_MIN(run, LONGEST_RUN)) : 0;
     own->statistics[CDMCF_S_HASTE] = delay < 0 ? 0 : 1 / (1 + (double)delay);
     if (a->options->statistics)
         memcpy(a->options->statistics + c * CDMCF_STATISTICS, own->statistics,

@@ -42,6 +42,7 @@ typedef struct {
 /* What labels tell without their scores. */
 typedef struct {
     const double *rates, *ends; /* each concept's share of steps, and chance to end at a step */
+    /* Every `end` is negative if the labels have no time axis. */
     const int32_t *sources;     /* in rising order */
     int64_t n_sources;
     const float *correlation; /* sources x concepts */

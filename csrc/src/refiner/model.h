@@ -52,6 +52,7 @@ enum {
     CDMCF_ROW_NEUTRAL,
     CDMCF_ROW_ONSET,
     CDMCF_ROW_OFFSET,
+    CDMCF_ROW_CROWDS,
     CDMCF_ROW_INTERCEPT,
     CDMCF_ROW_DECAYS,
     CDMCF_ROW_WEIGHTS = CDMCF_ROW_DECAYS + CDMCF_SPANS,
@@ -67,7 +68,7 @@ enum { CDMCF_GROUP = 8 };
 typedef struct {
     float decays[CDMCF_SPANS][CDMCF_GROUP];
     float weights[CDMCF_FEATURES][CDMCF_GROUP];
-    float neutral[CDMCF_GROUP];
+    float neutral[CDMCF_GROUP], crowds[CDMCF_GROUP];
 } cdmcf_group;
 
 /* A packed matrix is panels of a cache line's columns. */

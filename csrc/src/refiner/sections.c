@@ -44,6 +44,7 @@ static cdmcf_status read_concepts(cdmcf_refiner *model, const cdmcf_model_file *
             group->weights[k][lane] = (float)column[(CDMCF_ROW_WEIGHTS + k) * n];
         group->neutral[lane] = (float)(column[CDMCF_ROW_SLOPE * n] * column[CDMCF_ROW_NEUTRAL * n] +
                                        column[CDMCF_ROW_BIAS * n]);
+        group->crowds[lane] = (float)column[CDMCF_ROW_CROWDS * n];
         model->onset[c] = (float)column[CDMCF_ROW_ONSET * n];
         model->offset[c] = (float)column[CDMCF_ROW_OFFSET * n];
         model->uses_markov |= group->weights[CDMCF_F_MARKOV][lane] != 0;
