@@ -30,7 +30,7 @@ WITHOUT_LABELS = Recipe(
         "slow score links": 1,
     },
     ("lag_2", "brief_peaks", "middle", "overlap", "lowest", "haste"),
-    ("dip",),
+    ("dip", "brief_peaks"),
 )
 WITH_LABELS = Recipe(
     WITHOUT_LABELS.factors

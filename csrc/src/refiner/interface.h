@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     const double *rates, *ends; /* each concept's share of steps, and chance to end at a step */
     /* Every `end` is negative if the labels have no time axis. */
-    const int32_t *sources;     /* in rising order */
+    const int32_t *sources; /* in rising order */
     int64_t n_sources;
     const float *correlation; /* sources x concepts */
     const float *chain;       /* NULL, or the bytes of CDMCF_SECTION_CHAIN */

@@ -4,9 +4,10 @@
 #include "adapt.h"
 
 #define RIDGE 1.0
-#define SPREAD_FLOOR 0.3 /* of the mean spread, so that a concept that hardly varies stays faint   \
-                          */
-#define LABEL_FLOOR 0.3  /* added to the sum of a concept's correlations before they are shared */
+#define SPREAD_FLOOR                                                                               \
+    0.3                 /* of the mean spread, so that a concept that hardly varies stays faint    \
+                         */
+#define LABEL_FLOOR 0.3 /* added to the sum of a concept's correlations before they are shared */
 #define FULL_AGREEMENT 0.2
 
 enum { VIEWS = 2, MOST_SOURCES = CDMCF_MAX_LINK_INPUTS / VIEWS, LEAST_PAIRS = 32 };
