@@ -7,6 +7,7 @@ from cdmcf.search._snapshot import Feature, Snapshot
 
 BACKGROUND = 2000  # unmarked shots that stand for the collection
 NEW_CONCEPTS = 5
+LIKENESS_WEIGHT = 0.5  # before the fit, which a few marks move little
 IRRELEVANT_SHARE = 0.25
 SHARPNESS = 8.0  # log odds for one unit of the query's sum
 L2_PENALTY = 0.3  # how firmly the weights are held to the query's
@@ -33,7 +34,7 @@ def refit(
     for concept in _telling_concepts(snapshot, places, is_relevant, counts):
         prior.setdefault(Feature(concept), 0.0)
     if snapshot.has_embeddings and not snapshot.n_lacking and len(relevant):
-        prior[_rocchio(snapshot, relevant, irrelevant)] = 0.0
+        prior[_rocchio(snapshot, relevant, irrelevant)] = LIKENESS_WEIGHT
     if not prior:
         raise ValueError("with no query, mark some shots as relevant, but not all")
     features = np.column_stack([snapshot.at(feature, places) for feature in prior])
