@@ -33,7 +33,8 @@ def collections(paths):
             tempfile.TemporaryDirectory() as folder,
             cdmcf.Index(Path(folder, "index.db"), create=True) as index,
         ):
-            index.add_scores(workload.frame(data["scores"], pd.factorize(data["groups"])[0]))
+            scores = workload.frame(data["scores"], pd.factorize(data["groups"])[0])
+            index.add_scores(scores, scale=str(data.get("scale", "probability")))
             yield path.stem, index, labels, pairs
 
 
