@@ -105,7 +105,7 @@ def _learn(database: Database, videos: list[Entry], found: _Survey) -> bytes | N
         videos = [video._replace(n_shots=min(video.n_shots, longest)) for video in videos]
         videos = videos[:: -(-sum(video.n_shots for video in videos) // limit)]
     sample = _collection.raw_scores(database, videos, found.concepts)
-    refiner = Refiner(scale=database.setting("scale")).fit(sample).adapt(sample)
+    refiner = Refiner(scale=database.setting("scale")).fit(sample)
     # Later videos need not have steps as long as the sample's.
     return refiner._model.with_notes(step_seconds=None).handle.to_bytes()
 
