@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from cdmcf.models.refiner import Refiner as Refiner
     from cdmcf.models.refiner import refine as refine
     from cdmcf.models.scikit import NotFittedError as NotFittedError
+    from cdmcf.models.stream import Stream as Stream
     from cdmcf.plot.report import write_report as write_report
     from cdmcf.search import Index as Index
 
@@ -60,6 +61,7 @@ _HOMES = {
     "NotFittedError": "models.scikit",
     "Refiner": "models.refiner",
     "Relations": "models.fusion.relations",
+    "Stream": "models.stream",
     "explain": "models.explanation",
     "find_events": "events.finding",
     "get_include": "_core.linking",

@@ -71,6 +71,7 @@ cdef extern from "binding.h" nogil:
     status cdmcf_model_build(const cdmcf_section *, int32_t, cdmcf_model **)
     status cdmcf_model_parse(const void *, int64_t, cdmcf_model **)
     void cdmcf_model_free(cdmcf_model *)
+    int32_t cdmcf_model_concept_count(const cdmcf_model *)
     const void *cdmcf_model_bytes(const cdmcf_model *, int64_t *)
     const cdmcf_section *cdmcf_model_sections(const cdmcf_model *, int32_t *)
     status cdmcf_model_apply_span(const cdmcf_model *, const cdmcf_table *, const cdmcf_videos *,
@@ -94,7 +95,11 @@ cdef extern from "binding.h" nogil:
     int32_t cdmcf_rows_sum_to_one(const cdmcf_table *, int32_t)
 
     ctypedef struct cdmcf_event:
-        pass
+        int64_t first
+        int64_t last
+        int32_t concept_index
+        float confidence
+
     ctypedef struct cdmcf_candidate:
         pass
     ctypedef struct cdmcf_events
@@ -121,6 +126,15 @@ cdef extern from "binding.h" nogil:
                                   const cdmcf_videos *, const cdmcf_run *, cdmcf_candidate_list *)
     void cdmcf_candidate_list_free(cdmcf_candidate_list *)
     void cdmcf_candidates_choose(cdmcf_candidate *, int64_t)
+
+    ctypedef struct cdmcf_stream
+    ctypedef void (*cdmcf_event_handler)(void *, const cdmcf_event *) noexcept nogil
+
+    status cdmcf_stream_create(const cdmcf_model *, cdmcf_event_handler, void *, const cdmcf_run *,
+                               cdmcf_stream **)
+    void cdmcf_stream_free(cdmcf_stream *)
+    status cdmcf_stream_push(cdmcf_stream *, const cdmcf_table *, double *, int64_t *)
+    status cdmcf_stream_flush(cdmcf_stream *, double *, int64_t *)
 
 
 cdef extern from "refiner/interface.h" nogil:

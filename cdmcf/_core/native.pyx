@@ -287,6 +287,50 @@ cdef class Model:
             c.cdmcf_candidate_list_free(&found)
 
 
+cdef void note_event(void *stream, const c.cdmcf_event *event) noexcept with gil:
+    change = event.concept_index, event.first, event.last, event.confidence
+    (<Stream>stream).changes.append(change)
+
+
+cdef class Stream:
+    """For one thread at a time. Each call returns how many rows it wrote, and a list of events."""
+
+    cdef c.cdmcf_stream *stream
+    cdef Model model  # which must outlive it
+    cdef int64_t held_cells
+    cdef list changes
+
+    def __cinit__(self, Model model not None, bint decodes, Run run not None):
+        cdef c.cdmcf_event_handler on_event = NULL
+        if decodes:
+            on_event = note_event
+        self.model = model
+        check(c.cdmcf_stream_create(model.model, on_event, <void *>self, &run.run, &self.stream))
+        self.held_cells = model.delay() * c.cdmcf_model_concept_count(model.model)
+
+    def __dealloc__(self):
+        c.cdmcf_stream_free(self.stream)
+
+    def push(self, scores, refined):
+        cdef c.cdmcf_table table = as_table(scores)
+        cdef double *output = same_shape(refined, table)
+        cdef int64_t count
+        self.changes = []
+        with nogil:
+            status = c.cdmcf_stream_push(self.stream, &table, output, &count)
+        check(status)
+        return count, self.changes
+
+    def flush(self, refined):
+        output = <double *>address(refined, self.held_cells * sizeof(double))
+        cdef int64_t count
+        self.changes = []
+        with nogil:
+            status = c.cdmcf_stream_flush(self.stream, output, &count)
+        check(status)
+        return count, self.changes
+
+
 cdef bytes copied(const void *start, int64_t size):
     return (<const char *>start)[:size] if size else b""
 

@@ -29,7 +29,7 @@ POLL_SECONDS = 0.1
 POLLS_BEFORE_PROGRESS = 10
 
 
-def _chosen_isa() -> int:
+def chosen_isa() -> int:
     name = os.environ.get("CDMCF_ISA") or "best"
     isa = native.resolve_isa(INSTRUCTION_SETS.index(name)) if name in INSTRUCTION_SETS else -1
     if isa < 0:
@@ -54,7 +54,7 @@ def instruction_set() -> str:
     >>> cdmcf.instruction_set() in ("portable", "avx2", "avx512", "neon")
     True
     """
-    return INSTRUCTION_SETS[_chosen_isa()]
+    return INSTRUCTION_SETS[chosen_isa()]
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -106,7 +106,7 @@ def run_parts(
     title: str,
 ) -> list[Result]:
     """`job` on each part, in order. `cells` is the size of the whole job."""
-    run, n_threads = native.Run(_chosen_isa()), count_threads(n_jobs)
+    run, n_threads = native.Run(chosen_isa()), count_threads(n_jobs)
     if cells < SMALL_JOB_CELLS:
         return [job(part, run) for part in parts]
     # A pool that outlived the call would be dead in a forked child. Even one thread gets a pool,

@@ -1,8 +1,8 @@
 /* cdmcf: refine a detector's scores with the relations between concepts and steps.
  *
- * Every call is re-entrant, starts no thread and prints nothing. A handle never changes once it is
- * made, so threads may share it. Outputs belong to the caller. After an error a handle output is
- * NULL and any other output is unspecified.
+ * Every call is re-entrant, starts no thread and prints nothing. Apart from a stream, a handle
+ * never changes once it is made, so threads may share it. Outputs belong to the caller. After an
+ * error a handle output is NULL and any other output is unspecified.
  *
  * Equation and algorithm numbers are those of Weng and Chuang, "Cross-Domain Multi-Cue Fusion for
  * Concept-Based Video Indexing".
@@ -64,7 +64,8 @@ enum {
     CDMCF_ERROR_TRUNCATED_MODEL = 10,
     CDMCF_ERROR_ALTERED_MODEL = 11,
     CDMCF_ERROR_FILE = 12, /* errno says why */
-    CDMCF_ERROR_NO_DECODER = 20
+    CDMCF_ERROR_NO_DECODER = 20,
+    CDMCF_ERROR_NO_DELAY = 21
 };
 
 /* A static sentence for any value of `status`. */
@@ -321,6 +322,33 @@ CDMCF_API cdmcf_status cdmcf_model_decode(const cdmcf_model *model, const cdmcf_
 /* In the order of `first`, then of the concept. They live as long as the handle. */
 CDMCF_API const cdmcf_event *cdmcf_events_items(const cdmcf_events *events, int64_t *count);
 CDMCF_API void cdmcf_events_free(cdmcf_events *events);
+
+/* ---- Streams ---- */
+
+/* One video as it arrives. Whatever the size of each push, it gives the rows of cdmcf_model_apply
+ * and the events of cdmcf_model_decode, to the bit. It allocates nothing after it is made. Streams
+ * on many threads may share a model, but each is for one thread at a time. */
+typedef struct cdmcf_stream cdmcf_stream;
+
+/* Hears of an event twice, during a push or a flush: when it has started, with a `last` of -1, and
+ * when it has ended. Rows count from the video's start. It must not call the stream. */
+typedef void (*cdmcf_event_handler)(void *user, const cdmcf_event *event);
+
+/* The model must outlive the stream; one with no delay gives CDMCF_ERROR_NO_DELAY. `on_event` may
+ * be NULL. Of `run`, only the instruction set is used. */
+CDMCF_API cdmcf_status cdmcf_stream_create(const cdmcf_model *model, cdmcf_event_handler on_event,
+                                           void *user, const cdmcf_run *run, cdmcf_stream **stream);
+CDMCF_API void cdmcf_stream_free(cdmcf_stream *stream);
+
+/* Takes the next rows, and writes the `n_ready` that now have the model's delay of rows after them.
+ * `refined` is NULL, or has the shape of `scores`. A row of NaN is a step that was missed. After
+ * CDMCF_ERROR_SCORE or CDMCF_ERROR_ARGUMENT, no row was taken and the stream is as it was. */
+CDMCF_API cdmcf_status cdmcf_stream_push(cdmcf_stream *stream, const cdmcf_table *scores,
+                                         double *refined, int64_t *n_ready);
+
+/* Ends the video and its open events, and writes the rows that were held back. `refined` is NULL,
+ * or has room for the model's delay of rows. The next push starts another video. */
+CDMCF_API cdmcf_status cdmcf_stream_flush(cdmcf_stream *stream, double *refined, int64_t *n_ready);
 
 /* ---- Pseudo-labels (Eq. 2 to 8) ---- */
 

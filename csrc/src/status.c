@@ -32,6 +32,9 @@ const char *cdmcf_status_describe(cdmcf_status status) {
         return "the model adapts to its input; freeze it with adapt() in Python and save it again";
     case CDMCF_ERROR_NO_DECODER:
         return "the model has no decoder; fit a Refiner, or cut the refined scores at a threshold";
+    case CDMCF_ERROR_NO_DELAY:
+        return "the model needs whole videos; to stream, make one with a delay: Refiner(delay=8), "
+               "'cdmcf fit --delay 8' or cdmcf_model_adapt_live";
     default:
         return "unknown status";
     }

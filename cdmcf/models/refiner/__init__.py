@@ -18,6 +18,7 @@ from cdmcf.models.exclusive import Exclusive, check_exclusive, is_exclusive
 from cdmcf.models.refiner import _fitting, _status
 from cdmcf.models.refiner._adapting import Form, adapt
 from cdmcf.models.refiner._labels import LabelSummary
+from cdmcf.models.stream import Stream
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,6 +116,25 @@ class Refiner(Estimator):
         """
         is_fitted = self._model.method == "stack" or "outcome" in self._model.notes
         return self if is_fitted else self._freeze(scores, groups, lengths)
+
+    def stream(self) -> Stream:
+        """Start to refine one video as it arrives. The model needs a `delay`.
+
+        Returns
+        -------
+        Stream
+            Many can share the model, on any threads. Fitting it again leaves them as they are.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> labels, videos = cdmcf.simulate.concept_labels(20, 50, 4, random_state=0)
+        >>> scores = cdmcf.simulate.detector_scores(labels, 0.5, random_state=0)
+        >>> stream = cdmcf.Refiner(delay=0).fit(scores, labels, groups=videos).stream()
+        >>> stream.push(scores[0]).shape
+        (1, 4)
+        """
+        return Stream(self._model)
 
     def summary(self) -> pd.DataFrame:
         """Tabulate what the model does for each concept.

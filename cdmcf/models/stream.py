@@ -1,0 +1,209 @@
+"""One video refined and decoded as its steps arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from cdmcf._core import native, parallel
+from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import some_of, warn
+from cdmcf._core.model_file import Model
+from cdmcf.data import containers, tables
+from cdmcf.data.tables import Data, Table
+from cdmcf.models import decoder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Event(NamedTuple):
+    """An event of a stream, which has just started or ended.
+
+    Attributes
+    ----------
+    concept : str or int
+        Its name if the model has names, or else its column.
+    start, end : float
+        Seconds from the video's start, by the model's `step_seconds_`; steps if it has none. `end`
+        is None while the event goes on.
+    score : float
+        The confidence so far, from 0 to 1.
+    """
+
+    concept: str | int
+    start: float
+    end: float | None
+    score: float
+
+
+class Stream:
+    """Refines one video as it arrives, in fixed memory. `Refiner.stream` makes one.
+
+    Whatever the size of each push, the rows are those of `transform` on the whole video, and the
+    events those of `cdmcf.find_events`.
+
+    Examples
+    --------
+    >>> import cdmcf
+    >>> scores = [[0.1]] * 20 + [[0.9]] * 20 + [[0.1]] * 20
+    >>> stream = cdmcf.Refiner(delay=2).fit(scores, groups="single").stream()
+    >>> for row in scores:
+    ...     refined = stream.push(row)
+    ...     for event in stream.events:
+    ...         print(event.start, event.end)
+    20.0 None
+    20.0 40.0
+    """
+
+    def __init__(self, model: Model) -> None:
+        if model.adapts and model.notes.get("options", {}).get("delay") is not None:
+            raise ValueError(
+                "the model has yet to adapt, and a stream has no scores to adapt to; call "
+                "adapt(scores) with some like those to come, or give 'cdmcf fit' --scores"
+            )
+        if model.delay is None:
+            raise ValueError(
+                "the model needs whole videos; to stream, fit one to scores with a delay, such as "
+                "Refiner(delay=8) or 'cdmcf fit --delay 8'"
+            )
+        self._model = model
+        self._handle = native.Stream(
+            model.handle, decoder.has_decoder(model), native.Run(parallel.chosen_isa())
+        )
+        self._lock = Lock()  # C works without the GIL
+        self._changes: list[tuple[int, int, int, float]] = []
+        self._steps_given = 0
+        self._names: list[str] | None = None  # of the results, once rows have come with names
+        self._warned = False
+
+    def push(self, rows: Data | Mapping[str, float]) -> Matrix | pd.DataFrame:
+        """Take the next steps.
+
+        Parameters
+        ----------
+        rows : array, tensor, data frame, Series or mapping
+            One step's scores, or steps x concepts in time order. Concepts are matched to the
+            model's by name if both have names. NaN was not observed, so a row of NaN stands for a
+            step that was missed. If a score is not allowed, no row is taken.
+
+        Returns
+        -------
+        numpy.ndarray or pandas.DataFrame
+            The steps that are now ready, which are all but the last `delay`, with the model's
+            concepts in its order. Once rows have come with names, it is a frame that has them,
+            and whose index counts the video's steps.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+        >>> scores = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+        >>> stream = cdmcf.Refiner(delay=3).fit(scores, groups=videos).stream()
+        >>> stream.push(scores[0]).shape, stream.push(scores[1:10]).shape
+        ((0, 4), (7, 4))
+        """
+        with self._lock:
+            self._changes = []
+            if type(rows) is np.ndarray and rows.flags.aligned and 0 < rows.ndim < 3:
+                try:
+                    return self._take(rows if rows.ndim == 2 else rows[None])
+                except (TypeError, ValueError, BufferError):
+                    pass  # C took nothing; the slow way converts the rows or says what is wrong
+            return self._take(self._in_order(_as_table(rows, self._model.scale)))
+
+    def flush(self) -> Matrix | pd.DataFrame:
+        """End the video and its open events. The next push starts another video.
+
+        Returns
+        -------
+        numpy.ndarray or pandas.DataFrame
+            The steps that were held back, as from `push`.
+
+        Examples
+        --------
+        >>> import cdmcf
+        >>> labels, videos = cdmcf.simulate.concept_labels(6, 50, 4, random_state=0)
+        >>> scores = cdmcf.simulate.detector_scores(labels, 0.6, random_state=0)
+        >>> stream = cdmcf.Refiner(delay=3).fit(scores, groups=videos).stream()
+        >>> len(stream.push(scores[:50])), len(stream.flush())
+        (47, 3)
+        """
+        with self._lock:
+            refined = np.empty((self._model.delay or 0, self._model.width))
+            count, self._changes = self._handle.flush(refined)
+            rest = self._labelled(refined[:count])
+            self._steps_given = 0
+            return rest
+
+    @property
+    def events(self) -> list[Event]:
+        """The events that started or ended in the latest `push` or `flush`, in that order."""
+        names = self._names or self._model.names or range(self._model.width)
+        step = float(self._model.notes.get("step_seconds") or 1)
+        return [
+            Event(names[column], first * step, None if last < 0 else last * step, score)
+            for column, first, last, score in self._changes
+        ]
+
+    def _take(self, scores: Matrix) -> Matrix | pd.DataFrame:
+        refined = np.empty(scores.shape)
+        count, self._changes = self._handle.push(scores, refined)
+        return self._labelled(refined[:count])
+
+    def _labelled(self, refined: Matrix) -> Matrix | pd.DataFrame:
+        first = self._steps_given
+        self._steps_given += len(refined)
+        if self._names is None:
+            return refined
+        import pandas as pd
+
+        steps = pd.RangeIndex(first, self._steps_given, name="step")
+        return pd.DataFrame(refined, steps, self._names, copy=False)
+
+    def _in_order(self, table: Table) -> Matrix:
+        """The scores in the model's columns. One with no names takes those of the first rows."""
+        names = self._model.names or self._names
+        columns = tables.find_columns(table, names, self._model.width, "the model")
+        if table.names is not None:
+            self._names = names or table.names
+            if columns is not None and not self._warned:
+                known = set(self._names)
+                if strangers := [name for name in table.names if name not in known]:
+                    self._warned = True
+                    warn(f"the model does not know {some_of(strangers, known)}: left out")
+        return np.ascontiguousarray(tables.take_columns(table.values, columns))
+
+
+def _as_table(rows: Any, scale: str) -> Table:
+    if containers.is_a(rows, "xarray", "DataArray") and rows.ndim == 1:
+        rows = rows.to_series()
+    if isinstance(rows, Mapping) or containers.is_a(rows, "pandas", "Series"):
+        rows = _from_names(rows)
+    elif containers.depth(rows) == 1:
+        rows = containers.array_of(rows, "scores")[None]
+    table = tables.as_scores(rows, scale)
+    videos: Any = table.row_groups
+    if table.index is not None and "video" in table.index.names:
+        videos = table.index.get_level_values("video")
+    if videos is not None and len(set(videos)) > 1:
+        raise ValueError("these rows are of several videos; make a stream for each")
+    return table
+
+
+def _from_names(cells: Any) -> Data:
+    """A mapping or a Series of each concept's score, or of its scores at some steps."""
+    keys = list(cells.keys())
+    values = list(cells.values() if isinstance(cells, Mapping) else cells)
+    if len(set(keys)) < len(keys):
+        raise ValueError("a concept has two scores in this row; give each once")
+    if all(isinstance(value, float | np.floating) for value in values):  # a frame is slow to make
+        names = None if keys == list(range(len(keys))) else list(map(str, keys))
+        return Table(np.array([values]), names)
+    import pandas as pd
+
+    is_one_row = not any(map(np.ndim, values))
+    return pd.DataFrame(dict(zip(keys, values, strict=True)), [0] if is_one_row else None)
