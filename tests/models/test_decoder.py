@@ -141,6 +141,13 @@ def test_logits_give_the_events_of_their_probabilities():
     assert np.mean(found[0] == found[1]) > 0.999
 
 
+@pytest.mark.parametrize("size", [100, 9999, 1e300])
+def test_huge_logits_are_sure_scores(size):
+    scores = blocks(300, [(50, 100)], -size, size)
+    model = cdmcf.Refiner(scale="logit").fit(scores, groups="single")
+    assert spans_of(scores, model) == [(50, 100)]
+
+
 def test_the_confidence_ranks_events():
     model, (scores, labels, groups) = fitted("both", *world(0, noise=3)), world(1, noise=3)
     events = cdmcf.find_events(scores, model=model, groups=groups).sort_values("score")

@@ -4,7 +4,7 @@ import numpy as np
 
 from cdmcf._core.arrays import Indices, Matrix
 
-SHARED_L2, OWN_L2, OWN_BIAS_L2 = 20.0, 60.0, 3.0  # penalties, on standardised features
+SHARED_L2, OWN_L2, OWN_BIAS_L2 = 20.0, 100.0, 3.0  # penalties, on standardised features
 SHARED_ROWS, OWN_ROWS = 8000, 2000
 LEAST_VARIANCE = 0.02
 MOST_STEPS, SETTLED = 12, 0.1  # of Newton's method, and the change in logits at which it stops

@@ -30,7 +30,8 @@ LOWEST_LOGIT, HIGHEST_LOGIT, LEAST_RANGE, N_CUTS = -4.5, 2.5, 3.5, 16
 # counts for less in a confidence, and the F1 of the training videos flatters.
 SHARE_OF_F1 = 0.36
 PRIOR_EVENTS = 5  # that each concept is credited with, at the mean F1 of all
-RANKING_GREED, RANKING_CONFIDENCE = 4, 0.005  # for PSDS, which wants every event that has a chance
+# PSDS wants every event that has a chance, and the surest first.
+RANKING_GREED, RANKING_CONFIDENCE, RANKING_LOGIT = 4, 0.005, -5.5
 LIVE_SHIFTS, LIVE_FACTORS = (-1.0, -0.5, 0.0, 0.5), (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 SUMMARY = {
     "threshold": "thresholds",
@@ -95,7 +96,7 @@ def from_both(
 ) -> Model:
     """The model with a decoder that is tuned for `goal`, and notes on how well it does."""
     model = from_labels(model, labels, timeline.starts, lag)
-    sample = draw_sample(model, scores, labels, timeline, goal, n_jobs)
+    sample = _draw_sample(model, scores, labels, timeline, goal, n_jobs)
     decoder = Decoder.of(model)
     rules, settings = decoder.rules, decoder.settings
     settings["reads_refined"] = 1
@@ -130,7 +131,7 @@ def summary_columns(model: Model) -> dict[str, Matrix]:
     return {name: values for name, values in columns.items() if values is not None}
 
 
-def draw_sample(
+def _draw_sample(
     model: Model, scores: Matrix, labels: Matrix, timeline: Timeline, goal: Goal, n_jobs: int | None
 ) -> Sample:
     """Labelled videos at random, or windows of long ones, up to a number of cells."""
@@ -175,11 +176,20 @@ def _shows_events(sample: Sample) -> Matrix:
     return has_time & (known >= LEAST_KNOWN_STEPS * holes) & (known > 0)
 
 
-def spread_cuts(decoder: Decoder, labels: Matrix) -> None:
+def _spread_cuts(decoder: Decoder, sample: Sample) -> None:
     """Let each concept's cuts reach down to its rate, which a score must beat to be evidence."""
-    positives = np.count_nonzero(labels > 0, axis=0) + 1
-    odds = np.log(positives / (np.count_nonzero(labels == 0, axis=0) + 1))
-    lowest = odds.clip(LOWEST_LOGIT, HIGHEST_LOGIT - LEAST_RANGE)
+    events, unknown, (n_rows, width) = (
+        sample.truth.events,
+        sample.truth.unknown,
+        sample.labels.shape,
+    )
+    positives = np.bincount(events.column, events.lengths, width)
+    negatives = n_rows - positives - np.bincount(unknown.column, unknown.lengths, width)
+    lowest = np.log((positives + 1) / (negatives + 1)).clip(
+        LOWEST_LOGIT, HIGHEST_LOGIT - LEAST_RANGE
+    )
+    if sample.measure == "psds":
+        lowest[:] = RANKING_LOGIT
     decoder.rules["cut"] = expit(lowest)
     decoder.rules["cut_step"] = (HIGHEST_LOGIT - lowest) / (N_CUTS - 1)
 
@@ -188,7 +198,7 @@ def _tune_search(
     model: Model, decoder: Decoder, sample: Sample, is_plain: Matrix, cuts: Matrix
 ) -> tuple[Matrix, Matrix]:
     rules, prior = decoder.rules, decoder.rules["weights"].copy()
-    spread_cuts(decoder, sample.labels)
+    _spread_cuts(decoder, sample)
     decoder.cut_plainly(is_plain, cuts)
     candidates, features = find_candidates(
         decoder.put_in(model), sample.scores, sample.refined, sample.starts

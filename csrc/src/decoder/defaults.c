@@ -16,7 +16,7 @@
 #define CRISPNESS 0.6
 #define TILING_POWER 1.6 /* over the root of the typical length, as errors last too */
 #define TILING_BONUS 40
-#define LIVE_POWER 4
+#define LIVE_POWER 1
 #define LIVE_PENALTY 0.5 /* times the root of the typical length less one */
 
 static cdmcf_decoder_rule *rules_of(void *section) {

@@ -52,7 +52,7 @@ static void read_scores(cdmcf_track *track, const cdmcf_decoder *decoder,
         const double score = cdmcf_table_score(window->scores, first + t * width);
         float raw = (float)score;
         if (are_logits && !isnan(raw))
-            raw = expit_float(CDMCF_MIN(raw, 80));
+            raw = expit_float(CDMCF_MAX(-80, CDMCF_MIN(raw, 80)));
         float refined = raw;
         if (window->refined) {
             refined = cdmcf_clamp_probability(window->refined[t * width + c]);
