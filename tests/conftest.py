@@ -16,8 +16,9 @@ from cdmcf._core import parallel
 if (ROOT := Path(__file__).resolve().parents[1]) == Path(cdmcf.__file__).resolve().parents[1]:
     os.environ["PYTHONPATH"] = str(ROOT)
 
-# scikit-learn has no wheels for musl.
+# scikit-learn has no wheels for musl. Some examples in the docs use it too.
 if not find_spec("sklearn"):
+    collect_ignore_glob = ["test_doc*.py"]
     collect_ignore = [
         path for path in ROOT.glob("tests/**/test_*.py") if b"sklearn" in path.read_bytes()
     ]
