@@ -145,6 +145,8 @@ def as_scores(
 ) -> Table:
     """Probabilities or, on the scale "logit", any finite numbers. NaN is allowed on both.
 
+    On the scale "rank" only their order matters, so they may be infinite too.
+
     `check_ids` refuses a column of frame numbers or times, which would pass for logits, unless it
     is one of the known `concepts`. A `Table` that has been checked passes as it is.
     """
@@ -157,6 +159,8 @@ def as_scores(
     values = _numbers(table, "scores")
     values = _laid_out(values, np.float32 if _is_narrow(values.dtype) else np.float64)
     table = table.with_values(values, scale=scale)
+    if scale == "rank":
+        return table
     least = np.fmin.reduce(values, axis=None, initial=0)
     most = np.fmax.reduce(values, axis=None, initial=0)
     if least == -np.inf or most == np.inf:

@@ -19,9 +19,11 @@ COLUMNS_A_PART = 32  # what the C code reads in one pass
 TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns overflow the cache
 
 
-def paired(labels: Data, scores: Data, lengths: Lengths = None) -> tuple[Matrix, Table]:
+def paired(
+    labels: Data, scores: Data, lengths: Lengths = None, scale: str = "logit"
+) -> tuple[Matrix, Table]:
     """The labels on the rows and columns of the scores."""
-    table = tables.as_scores(scores, "logit", lengths=lengths)
+    table = tables.as_scores(scores, scale, lengths=lengths)
     truth = tables.labels_for(table, labels)
     columns = tables.find_columns(truth, table.names, table.values.shape[1], "the scores")
     return tables.take_columns(truth.values, columns), table
@@ -40,7 +42,7 @@ def average_precision(
 ) -> pd.Series[float] | Matrix | float:
     """Measure each concept's average precision (AP).
 
-    Equal scores form one threshold, a NaN score ranks last, and unknown labels are left out.
+    Equal scores form one threshold, NaN ranks last with -inf, and unknown labels are left out.
 
     Parameters
     ----------
@@ -69,7 +71,7 @@ def average_precision(
     """
     if containers.depth(labels) == containers.depth(scores) == 1:
         return np.asarray(average_precision(*map(tables.as_column, (labels, scores))))[0]
-    truth, table = paired(labels, scores, lengths)
+    truth, table = paired(labels, scores, lengths, "rank")
     return table.per_concept(column_precisions(truth, table.values, n_jobs))
 
 

@@ -18,6 +18,7 @@ KINDS = {
     "every size": lambda rng, shape, info: (
         rng.choice([-1, 1], shape) * 2.0 ** rng.uniform(info.minexp - 20, info.maxexp - 1, shape)
     ),
+    "infinite": lambda rng, shape, info: rng.choice([-np.inf, -1, 0, info.max, np.inf], shape),
     "limits": lambda rng, shape, info: rng.choice(
         [info.min, -info.smallest_subnormal, -0.0, 0.0, info.smallest_subnormal, info.max], shape
     ),
