@@ -1,8 +1,11 @@
-"""The examples in the docstrings of the public names run, and print what they show."""
+"""Each public name has a numpydoc docstring, whose example runs and prints what it shows."""
 
+import dataclasses
 import doctest
 import inspect
+import re
 from functools import cached_property
+from typing import Any
 
 import pytest
 
@@ -43,3 +46,24 @@ def test_the_example_runs(name):
     report = []
     failed = doctest.DocTestRunner(verbose=False, optionflags=FLAGS).run(test, out=report.append)[0]
     assert not failed, "".join(report)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_name_is_documented(name):
+    value = PUBLIC[name]
+    text = inspect.getdoc(value)
+    assert text
+    if not callable(value):  # a module or a property needs only its summary
+        return
+    assert "\nExamples\n--------\n" in text
+    assert ">>> import" in text
+    if inspect.isclass(value) and issubclass(value, Exception):
+        return
+    signature = inspect.signature(value)
+    described = re.findall(r"^[*\w, ]+(?= :|$)", text.partition("\nExamples\n")[0], re.M)
+    words = {"self", *re.findall(r"\w+", " ".join(described))}
+    # Users get these from a method, and never call their constructors.
+    if not (dataclasses.is_dataclass(value) or value is cdmcf.Stream):
+        assert not set(signature.parameters) - words, "these parameters are not described"
+    if not inspect.isclass(value):
+        assert signature.return_annotation not in (signature.empty, Any, "Any")
