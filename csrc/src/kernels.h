@@ -5,7 +5,6 @@
 #include <float.h>
 
 #include "buckets.h"
-#include "format1/page.h"
 #include "intrinsics.h"
 #include "refiner/workspace.h"
 
@@ -142,14 +141,6 @@ typedef struct cdmcf_kernels {
     void (*look_ahead)(cdmcf_workspace *w);
     /* False if a result is not finite. */
     bool (*refine_block)(cdmcf_workspace *w, int64_t count, cdmcf_outputs *outputs);
-
-    /* The rest serves Refiners of format 1. This turns scores into margins, and marks the missing
-     * ones. False if one is not allowed. */
-    bool (*take_margins)(const cdmcf_format1 *model, double *cells, int64_t count, uint8_t *missing,
-                         bool *any_missing);
-    /* These turn a page's margins into refined logits, or write its cues. */
-    void (*stack)(const cdmcf_format1 *model, const cdmcf_page *page);
-    void (*smooth)(const cdmcf_format1 *model, const cdmcf_page *page);
 } cdmcf_kernels;
 
 extern const cdmcf_kernels cdmcf_kernels_portable, cdmcf_kernels_avx2, cdmcf_kernels_avx512,

@@ -1,103 +1,114 @@
-/* Takes videos through a Refiner's model, a page at a time. */
-#include "../kernels.h"
+/* The first and last steps of both models. They work in doubles, so that no two different scores
+ * become a tie. */
 #include "../table.h"
+#include "page.h"
 
+#define ONE_OFFSET 1e-8
+#define LARGEST_MARGIN 1e15
 #define FILL_DECAY 0.6 /* of an observed neighbour's weight, with each step */
 #define FILL_PRIOR 1e-3
 
-enum { CACHED_CELLS = 1024 };
+enum { PAGE_STEPS = 128 }; /* short videos share a page until it has this many */
 
-typedef struct {
-    const cdmcf_format1 *model;
-    const cdmcf_kernels *kernels;
-    const cdmcf_table *scores;
-    cdmcf_page page;
-    int64_t capacity; /* in steps */
-    uint8_t *missing;
-    double *behind; /* two numbers a step */
-} desk;
-
-static void desk_free(const desk *d) {
-    cdmcf_release(d->page.cells);
-    cdmcf_release(d->page.scratch);
-    cdmcf_release(d->page.exact);
-    cdmcf_release(d->missing);
-}
-
-static bool make_room(desk *d) {
-    const cdmcf_format1 *model = d->model;
-    const int64_t n_steps = d->page.n_steps;
-    if (n_steps <= d->capacity)
-        return true;
-    desk_free(d);
-    d->capacity = d->capacity ? n_steps + n_steps / 2 : n_steps;
-    const bool stacks = model->method == CDMCF_METHOD_STACK;
-    const cdmcf_smoother_layout smoother = cdmcf_smoother_lay_out(model, d->capacity);
-    const int64_t n_floats = stacks ? cdmcf_stack_lay_out(model, d->capacity).size : smoother.size;
-    const int64_t n_cells = d->capacity * model->n_concepts + CDMCF_LINE_FLOATS;
-    d->page.cells = cdmcf_allocate(n_cells + 2 * d->capacity, sizeof(double));
-    d->page.scratch = cdmcf_allocate(n_floats, sizeof(float));
-    d->page.exact =
-        cdmcf_allocate(stacks ? 1 : smoother.length * model->n_concepts, sizeof(double));
-    d->missing = cdmcf_allocate(n_cells, 1);
-    if (!d->page.cells || !d->page.scratch || !d->page.exact || !d->missing)
-        return false;
-    d->behind = d->page.cells + n_cells;
+/* False if a score is not allowed. */
+static bool take_margins(const cdmcf_page *page, bool *any_missing) {
+    const cdmcf_format1 *model = page->model;
+    const int64_t n_cells = page->n_steps * model->n_concepts;
+    double *x = page->cells;
+    for (int64_t i = 0; i < n_cells; i++)
+        page->missing[i] = isnan(x[i]);
+    if (model->scale != CDMCF_SCALE_LOGIT)
+        return page->kernels->to_logits(model->scale, model->offset, ONE_OFFSET, x, n_cells,
+                                        any_missing);
+    for (int64_t i = 0; i < n_cells; i++) {
+        if (isinf(x[i]))
+            return false;
+        *any_missing |= page->missing[i];
+        x[i] = CDMCF_MAX(CDMCF_MIN(x[i], LARGEST_MARGIN), -LARGEST_MARGIN);
+    }
     return true;
 }
 
+typedef struct {
+    double sum, mass;
+} observed;
+
+static observed observe(const cdmcf_page *page, int64_t cell, observed earlier, bool same_video) {
+    const double kept = same_video ? FILL_DECAY : 0;
+    return (observed){kept * earlier.sum + (page->missing[cell] ? 0 : page->cells[cell]),
+                      kept * earlier.mass + !page->missing[cell]};
+}
+
 /* A missing margin is the mean of the observed ones near it, or failing that its concept's. */
-static void fill_concept(const desk *d, int64_t first, int64_t n_steps, int64_t c) {
-    const int64_t stride = d->model->n_concepts;
-    double *margins = d->page.cells + first * stride + c, sum = 0, mass = 0;
-    const uint8_t *missing = d->missing + first * stride + c;
-    for (int64_t t = 0; t < n_steps; t++) {
-        d->behind[2 * t] = sum = FILL_DECAY * sum + (missing[t * stride] ? 0 : margins[t * stride]);
-        d->behind[2 * t + 1] = mass = FILL_DECAY * mass + !missing[t * stride];
+static bool fill_missing(const cdmcf_page *page) {
+    const int64_t n = page->model->n_concepts;
+    observed *behind = cdmcf_allocate(page->n_steps, sizeof *behind);
+    if (!behind)
+        return false;
+    for (int64_t c = 0; c < n; c++) {
+        observed near = {0, 0};
+        for (int64_t t = 0; t < page->n_steps; t++)
+            behind[t] = near = observe(page, t * n + c, near, page->before[t] > 0);
+        for (int64_t t = page->n_steps - 1; t >= 0; t--) {
+            near = observe(page, t * n + c, near, page->after[t] > 0);
+            if (page->missing[t * n + c])
+                page->cells[t * n + c] =
+                    (behind[t].sum + near.sum + FILL_PRIOR * page->model->fill[c]) /
+                    (behind[t].mass + near.mass + FILL_PRIOR);
+        }
     }
-    sum = mass = 0;
-    for (int64_t t = n_steps - 1; t >= 0; t--) {
-        sum = FILL_DECAY * sum + (missing[t * stride] ? 0 : margins[t * stride]);
-        mass = FILL_DECAY * mass + !missing[t * stride];
-        if (missing[t * stride])
-            margins[t * stride] = (d->behind[2 * t] + sum + FILL_PRIOR * d->model->fill[c]) /
-                                  (d->behind[2 * t + 1] + mass + FILL_PRIOR);
-    }
+    cdmcf_release(behind);
+    return true;
 }
 
-static void fill_missing(const desk *d) {
-    const int64_t *starts = d->page.starts;
-    for (int64_t v = 0; v < d->page.n_videos; v++)
-        for (int64_t c = 0; c < d->model->n_concepts; c++)
-            fill_concept(d, starts[v] - starts[0], starts[v + 1] - starts[v], c);
-}
-
-static cdmcf_status work_on_page(desk *d, double *refined) {
-    const cdmcf_format1 *model = d->model;
-    cdmcf_page *page = &d->page;
-    const int64_t width = model->n_concepts, n_cells = page->n_steps * width;
+static cdmcf_status refine(const cdmcf_page *page, double *refined) {
+    const cdmcf_format1 *model = page->model;
+    const int64_t n = model->n_concepts, n_cells = page->n_steps * n;
     bool any_missing = false;
-    for (int64_t at = 0; at < n_cells; at += CACHED_CELLS) {
-        const int64_t count = CDMCF_MIN(CACHED_CELLS, n_cells - at);
-        cdmcf_table_read(d->scores, page->starts[0] * width + at, count, page->cells + at);
-        if (!d->kernels->take_margins(model, page->cells + at, count, d->missing + at,
-                                      &any_missing))
-            return CDMCF_ERROR_SCORE;
+    if (!take_margins(page, &any_missing))
+        return CDMCF_ERROR_SCORE;
+    if (any_missing && !fill_missing(page))
+        return CDMCF_ERROR_MEMORY;
+    for (int64_t t = 0; t < page->n_steps; t++) {
+        double *row = page->cells + t * n;
+        for (int64_t c = 0; page->cues && c < n; c++)
+            page->cues[t * page->n_cues * n + c] = (float)row[c];
+        for (int64_t c = 0; c < n; c++)
+            row[c] = model->slope[c] * row[c] + model->bias[c];
+        squash(row, n);
     }
-    page->missing = any_missing ? d->missing : NULL;
-    if (any_missing)
-        fill_missing(d);
-    for (int64_t t = 0; page->cues && t < page->n_steps; t++)
-        for (int64_t c = 0; c < width; c++)
-            page->cues[t * page->n_cues * width + c] = (float)page->cells[t * width + c];
-    if (page->n_cues != 1)
-        (model->method == CDMCF_METHOD_STACK ? d->kernels->stack : d->kernels->smooth)(model, page);
+    const cdmcf_status status =
+        model->method == CDMCF_METHOD_STACK ? cdmcf_stack_apply(page) : cdmcf_smoother_apply(page);
+    if (status != CDMCF_OK || !refined)
+        return status;
     /* A file can hold numbers that no fit gives, and that overflow only in use. */
-    for (int64_t at = 0; refined && at < n_cells; at += CACHED_CELLS)
-        if (!d->kernels->to_probabilities(page->cells + at, CDMCF_MIN(CACHED_CELLS, n_cells - at),
-                                          refined + at))
-            return CDMCF_ERROR_DAMAGED_MODEL;
-    return CDMCF_OK;
+    const bool finite = page->kernels->to_probabilities(page->cells, n_cells, refined);
+    return finite ? CDMCF_OK : CDMCF_ERROR_DAMAGED_MODEL;
+}
+
+static cdmcf_status work_on_page(cdmcf_page page, const cdmcf_table *scores, const int64_t *starts,
+                                 int64_t n_videos, double *refined) {
+    page.n_steps = starts[n_videos] - starts[0];
+    const int64_t n = page.model->n_concepts, n_cells = page.n_steps * n;
+    cdmcf_scratch scratch = {0};
+    page.before = cdmcf_scratch_add(&scratch, page.n_steps, sizeof(int64_t));
+    page.after = cdmcf_scratch_add(&scratch, page.n_steps, sizeof(int64_t));
+    page.cells = cdmcf_scratch_add(&scratch, n_cells, sizeof(double));
+    page.missing = cdmcf_scratch_add(&scratch, n_cells, sizeof(bool));
+    cdmcf_status status = CDMCF_ERROR_MEMORY;
+    if (!scratch.failed) {
+        for (int64_t v = 0, t = 0; v < n_videos; v++)
+            for (int64_t row = starts[v]; row < starts[v + 1]; row++, t++) {
+                page.before[t] = row - starts[v];
+                page.after[t] = starts[v + 1] - 1 - row;
+            }
+        cdmcf_table_read(scores, starts[0] * n, n_cells, page.cells);
+        const uint32_t mode = cdmcf_denormals_flush();
+        status = refine(&page, refined);
+        cdmcf_denormals_restore(mode);
+    }
+    cdmcf_scratch_release(&scratch);
+    return status;
 }
 
 cdmcf_status cdmcf_format1_work(const void *untyped_job, const cdmcf_table *scores,
@@ -105,30 +116,18 @@ cdmcf_status cdmcf_format1_work(const void *untyped_job, const cdmcf_table *scor
                                 cdmcf_outcome *outcomes) {
     (void)outcomes;
     const cdmcf_format1_job *job = untyped_job;
-    desk d = {.model = job->model, .kernels = cdmcf_kernels_choose(run), .scores = scores};
-    cdmcf_status status = d.kernels ? CDMCF_OK : CDMCF_ERROR_ISA;
-    const int64_t *first = videos->starts, *last = first + videos->count;
-    for (const int64_t *starts = first; starts < last && status == CDMCF_OK;
-         starts += d.page.n_videos) {
-        int64_t count = 1;
-        while (starts + count < last && starts[count + 1] - starts[0] <= CDMCF_PAGE_STEPS)
-            count++;
-        const int64_t cells_before = (*starts - *first) * job->model->n_concepts;
-        d.page.starts = starts;
-        d.page.n_videos = count;
-        d.page.n_steps = starts[count] - starts[0];
-        d.page.n_cues = job->n_cues;
-        d.page.cues = job->n_cues ? (float *)output + cells_before * job->n_cues : NULL;
-        if (cdmcf_cancelled(run, (double)(*starts - *first) / (double)(*last - *first))) {
-            status = CDMCF_ERROR_CANCELLED;
-        } else if (!make_room(&d)) {
-            status = CDMCF_ERROR_MEMORY;
-        } else {
-            const uint32_t mode = cdmcf_denormals_flush();
-            status = work_on_page(&d, job->n_cues ? NULL : (double *)output + cells_before);
-            cdmcf_denormals_restore(mode);
-        }
+    cdmcf_page page = {job->model, cdmcf_kernels_choose(run), .n_cues = job->n_cues};
+    cdmcf_status status = page.kernels ? CDMCF_OK : CDMCF_ERROR_ISA;
+    const int64_t *starts = videos->starts, n_steps = starts[videos->count] - starts[0];
+    for (int64_t v = 0, next = 1; v < videos->count && status == CDMCF_OK; v = next++) {
+        while (next < videos->count && starts[next + 1] - starts[v] <= PAGE_STEPS)
+            next++;
+        const int64_t done = starts[v] - starts[0], cells_done = done * job->model->n_concepts;
+        if (cdmcf_cancelled(run, (double)done / (double)n_steps))
+            return CDMCF_ERROR_CANCELLED;
+        page.cues = job->n_cues ? (float *)output + cells_done * job->n_cues : NULL;
+        status = work_on_page(page, scores, starts + v, next - v,
+                              job->n_cues ? NULL : (double *)output + cells_done);
     }
-    desk_free(&d);
     return status;
 }

@@ -1,4 +1,4 @@
-/* The two models of Python's Refiner (docs/method.md), laid out for the kernels. */
+/* The two kinds of Refiner that format 1 holds (docs/model-file.md). Their results never change. */
 #ifndef CDMCF_FORMAT1_MODEL_H
 #define CDMCF_FORMAT1_MODEL_H
 
@@ -10,17 +10,17 @@ enum {
     CDMCF_SMOOTHER_CUES = 4
 };
 
-/* Arrays by concept have `stride` entries. A packed matrix is panels of a cache line's columns. */
+/* The constant arrays lie in the file. The matrices are packed for `add_product`. */
 typedef struct {
-    double *score_weight, *intercept;
-    float *weights; /* a row for each cue */
+    float sharpness, example_prior, example_floor;
     int64_t n_sources, n_examples;
     const int32_t *sources;
-    float *root_scales, *key_scales; /* a row of means, then one of gains; 0 but for sources */
-    float *links[CDMCF_LINK_SCALES]; /* packed sources x concepts */
-    float *keys;                     /* packed sources x examples */
-    float *values;                   /* packed examples x concepts */
-    float sharpness, example_prior, example_floor;
+    const double *intercept;
+    const double *weights;                  /* a row for each cue from 1 on */
+    const double *root_scales, *key_scales; /* by source: a row of means, then one of gains */
+    float *links[CDMCF_LINK_SCALES];        /* sources x concepts */
+    float *keys;                            /* sources x examples */
+    float *values;                          /* examples x concepts */
 } cdmcf_stack;
 
 typedef struct {
@@ -33,9 +33,9 @@ typedef struct {
 
 typedef struct {
     int32_t method, scale;
-    int64_t n_concepts, stride;
+    int64_t n_concepts;
     double offset;
-    double *slope, *bias, *fill; /* one allocation */
+    const double *slope, *bias, *fill;
     cdmcf_stack stack;
     cdmcf_smoother smoother;
 } cdmcf_format1;

@@ -1,4 +1,5 @@
-/* Checks the sections of a Refiner's model, and lays them out for the kernels. */
+/* Checks the sections of a stack or a smoother, and finds their parts. */
+#include "../packing.h"
 #include "model.h"
 
 #define LARGEST 1e300
@@ -23,19 +24,9 @@ static const int32_t *read_sources(const cdmcf_format1 *model, const cdmcf_model
     return sources;
 }
 
-/* Returns the end of the packed matrix. */
-static float *pack(float *packed, const float *matrix, int64_t rows, int64_t columns,
-                   int64_t row_step, int64_t column_step) {
-    for (int64_t r = 0; r < rows; r++)
-        for (int64_t c = 0; c < columns; c++)
-            packed[(c / CDMCF_LINE_FLOATS * rows + r) * CDMCF_LINE_FLOATS + c % CDMCF_LINE_FLOATS] =
-                matrix[r * row_step + c * column_step];
-    return packed + rows * cdmcf_round_up(columns, CDMCF_LINE_FLOATS);
-}
-
 static cdmcf_status read_stack(cdmcf_format1 *model, const cdmcf_model_file *file) {
     cdmcf_stack *stack = &model->stack;
-    const int64_t n = model->n_concepts, stride = model->stride;
+    const int64_t n = model->n_concepts;
     stack->sources = read_sources(model, file, &stack->n_sources);
     const int64_t m = stack->n_sources;
     if (!stack->sources)
@@ -52,32 +43,19 @@ static cdmcf_status read_stack(cdmcf_format1 *model, const cdmcf_model_file *fil
         return CDMCF_ERROR_DAMAGED_MODEL;
     const int64_t e = stack->n_examples = examples->size / (4 * (m + n));
 
-    const int64_t n_rows = CDMCF_STACK_CUES + SOURCE_ROWS + CDMCF_LINK_SCALES * m + e;
-    stack->weights =
-        cdmcf_allocate(n_rows * stride + m * cdmcf_round_up(e, CDMCF_LINE_FLOATS), sizeof(float));
-    if (!stack->weights)
-        return CDMCF_ERROR_MEMORY;
     stack->sharpness = (float)settings[0];
     stack->example_prior = (float)settings[1];
     stack->example_floor = (float)settings[2];
-    const double *row = settings + STACK_SETTINGS;
-    stack->intercept = memcpy(model->fill + stride, row, (size_t)n * sizeof *row);
-    row += n;
-    stack->score_weight = memcpy(stack->intercept + stride, row, (size_t)n * sizeof *row);
-    float *next = stack->weights;
-    for (int32_t cue = 0; cue < CDMCF_STACK_CUES; cue++, row += n, next += stride)
-        for (int64_t c = 0; c < n; c++)
-            next[c] = (float)row[c];
-    stack->root_scales = next;
-    stack->key_scales = next + 2 * stride;
-    for (int32_t r = 0; r < SOURCE_ROWS; r++, row += m, next += stride)
-        for (int64_t k = 0; k < m; k++)
-            next[stack->sources[k]] = (float)row[k];
+    stack->intercept = settings + STACK_SETTINGS;
+    stack->weights = stack->intercept + n;
+    stack->root_scales = stack->weights + CDMCF_STACK_CUES * n;
+    stack->key_scales = stack->root_scales + 2 * m;
     for (int32_t k = 0; k < CDMCF_LINK_SCALES; k++)
-        next = pack(stack->links[k] = next, (const float *)links->bytes + k * m * n, m, n, n, 1);
-    stack->values = pack(stack->keys = next, examples->bytes, m, e, 1, m);
-    pack(stack->values, (const float *)examples->bytes + e * m, e, n, n, 1);
-    return CDMCF_OK;
+        stack->links[k] = cdmcf_pack((const float *)links->bytes + k * m * n, m, n, n, 1);
+    stack->keys = cdmcf_pack(examples->bytes, m, e, 1, m);
+    stack->values = cdmcf_pack((const float *)examples->bytes + e * m, e, n, n, 1);
+    const bool packed = stack->links[0] && stack->links[1] && stack->keys && stack->values;
+    return packed ? CDMCF_OK : CDMCF_ERROR_MEMORY;
 }
 
 static cdmcf_status read_smoother(cdmcf_format1 *model, const cdmcf_model_file *file) {
@@ -104,24 +82,21 @@ static cdmcf_status read_smoother(cdmcf_format1 *model, const cdmcf_model_file *
 }
 
 cdmcf_status cdmcf_format1_read(cdmcf_format1 *model, const cdmcf_model_file *file) {
-    const int64_t n = model->n_concepts,
-                  stride = model->stride = cdmcf_round_up(n, CDMCF_LINE_FLOATS);
+    const int64_t n = model->n_concepts;
     const double *calibration = numbers(file, CDMCF_SECTION_CALIBRATION, 1 + 3 * n);
     if (!calibration)
         return CDMCF_ERROR_DAMAGED_MODEL;
-    model->slope = cdmcf_allocate(5 * stride, sizeof(double)); /* the stack takes the last two */
-    if (!model->slope)
-        return CDMCF_ERROR_MEMORY;
     model->offset = calibration[0];
-    model->bias = model->slope + stride;
-    model->fill = model->bias + stride;
-    for (int64_t row = 0; row < 3; row++)
-        memcpy(model->slope + row * stride, calibration + 1 + row * n, (size_t)n * sizeof(double));
+    model->slope = calibration + 1;
+    model->bias = model->slope + n;
+    model->fill = model->bias + n;
     return model->method == CDMCF_METHOD_STACK ? read_stack(model, file)
                                                : read_smoother(model, file);
 }
 
 void cdmcf_format1_free(cdmcf_format1 *model) {
-    cdmcf_release(model->slope);
-    cdmcf_release(model->stack.weights);
+    for (int32_t k = 0; k < CDMCF_LINK_SCALES; k++)
+        cdmcf_release(model->stack.links[k]);
+    cdmcf_release(model->stack.keys);
+    cdmcf_release(model->stack.values);
 }

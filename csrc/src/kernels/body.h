@@ -17,11 +17,6 @@ enum { BLOCK = LANES * UNROLL };
 
 #include "refiner.h"
 
-#include "pages.h"
-
-#include "smoother.h"
-#include "stack.h"
-
 const cdmcf_kernels KERNELS = {
     .block = BLOCK,
     .count_flags = count_flags,
@@ -44,8 +39,5 @@ const cdmcf_kernels KERNELS = {
     .take_block = take_block,
     .look_ahead = look_ahead,
     .refine_block = refine_block,
-    .take_margins = take_margins,
     .to_probabilities = to_probabilities,
-    .stack = stack_page,
-    .smooth = smooth_page,
 };
