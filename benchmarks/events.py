@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from fit_decoder import MIN_EVENTS, read_sets
+from protocol import Half, splits
 from scipy.special import expit
 
 import cdmcf
@@ -23,24 +24,18 @@ from cdmcf import metrics
 
 DESED_STEP = 0.064  # seconds
 
-Half = tuple[np.ndarray, np.ndarray, np.ndarray]  # scores, labels and groups
-
 
 def fitted(path: Path, **options: Any) -> Iterator[tuple[cdmcf.Refiner, Half]]:
     """A model of each half, with the other half."""
-    data = dict(np.load(path))
-    if str(data.get("scale")) == "logit":
-        data["scores"] = expit(data["scores"])
-    keys = "scores", "labels", "groups"
-    halves = [tuple(data[key][data["half"] == side] for key in keys) for side in (0, 1)]
-    for (scores, labels, groups), test in (halves, halves[::-1]):
-        yield cdmcf.Refiner(**options).fit(scores, labels, groups=groups), test
+    for pair in splits(path):
+        train, test = (half.as_probabilities() for half in pair)
+        yield cdmcf.Refiner(**options).fit(train.scores, train.labels, groups=train.groups), test
 
 
 def f1(folder: Path) -> None:
     rows = {}
-    for name, _ in read_sets(folder):
-        for side, (model, (scores, labels, groups)) in enumerate(fitted(folder / f"{name}.npz")):
+    for path, _ in read_sets(folder):
+        for side, (model, (scores, labels, groups, _)) in enumerate(fitted(path)):
             tables = (
                 metrics.evaluate_events(labels, events, groups=groups)
                 for events in (
@@ -49,7 +44,7 @@ def f1(folder: Path) -> None:
                     cdmcf.find_events(scores, model=model, groups=groups),
                 )
             )
-            rows[name, side] = [100 * t["f1"][t["true"] >= MIN_EVENTS].mean() for t in tables]
+            rows[path.stem, side] = [100 * t["f1"][t["true"] >= MIN_EVENTS].mean() for t in tables]
     table = pd.DataFrame(rows, ["cut", "thresholds", "decoded"]).T.groupby(level=0).mean()
     print(pd.concat([table, table.mean().to_frame("mean").T]).round(1).to_string())
 
@@ -89,7 +84,7 @@ def sound(folder: Path) -> None:
         for goal in ("overlap", "collar", "psds"):
             figures = []
             path = folder / f"{name}.npz"
-            for model, (scores, labels, groups) in fitted(path, tune_for=goal, collar=collar):
+            for model, (scores, labels, groups, _) in fitted(path, tune_for=goal, collar=collar):
                 events = cdmcf.find_events(scores, model=model, groups=groups)
                 table = metrics.evaluate_events(
                     labels, events, match="collar", collar=collar, groups=groups
@@ -104,19 +99,19 @@ def phases(folder: Path) -> None:
         metrics.evaluate_segments(
             labels, cdmcf.find_events(scores, model=model, groups=groups), groups=groups
         )
-        for model, (scores, labels, groups) in fitted(folder / "cholec80.npz")
+        for model, (scores, labels, groups, _) in fitted(folder / "cholec80.npz")
     ]
     print("cholec80:", (100 * pd.DataFrame(figures).mean()).round(1).to_dict())
 
 
 def precision(folder: Path) -> None:
     delivered = {}
-    for name, _ in read_sets(folder):
-        models = fitted(folder / f"{name}.npz", precision=0.9)
-        for side, (model, (scores, labels, groups)) in enumerate(models):
+    for path, _ in read_sets(folder):
+        models = fitted(path, precision=0.9)
+        for side, (model, (scores, labels, groups, _)) in enumerate(models):
             flagged = model.transform(scores, groups=groups) >= model.thresholds_
             if flagged.sum() >= 20:
-                delivered[name, side] = labels[flagged].mean()
+                delivered[path.stem, side] = labels[flagged].mean()
     found = pd.Series(delivered)
     print(
         f"precision=0.9 flags 20 steps in {len(found)} halves: median {found.median():.3f}, at "

@@ -3,8 +3,8 @@
     python benchmarks/fit_decoder.py FOLDER            # event F1, each family of sets left out
     python benchmarks/fit_decoder.py FOLDER --write    # fits all sets, and rewrites fitted.h
 
-Sets whose names differ only after "__" are a family, and so are desed and desed_fdy. Twelve
-small simulated sets, from a fixed seed, join every fit.
+Sets and families are those of protocol.py. Twelve small simulated sets, from a fixed seed, join
+every fit.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from protocol import Half, data_sets, families, is_simulated, splits
 from scipy.special import expit
 
 import cdmcf
@@ -49,14 +50,12 @@ class Numbers:
         return _regression.with_ones(standard)
 
 
-class Half:
+class EventHalf:
     """One half of a set, with a sample of its candidate events."""
 
-    def __init__(self, data: dict[str, np.ndarray], side: int) -> None:
-        rows = data["half"] == side
-        scores = data["scores"][rows].astype(np.float32)
-        self.scores = expit(scores) if str(data.get("scale")) == "logit" else scores
-        self.labels, groups = data["labels"][rows].astype(np.int8), data["groups"][rows]
+    def __init__(self, half: Half) -> None:
+        scores = self.scores = half.as_probabilities().scores.astype(np.float32)
+        self.labels, groups = half.labels.astype(np.int8), half.groups
         self.starts = from_groups(groups, len(groups)).starts
         self.truth = Truth(self.labels, self.starts)
         self.judged = self.truth.counts >= MIN_EVENTS
@@ -85,14 +84,14 @@ class Half:
         return 200 * np.mean(right[self.judged] / total[self.judged])
 
 
-def regress(rows: np.ndarray, halves: list[Half], l2: np.ndarray | float) -> np.ndarray:
+def regress(rows: np.ndarray, halves: list[EventHalf], l2: np.ndarray | float) -> np.ndarray:
     found = np.concatenate([half.found for half in halves])
     weights = np.concatenate([half.weights for half in halves])
     penalties = l2 * (rows.var(axis=0) + 1e-3)
     return _regression.fit_logistic(rows, found, weights, np.zeros(rows.shape[1]), penalties)
 
 
-def fit(halves: list[Half]) -> Numbers:
+def fit(halves: list[EventHalf]) -> Numbers:
     statistics = np.concatenate([half.statistics[half.judged] for half in halves])
     shares = np.concatenate([np.full(h.judged.sum(), h.weight / h.judged.sum()) for h in halves])
     means = np.average(statistics[:, :-1], 0, shares)
@@ -121,7 +120,7 @@ def fit(halves: list[Half]) -> Numbers:
     return numbers
 
 
-def given_nothing(numbers: Numbers, test: Half) -> Model:
+def given_nothing(numbers: Numbers, test: EventHalf) -> Model:
     """The decoder that C sets, had it shipped with `numbers`."""
     section, lines = Decoder.of(test.model), numbers.lines(test.statistics)
     rules, lasts = section.rules, test.statistics[:, -1] >= LEAST_AUTOCORRELATION
@@ -133,7 +132,7 @@ def given_nothing(numbers: Numbers, test: Half) -> Model:
     return section.put_in(test.model)
 
 
-def given_labels(numbers: Numbers, train: Half, test: Half) -> Model:
+def given_labels(numbers: Numbers, train: EventHalf, test: EventHalf) -> Model:
     model = test.model.with_exclusive(train.is_exclusive)
     model = decoder.from_labels(model, train.labels, train.starts)
     section = Decoder.of(model)
@@ -141,29 +140,28 @@ def given_labels(numbers: Numbers, train: Half, test: Half) -> Model:
     return section.put_in(model)
 
 
-def given_a_cut(test: Half) -> Model:
+def given_a_cut(test: EventHalf) -> Model:
     section, width = Decoder.of(test.model), test.model.width
     section.settings["tiles"] = 0
     section.cut_plainly(np.ones(width, bool), np.full(width, 0.5))
     return section.put_in(test.model)
 
 
-def read_sets(folder: Path) -> Iterator[tuple[str, list[Half]]]:
+def read_sets(folder: Path) -> Iterator[tuple[Path, list[EventHalf]]]:
     """The real sets that have a time axis and enough events."""
-    for path in sorted(folder.glob("*.npz")):
-        if path.name.endswith((".labels.npz", "_sim.npz")):
+    for path in data_sets(folder):
+        pair = next(splits(path))
+        groups = np.concatenate([half.groups for half in pair])
+        if is_simulated(path) or len(groups) < 3.1 * len(np.unique(groups)):
             continue
-        data = dict(np.load(path))
-        if len(data["groups"]) < 3.1 * len(np.unique(data["groups"])):
-            continue
-        halves = [Half(data, side) for side in (0, 1)]
+        halves = [EventHalf(half) for half in pair]
         if all(half.judged.any() for half in halves):
             for half in halves:
                 half.sample_candidates()
-            yield path.stem, halves
+            yield path, halves
 
 
-def simulated_sets(seed: int) -> Iterator[tuple[str, list[Half]]]:
+def simulated_sets(seed: int) -> Iterator[tuple[str, list[EventHalf]]]:
     """Detectors that are right but for noise, whose events must not be cut into pieces."""
     rng = np.random.default_rng(seed)
     for length, noise in product(SIMULATED_LENGTHS, ("added", "flips", "logit")):
@@ -182,30 +180,26 @@ def simulated_sets(seed: int) -> Iterator[tuple[str, list[Half]]]:
             spread = rng.uniform(0, 0.25 if noise == "added" else 0.06)
             scores[:, column] = (np.where(shown, level, 1 - level) + spread * jitter).clip(0, 1)
         groups = np.arange(n_steps) * 12 // n_steps
-        data = {"scores": scores, "labels": labels, "groups": groups, "half": groups % 2}
-        halves = [Half(data, side) for side in (0, 1)]
+        whole = Half(scores, labels, groups)
+        halves = [EventHalf(whole.take(groups % 2 == side)) for side in (0, 1)]
         for half in halves:
             half.sample_candidates(SIMULATED_WEIGHT)
         yield f"simulated__{noise}_{length}", halves
 
 
-def family(name: str) -> str:
-    return name.split("__")[0].removesuffix("_fdy")
-
-
-def judge(sets: dict[str, list[Half]], simulated: list[Half]) -> None:
+def judge(sets: dict[Path, list[EventHalf]], simulated: list[EventHalf]) -> None:
     print(f"{'':22}{'cut':>8}{'nothing':>8}{'labels':>8}")
-    results, fitted = [], {}
-    for name, halves in sets.items():
-        if family(name) not in fitted:
-            others = [h for other in sets if family(other) != family(name) for h in sets[other]]
-            fitted[family(name)] = fit(others + simulated)
-        numbers, f1 = fitted[family(name)], []
+    results, fitted, family = [], {}, dict(zip(sets, families(list(sets)), strict=True))
+    for path, halves in sets.items():
+        if family[path] not in fitted:
+            others = [h for other in sets if family[other] != family[path] for h in sets[other]]
+            fitted[family[path]] = fit(others + simulated)
+        numbers, f1 = fitted[family[path]], []
         for train, test in (halves, halves[::-1]):
             ours = given_nothing(numbers, test), given_labels(numbers, train, test)
             f1.append([test.f1(model) for model in (given_a_cut(test), *ours)])
         results.append(np.mean(f1, axis=0))
-        print(f"{name:22}" + "".join(f"{value:8.1f}" for value in results[-1]), flush=True)
+        print(f"{path.stem:22}" + "".join(f"{value:8.1f}" for value in results[-1]), flush=True)
     print(f"{'mean':22}" + "".join(f"{value:8.1f}" for value in np.mean(results, axis=0)))
 
 
