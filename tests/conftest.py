@@ -16,6 +16,8 @@ from cdmcf._core import parallel
 if (ROOT := Path(__file__).resolve().parents[1]) == Path(cdmcf.__file__).resolve().parents[1]:
     os.environ["PYTHONPATH"] = str(ROOT)
 
+os.environ["MPLBACKEND"] = "Agg"  # or pyplot would open windows
+
 # scikit-learn has no wheels for musl. Some examples in the docs use it too.
 if not find_spec("sklearn"):
     collect_ignore_glob = ["test_doc*.py"]
