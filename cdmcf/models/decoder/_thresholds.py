@@ -6,9 +6,10 @@ import numpy as np
 
 from cdmcf._core.arrays import Indices, Matrix
 
+LEAST_THRESHOLD = 0.05  # below it, the best F1 comes from flagging much of every video
 PRIOR_EVENTS = 3.0  # at the precision of all concepts together, that each concept is credited with
 MOST_EVENTS_A_VIDEO = 10.0  # that count as evidence: a detector's errors come by the video
-MARGIN = 1.4  # standard errors by which a precision must be exceeded
+MARGIN = 1.1  # standard errors by which a precision must be exceeded
 MOST_CUTS, MOST_BUNDLES = 128, 1024  # videos are dealt into bundles, to bound the counts
 
 
@@ -38,7 +39,10 @@ def find_thresholds(
         if not len(cuts):
             continue
         if precision is None:
-            best = np.argmax(hits / (flagged + hits[0]))
+            if cuts[-1] < LEAST_THRESHOLD:
+                results[:, column] = LEAST_THRESHOLD, np.nan, 0
+                continue
+            best = np.argmax((cuts >= LEAST_THRESHOLD) * hits / (flagged + hits[0]))
         else:
             tried = np.unique(cuts[:: -(-len(cuts) // MOST_CUTS)])
             counts = _count_by_bundle(scores, truth, bundles, tried)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import get_args
@@ -24,6 +25,7 @@ from cdmcf.models.decoder._truth import Measure, Truth
 
 SAMPLED_CELLS, LEAST_ROWS = 1 << 20, 1 << 14
 PRECISION_CELLS = 1 << 25  # a precision is held with less to spare, the more labels show it
+FOLDS = 5
 LEAST_KNOWN_STEPS = 4  # in a row, on average, for labels to show where events start and end
 LOWEST_LOGIT, HIGHEST_LOGIT, LEAST_RANGE, N_CUTS = -4.5, 2.5, 3.5, 16
 # The best F1 comes from the events whose chance exceeds half of it; less here, as a loose match
@@ -40,6 +42,8 @@ SUMMARY = {
     "event_precision": "event_precisions",
     "event_recall": "event_recalls",
 }
+
+Refit = Callable[[Matrix, Matrix, Timeline], Model]  # of scores and labels
 
 
 @dataclass(frozen=True)
@@ -93,10 +97,17 @@ def from_both(
     goal: Goal,
     lag: int | None = None,
     n_jobs: int | None = None,
+    refit: Refit | None = None,
 ) -> Model:
-    """The model with a decoder that is tuned for `goal`, and notes on how well it does."""
+    """The model with a decoder that is tuned for `goal`, and notes on how well it does.
+
+    `refit` fits another such model. A precision is then set on scores that were held out.
+    """
     model = from_labels(model, labels, timeline.starts, lag)
     sample = _draw_sample(model, scores, labels, timeline, goal, n_jobs)
+    profiles = [profile(table, sample.starts).round(4) for table in (sample.scores, sample.refined)]
+    if goal.precision is not None and refit is not None:
+        _hold_out(sample, refit, n_jobs)
     decoder = Decoder.of(model)
     rules, settings = decoder.rules, decoder.settings
     settings["reads_refined"] = 1
@@ -121,7 +132,6 @@ def from_both(
         rates = counts[1] / counts[0], counts[1] / sample.truth.counts
     figures = (thresholds, *(rate.round(4) for rate in (precisions, recalls, *rates)))
     notes = dict(zip(SUMMARY.values(), figures, strict=True))
-    profiles = [profile(table, sample.starts).round(4) for table in (sample.scores, sample.refined)]
     return decoder.put_in(model).with_notes(**notes, profiles=profiles)
 
 
@@ -153,6 +163,20 @@ def _draw_sample(
         goal.collar / (timeline.step_seconds or 1),
     )
     return Sample(scores, refined, labels, starts, Truth(labels, starts), goal.tune_for, collar)
+
+
+def _hold_out(sample: Sample, refit: Refit, n_jobs: int | None) -> None:
+    """Refine each fold of the sample again, with a model that has not seen it."""
+    timeline = Timeline(None, sample.starts, np.arange(len(sample.starts) - 1))
+    folds = timeline.folds(FOLDS)
+    for fold in np.unique(folds):
+        own, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        scores, labels = sample.scores[others], sample.labels[others]
+        if ((labels >= 0) & ~np.isnan(scores)).any():
+            model = refit(scores, labels, timeline.select(others))
+            sample.refined[own] = model.apply(
+                sample.scores[own], timeline.select(own).starts, n_jobs
+            )
 
 
 def _least_labelled(sample: Sample) -> Matrix:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -193,9 +194,10 @@ class Refiner(Estimator):
             model = self._unadapted(labels.shape[1], training.names).with_exclusive(form.exclusive)
             model = LabelSummary.of(labels, timeline, form.exclusive).put_in(model)
             return decoder.from_labels(model, labels, timeline.starts, lag)
-        model = _fitting.fit(scores, labels, timeline, form, self.n_jobs).with_names(training.names)
+        fit = partial(_fitting.fit, form=form, n_jobs=self.n_jobs)
+        model = fit(scores, labels, timeline).with_names(training.names)
         goal = decoder.Goal(self.precision, self.tune_for, self.collar)
-        return decoder.from_both(model, scores, labels, timeline, goal, lag, self.n_jobs)
+        return decoder.from_both(model, scores, labels, timeline, goal, lag, self.n_jobs, fit)
 
     def _unadapted(self, width: int, names: list[str] | None) -> Model:
         return Model.build(
