@@ -112,8 +112,6 @@ cdef extern from "binding.h" nogil:
         int64_t features_room
 
     int64_t cdmcf_decoder_size(int32_t)
-    status cdmcf_decoder_adapt(const cdmcf_table *, const cdmcf_videos *, int32_t, int32_t, int64_t,
-                               const cdmcf_run *, void *)
     void cdmcf_decoder_from_lengths(const double *, const double *, int32_t, int32_t, int64_t,
                                     void *)
     status cdmcf_score_statistics(const cdmcf_table *, const cdmcf_videos *, int32_t,

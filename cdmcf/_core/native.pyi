@@ -90,9 +90,6 @@ def adapt(
     statistics: _Array | None,
     run: Run,
 ) -> bytes: ...
-def adapt_decoder(
-    scores: _Array, starts: _Array, scale: int, exclusive: bool, lag: int, section: _Array, run: Run
-) -> None: ...
 def decoder_from_lengths(
     log_lengths: _Array, spreads: _Array, exclusive: bool, lag: int, section: _Array
 ) -> None: ...

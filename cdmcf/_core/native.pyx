@@ -397,17 +397,6 @@ def adapt(
         c.cdmcf_model_free(model)
 
 
-def adapt_decoder(
-    scores, starts, int32_t scale, bint exclusive, int64_t lag, section, Run run not None
-):
-    cdef c.cdmcf_table table = as_table(scores)
-    cdef c.cdmcf_videos videos = as_videos(starts)
-    cdef void *output = address(section, c.cdmcf_decoder_size(table.n_concepts))
-    with nogil:
-        status = c.cdmcf_decoder_adapt(&table, &videos, scale, exclusive, lag, &run.run, output)
-    check(status)
-
-
 def decoder_from_lengths(log_lengths, spreads, bint exclusive, int64_t lag, section):
     cdef int32_t count = <int32_t>len(log_lengths)
     means = <double *>address(log_lengths, count * sizeof(double), False)

@@ -63,10 +63,9 @@ def evaluate_events(
     --------
     >>> import cdmcf
     >>> events = cdmcf.find_events([[0.9], [0.8], [0.1], [0.7]], groups="single")
-    >>> cdmcf.metrics.evaluate_events([[1], [1], [0], [0]], events, groups="single").round(2)
-             true  found  matched  precision  recall    f1
-    concept
-    0           1      2        1        0.5     1.0  0.67
+    >>> table = cdmcf.metrics.evaluate_events([[1], [1], [0], [0]], events, groups="single")
+    >>> table.loc[0, ["precision", "recall"]].tolist()
+    [0.5, 1.0]
     """
     reference = _reference(labels, groups, lengths, step_seconds)
     limit = overlap if match == "overlap" else collar

@@ -2,7 +2,7 @@
 
 from cdmcf.models.decoder._decoding import decode, has_decoder, is_tiling
 from cdmcf.models.decoder._profiles import is_own_output
-from cdmcf.models.decoder._setting import from_labels, from_scores, keep_decoder
+from cdmcf.models.decoder._setting import from_labels, keep_decoder
 from cdmcf.models.decoder._truth import Measure
 from cdmcf.models.decoder._tuning import Goal, from_both, summary_columns
 
@@ -12,7 +12,6 @@ __all__ = [
     "decode",
     "from_both",
     "from_labels",
-    "from_scores",
     "has_decoder",
     "is_own_output",
     "is_tiling",

@@ -1,4 +1,4 @@
-"""Decoders that are set without tuning: from scores alone, or from labels alone.
+"""A decoder from labels alone. C sets the one for scores alone, when it adapts a model.
 
 A `lag` of None lets the decoder see whole videos. With a number it can run live, and settles a step
 at most that many refined steps later.
@@ -6,8 +6,8 @@ at most that many refined steps later.
 
 import numpy as np
 
-from cdmcf._core import native, parallel
-from cdmcf._core.arrays import SCALES, Indices, Matrix
+from cdmcf._core import native
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.model_file import Model, Section
 from cdmcf.data.runs import Runs, find_runs
 from cdmcf.models.decoder._section import Decoder
@@ -17,26 +17,13 @@ LEAST_VARIANCE = 0.05  # of the log of the length
 MOST_CLASSES = 128  # with a table of transitions, whose cost grows with their square
 
 
-def from_scores(model: Model, scores: Matrix, starts: Indices, lag: int | None = None) -> Model:
-    """The model with a decoder that suits these scores."""
-    decoder, scale = Decoder.blank(model.width), SCALES.index(model.scale)
-    parallel.run_one(
-        lambda run: native.adapt_decoder(
-            scores, starts, scale, model.exclusive, _as_lag(lag), decoder.numbers, run
-        ),
-        cells=0,  # it reads only a sample
-        title="setting the decoder",
-    )
-    return decoder.put_in(model)
-
-
 def from_labels(model: Model, labels: Matrix, starts: Indices, lag: int | None = None) -> Model:
     """The model with a decoder that knows how long events last, and which class follows which."""
     events, width = find_runs(labels > 0, starts), model.width
     decoder = Decoder.blank(width)
     log_lengths, spreads = _log_lengths(events, width)
     native.decoder_from_lengths(
-        log_lengths, spreads, model.exclusive, _as_lag(lag), decoder.numbers
+        log_lengths, spreads, model.exclusive, -1 if lag is None else lag, decoder.numbers
     )
     if not len(events.column) or events.lengths.max() == 1:
         decoder.cut_plainly(np.ones(width, bool), np.full(width, 0.5))
@@ -51,10 +38,6 @@ def keep_decoder(model: Model, source: Model) -> Model:
     for tag, content in source.handle.sections(Section.DECODER, Section.TRANSITIONS):
         model = model.with_section(tag, content)
     return model
-
-
-def _as_lag(lag: int | None) -> int:
-    return -1 if lag is None else lag
 
 
 def _log_lengths(events: Runs, width: int) -> tuple[Matrix, Matrix]:
