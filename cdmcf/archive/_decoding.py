@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cdmcf._core.arrays import Indices
 from cdmcf._core.errors import blaming, held_warnings, warn
 from cdmcf._core.output import replacing
 from cdmcf._core.paths import PathLike, Paths
@@ -16,13 +17,15 @@ from cdmcf.archive._batch import Batch
 from cdmcf.archive._catalogue import NoDetectionsError
 from cdmcf.archive._destination import Destination
 from cdmcf.archive._job import Job, Staged, in_chunks, run_missing, staged
+from cdmcf.archive._live import Relay, Task, in_turns, is_live
 from cdmcf.data.intervals import Intervals
 from cdmcf.data.steps import find_steps
-from cdmcf.data.tables import as_scores
+from cdmcf.data.tables import Table, as_scores
 from cdmcf.events.finding import locate
 from cdmcf.events.timing import Found, Tidying
 from cdmcf.io import write_events
 from cdmcf.io.options import Headings, Options
+from cdmcf.models.decoder import is_tiling
 from cdmcf.models.estimator import Estimator
 
 
@@ -59,7 +62,8 @@ def decode_archive(
         As in `find_events`.
     executor, batch_cells, score_format : optional
         As in `refine_archive`. A recording that is longer than a batch is decoded in pieces, and
-        its events may differ a little from those of `find_events`.
+        its events may differ a little from those of `find_events`, unless a model with a delay
+        decodes them.
     columns, ignore, step, sparse, durations, concept_name, list_separator : optional
         As in `read_scores`.
 
@@ -110,7 +114,9 @@ def _find(
         like = locate(sample, threshold, model, assume_raw=assume_raw)
     job, tasks = archive.plan(sample, model, "npz", threshold)
     del sample
-    run_missing(partial(_decode, job, threshold), tasks, archive.executor, "decoding")
+    run_missing(
+        partial(_decode_turn, job, threshold), in_turns(tasks, model), archive.executor, "decoding"
+    )
     videos = archive.catalogue.videos
     events = Intervals.gathered(_load(part, videos) for _, part in tasks)
     return replace(like, events=events, videos=videos)
@@ -124,26 +130,50 @@ def _check_range(sample: pd.DataFrame, threshold: float | None) -> None:
         warn(f"no score is above 1, so none reaches the threshold {threshold:g}")
 
 
-def _decode(job: Job, threshold: float | None, batch: Batch, part: Path) -> list[str]:
-    model, scores = job.estimator(), batch.read()
+def _decode_turn(job: Job, threshold: float | None, turn: list[Task], _last: Path) -> list[str]:
+    model = job.estimator()
+    relay = Relay(model) if model is not None and is_live(model) else None
     with blaming(job.inputs), held_warnings() as warnings:
-        timeline = job.timeline(scores)
-        table = as_scores(scores, "logit" if model is None else model.scale, groups=timeline)
-        events = locate(table, threshold, model, assume_raw=True).events
-        if batch.chunks is not None and batch.stretches is not None:
-            # The batches on either side have the rest of an event, and the pieces are joined later.
-            is_own = np.zeros(len(scores), bool)
-            is_own[in_chunks(timeline, batch.chunks, batch.stretches)[1]] = True
-            first, last = np.flatnonzero(timeline.sort(is_own))[[0, -1]]
-            starts = np.append(find_steps(table).start, np.inf)
-            events = _clipped(events, starts[first], starts[last + 1])
-    videos = np.array(scores.index.unique("video"), str)
-    with replacing(part) as draft, draft.open("wb") as file:
-        np.savez(file, videos, *events)
+        for batch, part in turn:
+            scores = batch.read()
+            scale = "logit" if model is None else model.scale
+            table = as_scores(scores, scale, groups=job.timeline(scores))
+            events = _decode(table, batch, threshold, model, relay)
+            videos = np.array(scores.index.unique("video"), str)
+            with replacing(part) as draft, draft.open("wb") as file:
+                np.savez(file, videos, *events)
     return warnings
 
 
-def _clipped(events: Intervals, start: float, end: float) -> Intervals:
+def _decode(
+    table: Table,
+    batch: Batch,
+    threshold: float | None,
+    model: Estimator | None,
+    relay: Relay | None,
+) -> Intervals:
+    if batch.chunks is None or batch.stretches is None:
+        return locate(table, threshold, model, assume_raw=True).events
+    apart, own = in_chunks(table.timeline, batch.chunks, batch.stretches)
+    if model is None or relay is None:
+        return _clipped(locate(table, threshold, model, assume_raw=True).events, table, own)
+    matched = model._match(table, apart)
+    if threshold is not None:
+        refined = table.with_values(relay.refined(matched, batch.chunks))
+        return _clipped(locate(refined, threshold, None).events, table, own)
+    events = relay.events(matched, batch.chunks, table)
+    if matched.columns is None or is_tiling(model._model):
+        return events
+    cut = _clipped(locate(table, None, None).events, table, own)  # for concepts it does not know
+    return Intervals.gathered([events, cut.take(~np.isin(cut.concept, matched.columns))])
+
+
+def _clipped(events: Intervals, table: Table, own: Indices) -> Intervals:
+    """The batches on either side have the rest of an event, and the pieces are joined later."""
+    is_own = np.zeros(len(table.values), bool)
+    is_own[own] = True
+    first, last = np.flatnonzero(table.timeline.sort(is_own))[[0, -1]]
+    start, end = np.append(find_steps(table).start, np.inf)[[first, last + 1]]
     events = events._replace(start=events.start.clip(start), end=events.end.clip(max=end))
     return events.take(events.lengths > 0)
 

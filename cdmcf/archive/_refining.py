@@ -12,7 +12,8 @@ from cdmcf._core.errors import blaming, held_warnings
 from cdmcf._core.paths import PathLike, Paths
 from cdmcf.archive._batch import Batch
 from cdmcf.archive._destination import Destination, save_part
-from cdmcf.archive._job import Job, in_chunks, run_missing, staged
+from cdmcf.archive._job import Job, fixed, in_chunks, run_missing, staged
+from cdmcf.archive._live import Relay, Task, in_turns, is_live
 from cdmcf.data.tables import as_scores
 from cdmcf.io import write_scores
 from cdmcf.io.options import Headings, Options
@@ -38,7 +39,7 @@ def refine_archive(
     durations: PathLike | None = None,
     concept_name: str | None = None,
     list_separator: str | None = None,
-) -> None:
+) -> Estimator:
     """Refine files of scores that need not fit in memory. A repeated call resumes.
 
     Parameters
@@ -65,7 +66,8 @@ def refine_archive(
 
     Returns
     -------
-    None
+    estimator
+        The model as it was applied. A `Refiner` says in `status_` what it did.
 
     Raises
     ------
@@ -77,7 +79,7 @@ def refine_archive(
     >>> import pandas as pd, cdmcf
     >>> rows = pd.DataFrame({"video": "a", "step": range(4), "owl": [0.1, 0.9, 0.4, 0.8]})
     >>> rows.to_csv("scores.csv", index=False)
-    >>> cdmcf.refine_archive("scores.csv", "refined.parquet")
+    >>> model = cdmcf.refine_archive("scores.csv", "refined.parquet")
     >>> cdmcf.read_scores("refined.parquet").shape
     (4, 1)
     """
@@ -88,29 +90,44 @@ def refine_archive(
     with staged(paths, settings, destination, executor, batch_cells, sample_cells) as archive:
         sample, make = archive.sample(), model or Refiner().fit()
         estimator = make if isinstance(make, Estimator) else make(sample)
+        with blaming(archive.inputs), held_warnings():  # refining will give them again
+            estimator = fixed(estimator, sample) if estimator._model.adapts else estimator
         if archive.is_one_batch and executor is None and not destination.in_parts:
             with blaming(archive.inputs):
                 refined = estimator._refined(sample)
             write_scores(refined.like(refined.values), output, format=format, min_score=min_score)
-            return
+            return estimator
         like = sample.iloc[:0].copy()
         job, tasks = archive.plan(sample, estimator, destination.part_suffix)
         del sample
-        run_missing(partial(_refine, job), tasks, executor, "refining")
+        run_missing(partial(_refine_turn, job), in_turns(tasks, estimator), executor, "refining")
         destination.assemble([part for _, part in tasks], like)
+    return estimator
 
 
-def _refine(job: Job, batch: Batch, part: Path) -> list[str]:
-    estimator, scores = job.estimator(), batch.read()
+def _refine_turn(job: Job, turn: list[Task], _last: Path) -> list[str]:
+    estimator = job.estimator()
     assert estimator is not None
+    relay = Relay(estimator) if is_live(estimator) else None
+    return [message for task in turn for message in _refine(job, estimator, relay, *task)]
+
+
+def _refine(
+    job: Job, estimator: Estimator, relay: Relay | None, batch: Batch, part: Path
+) -> list[str]:
+    scores = batch.read()
     with blaming(job.inputs), held_warnings() as warnings:
         timeline = job.timeline(scores)
         own: Indices | slice = slice(None)
         if batch.chunks is not None and batch.stretches is not None:
             timeline, own = in_chunks(timeline, batch.chunks, batch.stretches)
         # The sample was checked for ids, which a batch is too small to show.
-        table = estimator._refined(as_scores(scores, estimator.scale, groups=timeline))
-        refined = table.like(table.values).iloc[own]
-    del scores, timeline, table
+        table = as_scores(scores, estimator.scale, groups=timeline)
+        if relay is not None and batch.chunks is not None:
+            values = relay.refined(estimator._match(table, None), batch.chunks)
+        else:
+            values = estimator._refined(table).values
+        refined = table.like(values).iloc[own]
+    del scores, timeline, table, values
     save_part(refined, part)
     return warnings

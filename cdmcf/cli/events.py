@@ -8,7 +8,7 @@ from cdmcf.cli import cluster, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scores", nargs="+", help="files or a folder of scores")
+    parser.add_argument("scores", nargs="+", help="files or a folder of scores, or - for live rows")
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--model",
@@ -39,14 +39,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="go on even if the scores look like the model's own output",
     )
+    parser.add_argument(
+        "--starts",
+        action="store_true",
+        help="for live rows, also write each event as it starts, with no end",
+    )
     options.add_output_options(parser, options.EVENT_FORMATS)
     cluster.add_option(parser)
     options.add_reading_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
+    if "-" in args.scores:
+        from cdmcf.cli import live
+
+        if args.merge_gap or args.min_duration:
+            raise ValueError("live events cannot wait; drop --merge-gap and --min-duration")
+        return live.run(args, model, events=True)
+    if args.starts:
+        raise ValueError("--starts is for live rows; give - for the scores, or drop it")
     with cluster.connected(args.scheduler) as executor:
         cdmcf.decode_archive(
             args.scores,
@@ -61,3 +74,4 @@ def run(args: argparse.Namespace) -> None:
             score_format=args.score_format,
             **options.reading(args),
         )
+    return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from functools import partial
 
 import cdmcf
@@ -12,7 +13,7 @@ from cdmcf.cli import cluster, methods, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scores", nargs="+", help="files or a folder of scores")
+    parser.add_argument("scores", nargs="+", help="files or a folder of scores, or - for live rows")
     methods.add_model_options(parser)
     options.add_output_options(parser, options.SCORE_FORMATS)
     parser.add_argument(
@@ -22,14 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_reading_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     protect_inputs(args.output, args.scores, args.labels, args.model)
+    if "-" in args.scores:
+        from cdmcf.cli import live
+
+        return live.run(args, args.model and methods.without_labels(args), events=False)
     # Faults that can be found before the scores are read, which may take hours.
     model = methods.without_labels(args) or partial(methods.from_labels, args)
     for path in args.labels or []:
         os.stat(path)
     with cluster.connected(args.scheduler) as executor:
-        cdmcf.refine_archive(
+        applied = cdmcf.refine_archive(
             args.scores,
             args.output,
             model,
@@ -39,3 +44,6 @@ def run(args: argparse.Namespace) -> None:
             score_format=args.score_format,
             **options.reading(args),
         )
+    if isinstance(applied, cdmcf.Refiner):
+        print(f"cdmcf: {applied.status_}", file=sys.stderr)
+    return 0

@@ -10,7 +10,7 @@ from cdmcf.io._escape import unescape_cell
 from cdmcf.io._headings import KEY_CURE, plain
 
 BLANK = ' \t\r\n,;"'
-_TITLE_LINES = 30
+TITLE_LINES = 30
 
 
 class UnknownTable(ValueError):
@@ -49,7 +49,7 @@ def first_lines(head: bytes, is_cut: bool) -> list[bytes]:
     lines = re.finditer(rb"[^\r\n]*(\r\n?|\n)|[^\r\n]+", head)
     first, filled = [], 0
     for line in lines:
-        if filled > _TITLE_LINES or (line.end() == len(head) and is_cut):
+        if filled > TITLE_LINES or (line.end() == len(head) and is_cut):
             break  # enough, or cut short
         first.append(line[0])
         filled += bool(line[0].strip(BLANK.encode()))
@@ -58,14 +58,14 @@ def first_lines(head: bytes, is_cut: bool) -> list[bytes]:
 
 def has_enough_lines(head: bytes) -> bool:
     """Say whether the start of a file reaches past any title and header."""
-    return sum(bool(line.strip(BLANK.encode())) for line in first_lines(head, True)) > _TITLE_LINES
+    return sum(bool(line.strip(BLANK.encode())) for line in first_lines(head, True)) > TITLE_LINES
 
 
 def find_header(path: Path, lines: list[str], expected: Expected) -> Header:
     """Take the line with the most known headings, unless a table with no header starts first."""
     filled = [number for number, line in enumerate(lines) if line.strip(BLANK)]
     best, most, widest = None, 0, 0
-    for number in filled[:_TITLE_LINES]:
+    for number in filled[:TITLE_LINES]:
         # A line as wide as the rows is a header that we do not know.
         if best is None and widest < 3 and (found := _headless(lines, filled, number, expected)):
             return found

@@ -103,7 +103,7 @@ def write_delimited(
                 quoting = "needed"
             column = pc.take(pa.array(texts, pa.large_string()), encoded.indices)
         cells.append(column)
-    headings = (_quoted(escape_cell(name), separator) for name in header)
+    headings = (quoted(escape_cell(name), separator) for name in header)
     sink.write((separator.join(headings) + "\n").encode())
     options = pa.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
     table, rows = pa.table(cells, names=list(header)), max(1024, _CELLS_A_PIECE // len(cells))
@@ -140,5 +140,5 @@ def arrow_column(column: pd.Series | pd.Index) -> pa.Array:
     return texts.take(pa.array(codes, mask=codes < 0))
 
 
-def _quoted(text: str, separator: str) -> str:
+def quoted(text: str, separator: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES[separator].search(text) else text

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+Change = tuple[int, int, int, float]  # a column, a first and a last step or -1, and a score
+
+
 class Event(NamedTuple):
     """An event of a stream, which has just started or ended.
 
@@ -75,7 +78,7 @@ class Stream:
             model.handle, decoder.has_decoder(model), native.Run(parallel.chosen_isa())
         )
         self._lock = Lock()  # C works without the GIL
-        self._changes: list[tuple[int, int, int, float]] = []
+        self._changes: list[Change] = []
         self._steps_given = 0
         self._names: list[str] | None = None  # of the results, once rows have come with names
         self._warned = False

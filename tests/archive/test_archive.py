@@ -231,6 +231,28 @@ def test_a_long_recording_is_refined_in_pieces(layout, method):
     assert layout != "in order" or found.index.equals(scores.index)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("layout", "delay", "exclusive"),
+    [("in order", 256, False), ("shuffled", 8, True), ("sampled more sparsely", 0, False)],
+)
+def test_a_model_with_a_delay_goes_on_from_piece_to_piece(layout, delay, exclusive):
+    LONG_LAYOUTS[layout](long_recording()[0])
+    scores = cdmcf.read_scores("in")
+    model = cdmcf.Refiner(delay=delay, exclusive=exclusive).fit(scores.iloc[:, :0:-1])
+    cdmcf.refine_archive("in", "o/", model, format="parquet", batch_cells=20_000, sample_cells=1)
+    found, expected = cdmcf.read_scores("o"), model.transform(scores)
+    assert_frame_equal(found.sort_index(), expected.sort_index(), check_exact=True)
+    assert max(len(pd.read_parquet(part)) for part in Path("o").iterdir()) < 17_500
+    for threshold in None, 0.6:
+        options = {"threshold": threshold, "assume_raw": True, "batch_cells": 20_000}
+        cdmcf.decode_archive("in", "found.csv", model, **options)
+        events = cdmcf.find_events(scores, threshold, model=model, assume_raw=True)
+        cdmcf.write_events(events, "expected.csv")
+        assert len(events) > 100
+        assert_frame_equal(pd.read_csv("found.csv"), pd.read_csv("expected.csv"), check_exact=True)
+
+
 @pytest.mark.parametrize("layout", ["in order", "shuffled", "long"])
 def test_the_sample_of_a_long_recording_does_not_depend_on_the_batches(layout):
     LONG_LAYOUTS[layout](long_recording()[0])

@@ -5,6 +5,8 @@
 #include "tiling.h"
 #include "tracker.h"
 
+enum { STEPS_A_PUSH = 256 };
+
 struct cdmcf_events {
     cdmcf_event *items;
     int64_t count, room;
@@ -24,6 +26,10 @@ typedef struct {
     cdmcf_track track;
     cdmcf_tiling tiling;
     cdmcf_tracker *tracker;
+
+    cdmcf_stream *stream; /* in place of the three above, for a model with a delay */
+    cdmcf_span video;
+    cdmcf_status heard; /* of the events that the stream has given */
 } job;
 
 /* The parts of an event that two windows found are joined. */
@@ -158,6 +164,34 @@ static cdmcf_status decode_video(job *j, const int64_t *bounds) {
     return status;
 }
 
+static void hear_event(void *user, const cdmcf_event *event) {
+    job *j = user;
+    if (event->last >= 0 && j->heard == CDMCF_OK)
+        j->heard = add_within(j, j->video, j->video.first, *event);
+}
+
+/* A delayed result depends on all earlier steps, so windows cannot be refined apart. */
+static cdmcf_status stream_video(job *j, const int64_t *bounds) {
+    const int64_t width = j->decoder->n_concepts;
+    const int64_t cell_size = j->scores->type == CDMCF_FLOAT32 ? sizeof(float) : sizeof(double);
+    j->video = (cdmcf_span){bounds[0], bounds[1]};
+    memset(j->latest, -1, (size_t)width * sizeof *j->latest);
+    cdmcf_status status = CDMCF_OK;
+    int64_t n_ready;
+    for (int64_t t = bounds[0]; t < bounds[1] && status == CDMCF_OK; t += STEPS_A_PUSH) {
+        if (cdmcf_cancelled(j->run,
+                            (double)(t - j->all.first) / (double)(j->all.last - j->all.first)))
+            return CDMCF_ERROR_CANCELLED;
+        cdmcf_table rows = *j->scores;
+        rows.cells = (const char *)rows.cells + t * width * cell_size;
+        rows.n_steps = CDMCF_MIN(STEPS_A_PUSH, bounds[1] - t);
+        status = cdmcf_stream_push(j->stream, &rows, NULL, &n_ready);
+    }
+    if (status == CDMCF_OK)
+        status = cdmcf_stream_flush(j->stream, NULL, &n_ready);
+    return status == CDMCF_OK ? j->heard : status;
+}
+
 static int64_t longest_video(const cdmcf_videos *videos) {
     int64_t longest = 0;
     for (int64_t v = 0; v < videos->count; v++)
@@ -169,13 +203,17 @@ static cdmcf_status prepare(job *j, const cdmcf_videos *videos) {
     const int64_t width = j->decoder->n_concepts;
     const int64_t steps =
         CDMCF_MIN(longest_video(videos), CDMCF_WINDOW_STEPS + 2 * CDMCF_WINDOW_OVERLAP);
-    const bool refines = reads_refined(j->decoder) && !j->given;
+    const bool streams =
+        cdmcf_model_delay(j->model) >= 0 && j->decoder->settings->lag >= 0 && !j->given;
+    const bool refines = reads_refined(j->decoder) && !j->given && !streams;
     j->events = cdmcf_allocate(1, sizeof *j->events);
     j->raw_row = cdmcf_allocate(width, sizeof *j->raw_row);
     j->latest = cdmcf_allocate(width, sizeof *j->latest);
     j->refined = refines ? cdmcf_allocate(steps * width, sizeof *j->refined) : NULL;
     if (!j->events || !j->raw_row || !j->latest || (refines && !j->refined))
         return CDMCF_ERROR_MEMORY;
+    if (streams)
+        return cdmcf_stream_create(j->model, hear_event, j, j->run, &j->stream);
     if (j->decoder->settings->lag >= 0)
         return cdmcf_tracker_create(j->decoder, &j->tracker);
     const cdmcf_status status = cdmcf_track_init(&j->track, steps);
@@ -212,11 +250,12 @@ cdmcf_status cdmcf_model_decode_refined(const cdmcf_model *model, const cdmcf_ta
     status = prepare(&j, videos);
     for (int64_t v = 0; v < videos->count && status == CDMCF_OK; v++) {
         const int64_t before = j.events->count;
-        status = decode_video(&j, videos->starts + v);
+        status = (j.stream ? stream_video : decode_video)(&j, videos->starts + v);
         if (j.events->count > before)
             qsort(j.events->items + before, (size_t)(j.events->count - before), sizeof(cdmcf_event),
                   by_start);
     }
+    cdmcf_stream_free(j.stream);
     cdmcf_tracker_free(j.tracker);
     cdmcf_tiling_free(&j.tiling);
     cdmcf_track_free(&j.track);
