@@ -1,6 +1,7 @@
 """The package as it is installed: its C library, its limits, and output that survives a crash."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -52,8 +53,34 @@ def test_the_source_folder_does_not_hide_the_installed_extension():
     assert Path(found.stdout.strip(), "cdmcf.h").is_file(), found.stderr
 
 
-def test_c_alone_learns_what_python_learns(programs, best_kernels, tmp_path):
+def test_c_alone_gives_the_scores_and_events_of_python(programs, best_kernels, tmp_path):
     printed = run(programs / "learn", tmp_path / "m.cdmcf", check=True).stdout
+    scores, refined = np.hsplit(np.loadtxt(io.StringIO(printed)), 2)
+    events = np.array(re.findall(r"# concept (.+) from (.+) to (.+), score (.+)", printed), float)
+    videos = np.arange(400) // 200
+    for model in cdmcf.Refiner().fit(scores, groups=videos), cdmcf.load(tmp_path / "m.cdmcf"):
+        assert_array_equal(model.transform(scores, groups=videos), refined)
+        found = cdmcf.find_events(scores, model=model, groups=videos)
+        offsets = np.outer(found.pop("video").astype(int), [0, 200, 200, 0])
+        assert len(found) > 4
+        assert_array_equal(found.to_numpy(float) + offsets, events)
+
+
+def test_a_c_stream_gives_the_scores_and_events_of_python(programs, best_kernels):
+    lines = [line.split() for line in run(programs / "live", check=True).stdout.splitlines()]
+    raw, refined, ended = (
+        np.array([line[1:] for line in lines if line[0] == kind], float)
+        for kind in ("raw", "refined", "ended")
+    )
+    model = cdmcf.Refiner(delay=4).fit(raw[:400], groups="single")
+    assert_array_equal(model.transform(raw[400:], groups="single"), refined)
+    found = cdmcf.find_events(raw[400:], model=model, groups="single").drop(columns="video")
+    assert len(found) > 4
+    assert sorted(found.to_numpy(float).tolist()) == sorted(ended.tolist())
+
+
+def test_c_fits_the_method_of_the_paper_as_python_does(programs, best_kernels, tmp_path):
+    printed = run(programs / "paper", tmp_path / "m.cdmcf", check=True).stdout
     scores, refined = np.hsplit(np.loadtxt(io.StringIO(printed)), 2)
     videos = np.arange(400) // 200
     fitted = cdmcf.MCF(weights="equal").fit(None, cdmcf.pseudo_labels(scores), groups=videos)
@@ -79,7 +106,9 @@ def test_c_threads_give_what_python_gives(programs, best_kernels, path):
 
 @pytest.mark.parametrize("source", EXAMPLES, ids=lambda path: path.name)
 def test_the_manual_shows_the_examples_as_they_are(source):
-    assert source.read_text("utf-8") in (ROOT / "docs" / "c.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "c.md").read_text("utf-8")
+    is_shown = f"/* {source.stem}" in manual
+    assert (source.read_text("utf-8") if is_shown else f"examples/{source.name})") in manual
 
 
 @pytest.mark.parametrize("shape", [(1, 100_001), (2_000_000_001, 1)])

@@ -6,8 +6,10 @@ if(NOT TARGET cdmcf::cdmcf)
   find_package(cdmcf REQUIRED)
 endif()
 
-add_executable(learn learn.c)
-target_link_libraries(learn cdmcf::cdmcf)
+foreach(name learn live paper)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} cdmcf::cdmcf)
+endforeach()
 
 find_package(Threads)
 if(CMAKE_USE_PTHREADS_INIT)

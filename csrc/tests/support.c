@@ -19,6 +19,11 @@ double largest_difference(const double *a, const double *b, int64_t count) {
     return largest;
 }
 
+int by_start(const void *one, const void *other) {
+    const cdmcf_event *a = one, *b = other;
+    return a->first != b->first ? (int)(a->first - b->first) : a->concept_index - b->concept_index;
+}
+
 static uint32_t draw(uint64_t *state, uint32_t below) {
     *state = *state * UINT64_C(6364136223846793005) + 1;
     return (uint32_t)(*state >> 33) % below;

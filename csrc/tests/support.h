@@ -23,6 +23,9 @@ void *zeros(int64_t count, size_t size);
 
 double largest_difference(const double *a, const double *b, int64_t count);
 
+/* The order of events, for qsort. */
+int by_start(const void *one, const void *other);
+
 /* Videos of scores, with the labels that they came from or the output that is expected. */
 typedef struct {
     cdmcf_table scores, labels;
@@ -42,9 +45,17 @@ void sample_free(sample *s);
 cdmcf_status with_decoder(const cdmcf_model *model, const sample *s, bool exclusive, int64_t lag,
                           const cdmcf_run *run, cdmcf_model **result);
 
+/* A Refiner from scores alone, with labels, or with one class a step and a chain; each with no
+ * delay, a delay of 0 and a delay of 3. */
+enum { N_KINDS = 9 };
+cdmcf_status adapt_kind(const sample *s, int kind, int32_t scale, const cdmcf_run *run,
+                        cdmcf_model **model);
+
 /* Between them, these call every function that does work, and return the first error. */
 cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
                        double *refined);
+cdmcf_status use_adapted(const sample *s, int kind, int32_t scale, const cdmcf_run *run,
+                         double *refined);
 cdmcf_status use_labels(const sample *s, const cdmcf_run *run, double *refined);
 
 #endif

@@ -3,11 +3,6 @@
 #include "../src/model.h"
 #include "support.h"
 
-static int by_start(const void *one, const void *other) {
-    const cdmcf_event *a = one, *b = other;
-    return a->first != b->first ? (int)(a->first - b->first) : a->concept_index - b->concept_index;
-}
-
 /* Every start must be reported within the lag, once, and before its end. */
 static int64_t push_video(cdmcf_tracker *tracker, const sample *s, const double *refined,
                           const int64_t *video, int64_t lag, cdmcf_event *ended) {

@@ -3,6 +3,7 @@
 #include "support.h"
 
 static int64_t allocations_left, reports_left, live_blocks;
+static int kind = -1; /* of Refiner to adapt, or -1 */
 
 static void *failing_calloc(size_t count, size_t size) {
     if (allocations_left-- == 0)
@@ -30,6 +31,8 @@ static int32_t cancel_once(void *user, double done) {
 
 static cdmcf_status work(const char *model_path, const sample *s, double *refined) {
     const cdmcf_run run = {CDMCF_ISA_BEST, cancel_once, &reports_left};
+    if (kind >= 0)
+        return use_adapted(s, kind, CDMCF_SCALE_PROBABILITY, &run, refined);
     if (!model_path)
         return use_labels(s, &run, refined);
     cdmcf_model *model;
@@ -69,10 +72,35 @@ static void check_failures(const char *model_path, sample s) {
     sample_free(&s);
 }
 
+static void count_event(void *count, const cdmcf_event *event) {
+    *(int *)count += event->last >= 0;
+}
+
+static void check_stream_allocates_nothing(void) {
+    sample s = sample_simulate(5000, 5, false);
+    cdmcf_model *model;
+    cdmcf_stream *stream;
+    int64_t n_ready;
+    int n_events = 0;
+    allocations_left = INT64_MAX;
+    CHECK(adapt_kind(&s, N_KINDS - 1, CDMCF_SCALE_PROBABILITY, NULL, &model) == CDMCF_OK);
+    CHECK(cdmcf_stream_create(model, count_event, &n_events, NULL, &stream) == CDMCF_OK);
+    allocations_left = 0;
+    CHECK(cdmcf_stream_push(stream, &s.scores, NULL, &n_ready) == CDMCF_OK);
+    CHECK(cdmcf_stream_flush(stream, NULL, &n_ready) == CDMCF_OK);
+    CHECK(allocations_left == 0 && n_events > 0);
+    cdmcf_stream_free(stream);
+    cdmcf_model_free(model);
+    sample_free(&s);
+}
+
 int main(int argc, char **argv) {
     check_failures(NULL, sample_simulate(600, 5, true));
     check_failures(NULL, sample_simulate(100, 13, true)); /* too wide to be mined from bitsets */
     for (int k = 1; k < argc; k++)
         check_failures(argv[k], sample_read(argv[k]));
+    for (kind = 0; kind < N_KINDS; kind++)
+        check_failures(NULL, sample_simulate(100, 5, true));
+    check_stream_allocates_nothing();
     return 0;
 }

@@ -21,6 +21,7 @@ static void *work(void *argument) {
     cdmcf_forest *forest;
     CHECK(cdmcf_miner_grow(j->miner, 0, j->share.labels.n_concepts, NULL, &forest) == CDMCF_OK);
     cdmcf_forest_free(forest);
+    CHECK(use_adapted(&j->share, 2, CDMCF_SCALE_PROBABILITY, NULL, j->refined) == CDMCF_OK);
     CHECK(use_labels(&j->share, NULL, j->refined) == CDMCF_OK);
     return NULL;
 }
@@ -56,6 +57,13 @@ int main(int argc, char **argv) {
     CHECK(cdmcf_miner_create(&s.labels, &s.videos, CDMCF_CONTEXT, 10, 0, 1, &miner) == CDMCF_OK);
     check_threads((job){.miner = miner, .share = s});
     cdmcf_miner_free(miner);
+    for (int kind = 0; kind < N_KINDS; kind++) {
+        const sample share = sample_simulate(600, 5, true);
+        cdmcf_model *model;
+        CHECK(adapt_kind(&share, kind, CDMCF_SCALE_PROBABILITY, NULL, &model) == CDMCF_OK);
+        check_threads((job){.model = model, .share = share});
+        cdmcf_model_free(model);
+    }
     for (int k = 1; k < argc; k++) {
         cdmcf_model *model;
         CHECK(cdmcf_model_load(argv[k], &model) == CDMCF_OK);

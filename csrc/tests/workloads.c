@@ -1,5 +1,6 @@
 /* A call that is added here runs under the sanitizers, on several threads, with each allocation
  * failing and each progress report cancelling, and, if it takes a model, under the fuzzer. */
+#include "../src/refiner/interface.h"
 #include "support.h"
 
 #define TRY(call) (status = status == CDMCF_OK ? (call) : status)
@@ -88,6 +89,75 @@ static cdmcf_status use_decoders(const cdmcf_model *model, const sample *s, cons
     return status;
 }
 
+typedef struct {
+    const cdmcf_event *items; /* of the whole table */
+    int64_t count, origin, n_started, n_ended;
+} listener;
+
+static void hear(void *user, const cdmcf_event *event) {
+    listener *l = user;
+    const cdmcf_event placed = {l->origin + event->first, l->origin + event->last,
+                                event->concept_index, event->confidence};
+    const cdmcf_event *found =
+        bsearch(&placed, l->items, (size_t)l->count, sizeof placed, by_start);
+    CHECK(found && (event->last < 0 || memcmp(found, &placed, sizeof placed) == 0));
+    ++*(event->last < 0 ? &l->n_started : &l->n_ended);
+}
+
+/* Pushes of many sizes, with refused ones between them. Each output has just the promised room. */
+static cdmcf_status push_video(cdmcf_stream *stream, const sample *s, const int64_t *video,
+                               int64_t delay, const double *refined) {
+    const int64_t width = s->scores.n_concepts, sizes[] = {1, 1, 0, 2, 70, 5, 32};
+    cdmcf_status status = CDMCF_OK;
+    for (int64_t t = video[0], done = t, k = t; done < video[1] && status == CDMCF_OK; k++) {
+        const int64_t left = video[1] - t, size = sizes[k % COUNT(sizes)];
+        cdmcf_table rows = {(const double *)s->scores.cells + t * width, size < left ? size : left,
+                            s->scores.n_concepts, CDMCF_FLOAT64};
+        double *ready = zeros((left ? rows.n_steps : delay) * width, sizeof *ready);
+        int64_t count;
+        if (left && rows.n_steps) {
+            ready[rows.n_steps * width - 1] = INFINITY;
+            const cdmcf_table bad = {ready, rows.n_steps, rows.n_concepts, CDMCF_FLOAT64};
+            CHECK(cdmcf_stream_push(stream, &bad, NULL, &count) == CDMCF_ERROR_SCORE);
+        }
+        status = left ? cdmcf_stream_push(stream, &rows, ready, &count)
+                      : cdmcf_stream_flush(stream, ready, &count);
+        CHECK(memcmp(ready, refined + done * width, (size_t)(count * width) * sizeof *ready) == 0);
+        t += rows.n_steps;
+        done += count;
+        CHECK(status != CDMCF_OK || t - done == (!left                  ? 0
+                                                 : t - video[0] < delay ? t - video[0]
+                                                                        : delay));
+        free(ready);
+    }
+    TRY(cdmcf_stream_flush(stream, NULL, &(int64_t){0}));
+    return status;
+}
+
+/* A stream must give `refined`, and the events that a tracker finds in it. */
+static cdmcf_status use_stream(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
+                               const double *refined) {
+    listener l = {0};
+    cdmcf_stream *stream;
+    cdmcf_events *events = NULL;
+    cdmcf_status status = cdmcf_stream_create(model, hear, &l, run, &stream);
+    CHECK((status == CDMCF_OK) == (stream != NULL));
+    if (status == CDMCF_ERROR_NO_DELAY || status == CDMCF_ERROR_NO_DECODER)
+        status = cdmcf_stream_create(model, NULL, NULL, run, &stream);
+    else
+        TRY(cdmcf_model_decode_refined(model, &s->scores, refined, &s->videos, run, &events));
+    l.items = events ? cdmcf_events_items(events, &l.count) : NULL;
+    for (int64_t v = 0; v < s->videos.count; v++) {
+        l.origin = s->videos.starts[v];
+        TRY(push_video(stream, s, s->videos.starts + v, cdmcf_model_delay(model), refined));
+    }
+    CHECK(status != CDMCF_OK || (l.n_started == l.count && l.n_ended == l.count));
+    CHECK((status == CDMCF_ERROR_NO_DELAY) == (cdmcf_model_delay(model) < 0));
+    cdmcf_events_free(events);
+    cdmcf_stream_free(stream);
+    return status == CDMCF_ERROR_NO_DELAY ? CDMCF_OK : status;
+}
+
 cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_run *run,
                        double *refined) {
     cdmcf_outcome *outcomes = zeros(s->videos.count, sizeof *outcomes);
@@ -100,8 +170,54 @@ cdmcf_status use_model(const cdmcf_model *model, const sample *s, const cdmcf_ru
     }
     TRY(use_span(model, s, run, refined));
     TRY(use_decoder(model, s, run, refined));
+    TRY(use_stream(model, s, run, refined));
     free(outcomes);
     free(gradient);
+    return status;
+}
+
+cdmcf_status adapt_kind(const sample *s, int kind, int32_t scale, const cdmcf_run *run,
+                        cdmcf_model **model) {
+    const int32_t width = s->scores.n_concepts, delay = (const int32_t[]){-1, 0, 3}[kind % 3];
+    if (kind < 3)
+        return delay < 0 ? cdmcf_model_adapt(&s->scores, &s->videos, scale, run, model)
+                         : cdmcf_model_adapt_live(&s->scores, &s->videos, scale, delay, run, model);
+    double *rates = zeros(width, sizeof *rates), *ends = zeros(width, sizeof *ends);
+    int32_t *sources = zeros(width, sizeof *sources);
+    float *correlation = zeros(width * width, sizeof *correlation);
+    float *chain = zeros((1 + width) * width, sizeof *chain);
+    for (int32_t c = 0; c < width; c++) {
+        rates[c] = 0.9 / width;
+        ends[c] = 0.1;
+        sources[c] = c;
+        chain[c] = 1.0f / (float)width;
+        for (int32_t k = 0; k < width; k++) {
+            correlation[c * width + k] = c == k ? 1 : 0.2f;
+            chain[(1 + c) * width + k] = 0.1f / (float)width + (c == k ? 0.9f : 0);
+        }
+    }
+    const bool exclusive = kind >= 6;
+    const cdmcf_label_summary labels = {rates, ends,        sources,
+                                        width, correlation, exclusive ? chain : NULL};
+    const cdmcf_adapt_options options = {scale, exclusive, delay, .labels = &labels};
+    cdmcf_model *scoring;
+    *model = NULL;
+    cdmcf_status status = cdmcf_model_adapt_with(&s->scores, &s->videos, &options, run, &scoring);
+    TRY(with_decoder(scoring, s, exclusive, delay < 0 ? -1 : 4, run, model));
+    cdmcf_model_free(scoring);
+    void *blocks[] = {rates, ends, sources, correlation, chain};
+    for (int32_t k = 0; k < COUNT(blocks); k++)
+        free(blocks[k]);
+    return status;
+}
+
+cdmcf_status use_adapted(const sample *s, int kind, int32_t scale, const cdmcf_run *run,
+                         double *refined) {
+    cdmcf_model *model;
+    cdmcf_status status = adapt_kind(s, kind, scale, run, &model);
+    CHECK((status == CDMCF_OK) == (model != NULL));
+    TRY(use_model(model, s, run, refined));
+    cdmcf_model_free(model);
     return status;
 }
 
