@@ -142,7 +142,9 @@ def test_standard_output_is_streamed(scores, monkeypatch, capfd):
     split(scores)
     cdmcf.write_scores(cdmcf.refine(scores), "whole.csv")
     assert main(["refine", "in"]) == 0
-    assert capfd.readouterr() == (Path("whole.csv").read_text(), "")
+    out, err = capfd.readouterr()
+    assert out == Path("whole.csv").read_text()
+    assert err == f"cdmcf: {cdmcf.Refiner().fit(cdmcf.read_scores('in')).status_}\n"
 
 
 @pytest.mark.parametrize("method", ["Refiner", "CDMCF"])
