@@ -110,7 +110,7 @@ def refined(model, scores):
     weights, found = Weights.of(model), features(model, scores)
     rows = weights.concepts
     sums = rows["intercept"] + np.einsum("ktc,kc->tc", found, rows["weights"])
-    for view, centres, links in zip((1, 14, 3, 18), weights.centres, weights.links, strict=False):
+    for view, centres, links in zip((1, 14, 18, 3), weights.centres, weights.links, strict=False):
         sums += (found[view][:, weights.sources] - centres) @ links
     for c, (knots, gradients) in enumerate(zip(rows["knots"].T, rows["gradients"].T, strict=True)):
         xs = np.r_[knots[0] - 1e4, knots, knots[-1] + 1e4]

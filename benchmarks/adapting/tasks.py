@@ -23,7 +23,8 @@ STATISTICS = (
     *("one", "noise", "lag_2", "lag_16", "brief_peaks", "middle"),
     *("overlap", "lowest", "dip", "run", "haste"),
 )
-TERMS = (*FEATURES, "score links", "slow score links", "label links", "slow label links")
+SHOWN = ("links", "slow links", "trend links", "course")
+TERMS = (*FEATURES, *(f"{origin} {name}" for origin in ("score", "label") for name in SHOWN))
 COEFFICIENTS = np.dtype(
     [
         ("factors", float, len(TERMS)),
@@ -72,7 +73,11 @@ def variations(
         detectors += [expit(uniform_filter1d(logits, 5, axis=0))] * (length > 20)
     else:
         detectors = [p * (p > np.quantile(p, 1 - min(0.5, 1.5 * test.labels.mean())))]
-        detectors += [expit(logits + 0.6 * logits.std() * (test.labels - 0.5))]
+    # Events of one step, which the detector smears a little.
+    order = rng.permutation(len(p))
+    smeared = p[order] + rng.uniform(0.1, 0.4) * np.roll(p[order], 1, axis=0)
+    shuffled = train._replace(labels=rng.permutation(train.labels))
+    yield "varied", shuffled, Half(smeared / 1.4, test.labels[order], test.groups), None
     for scores in detectors:
         yield "varied", train, test._replace(scores=scores), None
     makers = [*robustness.CHANGED_DETECTORS.values(), *robustness.SIMULATED_DETECTORS.values()]
@@ -113,26 +118,29 @@ def table_of(
     starts = chunk_starts(from_groups(test.groups, len(scores)).starts)
     form = Form(test.scale, is_exclusive("auto", None, labels, test.scale), delay)
     summary = LabelSummary.of(labels, from_groups(train.groups, len(labels)), form.exclusive)
-    # With these, the first view holds the scores' links as they are, and the second the labels'.
-    probe, statistics = np.zeros((), COEFFICIENTS), np.empty((len(hits), native.STATISTICS))
-    probe["factors"][[TERMS.index("score links"), TERMS.index("slow label links")]] = 1
-    probe["veto"][0] = -50
-    model = adapt(
-        scores, starts, form, summary, weights_only=True, coefficients=probe, statistics=statistics
-    )
+    statistics, models = np.empty((len(hits), native.STATISTICS)), []
+    for origin in ("score", "label"):  # a model for each, in which its terms have weights of 1
+        probe = np.zeros((), COEFFICIENTS)
+        probe["factors"], probe["veto"][0] = [name.startswith(origin) for name in TERMS], -50
+        options = {"weights_only": True, "coefficients": probe, "statistics": statistics}
+        models.append(adapt(scores, starts, form, summary, **options))
     ranks = np.sqrt(test.as_probabilities().scores[:, judged].astype(float))
     interest = ranks + 2 * uniform_filter1d(ranks, 7, axis=0) + uniform_filter1d(ranks, 33, axis=0)
     drawn = [draw(test.labels[:, c], interest[:, k], rng) for k, c in enumerate(judged)]
     rows, counts = map(np.array, zip(*drawn, strict=True))
     used, columns = rows >= 0, judged[:, None] + 0 * rows
-    features, inputs = read_features(model, scores, starts, rows[used], columns[used], 1)
+    features, inputs = read_features(models[0], scores, starts, rows[used], columns[used], 1)
     terms = np.zeros((*rows.shape, len(TERMS)), np.float32)
     terms[used, : len(FEATURES)] = features
-    links = Weights.of(model).links
-    for k, column in enumerate(judged if links.size else ()):
-        by_view = inputs[rows[k]].reshape(-1, *links.shape[:2])
-        found = np.einsum("tvs,ks->tkv", by_view, links[:, :, column])
-        terms[k, :, len(FEATURES) :] = found.reshape(len(found), -1)
+    places = FEATURES.index("position") + np.arange(2)
+    for first, weights in zip(
+        len(FEATURES) + np.array([0, len(SHOWN)]), map(Weights.of, models), strict=True
+    ):
+        by_view = inputs[rows].reshape(*rows.shape, *weights.centres.shape)
+        linked = np.einsum("ctvs,vsc->ctv", by_view, weights.links[:, :, judged])
+        terms[..., first : first + linked.shape[2]] = linked
+        course = weights.concepts["weights"][places][:, judged]
+        terms[..., first + len(SHOWN) - 1] = np.einsum("ctk,kc->ct", terms[..., places], course)
     return Table(name, kind, statistics[judged], terms.swapaxes(1, 2), counts)
 
 

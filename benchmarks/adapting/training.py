@@ -27,14 +27,23 @@ WITHOUT_LABELS = Recipe(
         "share of the peak": 3,
         "crowding": -1,
         "score links": 1,
-        "slow score links": 1,
+        "score slow links": 1,
+        "score trend links": 1,
+        "score course": 1,
     },
-    ("lag_2", "brief_peaks", "middle", "overlap", "lowest", "haste"),
+    ("noise", "lag_2", "middle", "overlap", "lowest", "haste"),
     ("dip", "brief_peaks"),
 )
 WITH_LABELS = Recipe(
     WITHOUT_LABELS.factors
-    | {"logit over a run": 1, "probability over a run": 1, "markov": 0.5, "slow label links": 1},
+    | {
+        "logit over a run": 1,
+        "probability over a run": 1,
+        "markov": 0.5,
+        "label slow links": 1,
+        "label trend links": 1,
+        "label course": 1,
+    },
     (*WITHOUT_LABELS.statistics, "run"),
     ("dip",),
 )

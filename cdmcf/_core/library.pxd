@@ -144,7 +144,8 @@ cdef extern from "refiner/interface.h" nogil:
         const double *ends
         const int32_t *sources
         int64_t n_sources
-        const float *correlation
+        const float *links
+        const double *courses
         const float *chain
 
     ctypedef struct cdmcf_adapt_options:

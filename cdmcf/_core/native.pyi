@@ -85,7 +85,7 @@ def adapt(
     exclusive: bool,
     delay: int,
     weights_only: bool,
-    labels: tuple[_Array, _Array, _Array, _Array, _Array | None] | None,
+    labels: tuple[_Array, _Array, _Array, _Array, _Array, _Array | None] | None,
     coefficients: _Array | None,
     statistics: _Array | None,
     run: Run,

@@ -342,7 +342,7 @@ def choose_candidates(candidates):
 
 
 cdef c.cdmcf_label_summary as_label_summary(labels, int64_t width) except *:
-    rates, ends, sources, correlation, chain = labels
+    rates, ends, sources, links, courses, chain = labels
     cdef int64_t count = len(sources)
     cdef float *moves = NULL
     if chain is not None:
@@ -352,7 +352,8 @@ cdef c.cdmcf_label_summary as_label_summary(labels, int64_t width) except *:
         <double *>address(ends, width * sizeof(double), False),
         <int32_t *>address(sources, count * sizeof(int32_t), False),
         count,
-        <float *>address(correlation, count * width * sizeof(float), False),
+        <float *>address(links, 2 * count * width * sizeof(float), False),
+        <double *>address(courses, 2 * width * sizeof(double), False),
         moves,
     )
 

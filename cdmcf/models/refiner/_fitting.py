@@ -64,7 +64,7 @@ def fit(
 ) -> Model:
     """The model, whose note `outcome` says how its weights were found."""
     steps = Labelled.of(scores, labels, timeline)
-    summary = LabelSummary.of(steps.labels, steps.timeline, form.exclusive)
+    summary = LabelSummary.of(steps.labels, steps.timeline, form.exclusive, regress=False)
     base = adapt(steps.scores, steps.timeline.starts, form, summary, weights_only=True)
     detectors = study_detectors(steps, base)
     if detectors.fault is not None:
@@ -78,7 +78,7 @@ def fit(
     trust = detectors.counts.trust * has_scores
     share = supported_share(raw, change, cells, trust, steps.folds, steps.timed)
     if not share and steps.timed and has_scores.all():
-        smoothed = _adapted_instead(steps, detectors, raw, form, summary, n_jobs)
+        smoothed = _adapted_instead(steps, detectors, raw, form, n_jobs)
         if smoothed is not None:
             return smoothed
 
@@ -191,11 +191,11 @@ def _adapted_instead(
     detectors: Detectors,
     raw: Matrix,
     form: Form,
-    summary: LabelSummary,
     n_jobs: int | None,
 ) -> Model | None:
     """The model that labels alone give, calibrated, if it gains on the labelled cells."""
     cells, starts = detectors.cells, steps.timeline.starts
+    summary = LabelSummary.of(steps.labels, steps.timeline, form.exclusive)
     model = adapt(steps.scores, starts, form._replace(exclusive=False), summary)
     refined = logit(model.apply(steps.scores, starts, n_jobs)[cells.rows, cells.concepts])
     if gain_and_error(raw, refined, cells, detectors.counts.trust, steps.folds)[0] <= 0:

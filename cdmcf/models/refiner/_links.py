@@ -9,7 +9,7 @@ import numpy as np
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data.columns import label_rates
 from cdmcf.models.refiner._cells import Cells
-from cdmcf.models.refiner._statistics import squared_lengths, without_self
+from cdmcf.models.refiner._statistics import regression, squared_lengths, without_self
 from cdmcf.models.refiner.weights import VIEWS
 
 
@@ -30,8 +30,8 @@ KINDS = (
     Kind("label", 0, 1),
     Kind("error", 0, 0, 3.0),
     Kind("error", 1, 1, 2.0),
-    Kind("error", 2, 2, 0.4),
-    Kind("error", 3, 3, 0.2),
+    Kind("error", 2, 2, 0.2),
+    Kind("error", 3, 3, 0.4),
 )
 LINKS = tuple(f"{kind.name} links {VIEWS[kind.applied]}" for kind in KINDS)
 
@@ -84,20 +84,18 @@ class LinkLearner:
         lengths = np.sqrt(self._squares[kept].sum(axis=0)) + np.float32(1e-6)
         together = self._together[kept].sum(axis=0) / lengths / lengths[sources, None]
         together = without_self(together.clip(0), sources)
-        links, identity = np.zeros((len(KINDS), *together.shape), np.float32), np.eye(len(sources))
+        links = np.zeros((len(KINDS), *together.shape), np.float32)
         for found, (kind, view, _, penalty) in zip(links, KINDS, strict=True):
             if view >= len(grams):
                 continue
             if kind == "label":
                 found[:] = together / (together.sum(axis=0) + LABEL_FLOOR)
             elif kind == "error":
-                found[:] = np.linalg.solve(grams[view] + penalty * identity, errors[view])
-            else:  # a source's regression on the other sources is a column of the inverse
+                found[:] = regression(grams[view], errors[view], sources, penalty)
+            else:
                 spreads = np.sqrt(np.diag(grams[view])) + 1e-4
-                correlation = grams[view] / spreads / spreads[:, None]
-                inverse = np.linalg.inv(correlation + penalty * identity)
-                found[:, sources] = -inverse / np.diag(inverse)
-            without_self(found, sources)
+                among = grams[view] / spreads / spreads[:, None]
+                found[:, sources] = regression(among, among, np.arange(len(sources)), penalty)
             found *= self._gains[view, :, None]
         return links
 

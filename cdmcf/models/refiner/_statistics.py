@@ -1,14 +1,11 @@
 """Small statistics that a Refiner is fitted with."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data.columns import observed_mean
-
-MOST_SOURCES = 512  # concepts that others may draw on; beyond it, work grows only linearly
 
 
 def expit(logits: Any) -> Any:
@@ -43,7 +40,7 @@ def squared_lengths(values: Matrix) -> Matrix:
     return np.einsum("tc,tc->c", values, values)
 
 
-def choose_sources(merit: Matrix, most: int = MOST_SOURCES) -> Indices:
+def choose_sources(merit: Matrix, most: int) -> Indices:
     """The concepts of most merit, among those that have any, in the order of their columns."""
     best = np.argsort(-merit, kind="stable")[:most]
     return np.sort(best[merit[best] > 0])
@@ -55,17 +52,10 @@ def without_self(links: Matrix, sources: Indices) -> Matrix:
     return links
 
 
-def correlation(pieces: Iterable[Matrix], sources: Indices) -> Matrix:
-    """Sources x concepts, from deviations that come some rows at a time.
-
-    A constant column correlates with nothing.
-    """
-    products: Any = 0
-    squares: Any = 0
-    for deviations in pieces:
-        # NumPy halves the work of multiplying an array by itself.
-        whole = len(sources) == deviations.shape[1]
-        products += (deviations if whole else deviations.take(sources, axis=1)).T @ deviations
-        squares += squared_lengths(deviations)
-    lengths = np.sqrt(squares) + 1e-15
-    return without_self(products / lengths / lengths[sources, None], sources)
+def regression(gram: Matrix, products: Matrix, sources: Indices, ridge: float) -> Matrix:
+    """Sources x concepts: the ridge regression of each concept on the sources other than itself."""
+    inverse = np.linalg.inv(gram + ridge * np.eye(len(sources))).astype(np.float32)
+    weights = inverse @ products
+    # Taking a source out of its own regression moves the other weights along the inverse.
+    weights[:, sources] -= inverse * (np.diag(weights[:, sources]) / np.diag(inverse))
+    return without_self(weights, sources)

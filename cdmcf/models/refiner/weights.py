@@ -28,7 +28,7 @@ FEATURES = (
     "crowding",
     "markov",
 )
-VIEWS = ("in the step", "over 16 steps", "over 4 steps", "trend")
+VIEWS = ("in the step", "over 16 steps", "trend", "over 4 steps")
 KNOTS = 5
 SETTINGS = np.dtype(
     [

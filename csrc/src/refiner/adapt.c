@@ -27,8 +27,8 @@ typedef struct {
     cdmcf_profile *profiles;
     cdmcf_links links;
     cdmcf_settings settings;
-    float *pooled;
-    double *rows, *link_weights, *spare;
+    cdmcf_pairs pairs;
+    double *rows, *spare;
     void *decoder;
 } adaptation;
 
@@ -48,20 +48,34 @@ static void weigh(const adaptation *a, int64_t c) {
     const cdmcf_coefficients *fitted =
         knows_runs(options) ? &FITTED_WITH_LABELS : &FITTED_WITHOUT_LABELS;
     const cdmcf_coefficients *by = options->coefficients ? options->coefficients : fitted;
-    const cdmcf_profile *own = &a->profiles[c];
+    cdmcf_profile *own = &a->profiles[c];
     const int64_t n = a->sample.n_concepts;
     const double veto = log1p(exp(dot(by->veto, own->statistics)));
     for (int32_t k = 0; own->spread > 0 && k < CDMCF_TERMS; k++) {
-        if (by->factors[k] == 0)
-            continue;
         const double exponent = dot(by->slopes[k], own->statistics) - veto;
-        double *weight = k < CDMCF_FEATURES ? &a->rows[(CDMCF_ROW_WEIGHTS + k) * n + c]
-                                            : &a->link_weights[(k - CDMCF_FEATURES) * n + c];
-        *weight = by->factors[k] * exp(CDMCF_MIN(exponent, LARGEST_LOG_WEIGHT));
+        own->weights[k] = by->factors[k] * exp(CDMCF_MIN(exponent, LARGEST_LOG_WEIGHT));
     }
-    a->rows[(CDMCF_ROW_WEIGHTS + CDMCF_F_LOGIT) * n + c] = 1;
-    for (int64_t k = CDMCF_LINK_TERMS / 2; !own->n_observed && k < CDMCF_LINK_TERMS; k++)
-        a->link_weights[k * n + c] = 0.5;
+    own->weights[CDMCF_F_LOGIT] = 1;
+    if (!own->n_observed)
+        own->weights[CDMCF_T_LABEL_LINKS] = own->weights[CDMCF_T_LABEL_LINKS + 1] = 1;
+    for (int32_t k = 0; k < CDMCF_FEATURES; k++)
+        a->rows[(CDMCF_ROW_WEIGHTS + k) * n + c] = own->weights[k];
+}
+
+/* Where in a video each concept tends to be. */
+static void set_courses(const adaptation *a) {
+    const cdmcf_label_summary *labels = a->options->labels;
+    const int64_t n = a->sample.n_concepts;
+    cdmcf_agreement agreement = {0};
+    for (int64_t k = 0; labels && k < 2 * n; k++)
+        cdmcf_agreement_add(&agreement, labels->courses[k], a->profiles[k % n].course[k / n]);
+    const double trust = cdmcf_agreement_trust(agreement);
+    for (int64_t k = 0; k < 2 * n; k++) {
+        const cdmcf_profile *own = &a->profiles[k % n];
+        a->rows[(CDMCF_ROW_WEIGHTS + CDMCF_F_POSITION) * n + k] =
+            own->weights[CDMCF_T_SCORE_COURSE] * own->course[k / n] +
+            (labels ? own->weights[CDMCF_T_LABEL_COURSE] * trust * labels->courses[k] : 0);
+    }
 }
 
 /* The logit that as many steps reach as the labels have positives. */
@@ -142,19 +156,21 @@ static cdmcf_status learn_weights(adaptation *a) {
     const cdmcf_sample *sample = &a->sample;
     const int64_t n = sample->n_concepts;
     a->profiles = cdmcf_allocate(n, sizeof *a->profiles);
-    a->pooled = cdmcf_allocate(n * (sample->n_steps / 2), sizeof *a->pooled);
+    a->pairs.levels = cdmcf_allocate(n * (sample->n_steps / 2), sizeof(float));
+    a->pairs.trends = cdmcf_allocate(n * (sample->n_steps / 2), sizeof(float));
     a->rows = cdmcf_allocate(CDMCF_ROWS * n, sizeof *a->rows);
-    a->link_weights = cdmcf_allocate(CDMCF_LINK_TERMS * n, sizeof *a->link_weights);
+
     a->spare = cdmcf_allocate(sample->n_steps, sizeof *a->spare);
-    if (!a->profiles || !a->pooled || !a->rows || !a->link_weights || !a->spare)
+    if (!a->profiles || !a->pairs.levels || !a->pairs.trends || !a->rows || !a->spare)
         return CDMCF_ERROR_MEMORY;
-    cdmcf_status status = cdmcf_profiles_measure(sample, a->profiles, a->pooled);
+    cdmcf_status status = cdmcf_profiles_measure(sample, a->profiles, &a->pairs);
     if (status != CDMCF_OK)
         return status;
     for (int64_t c = 0; c < n; c++)
         set_concept(a, c);
-    status = cdmcf_links_learn(&a->links, sample, a->profiles, a->pooled, a->options->labels,
-                               a->link_weights);
+    if (a->options->delay < 0)
+        set_courses(a);
+    status = cdmcf_links_learn(&a->links, sample, a->profiles, &a->pairs, a->options->labels);
     a->settings = SETTINGS;
     a->settings.delay = (double)a->options->delay;
     a->settings.zero_offset = sample->zero_offset;
@@ -209,8 +225,8 @@ cdmcf_status cdmcf_model_adapt_with(const cdmcf_table *scores, const cdmcf_video
     adaptation a = {.options = &settled};
     const cdmcf_status status = adapt(&a, scores, videos, run, model);
     cdmcf_sample_free(&a.sample);
-    void *buffers[] = {a.profiles, a.links.sources, a.links.numbers, a.pooled,
-                       a.rows,     a.link_weights,  a.spare,         a.decoder};
+    void *buffers[] = {a.profiles,     a.links.sources, a.links.numbers, a.pairs.levels,
+                       a.pairs.trends, a.rows,          a.spare,         a.decoder};
     for (size_t k = 0; k < sizeof buffers / sizeof *buffers; k++)
         cdmcf_release(buffers[k]);
     return status;

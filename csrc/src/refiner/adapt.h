@@ -14,7 +14,9 @@ typedef struct {
     double *scores;                 /* steps x concepts */
     double *logits;                 /* concepts x steps; NaN where a score is missing */
     int64_t *starts, n_videos;
-    double *highest; /* each concept's logit, in the whole table */
+    double *positions;       /* each step's, in its whole video; NaN if that is cut into chunks */
+    int64_t n_placed_videos; /* that have positions */
+    double *highest;         /* each concept's logit, in the whole table */
 } cdmcf_sample;
 
 /* Fills a zeroed sample, which the caller frees whatever this returns. */
@@ -31,13 +33,41 @@ typedef struct {
     double lowest, background, highest; /* logits; the background is the lower quartile */
     double slope, bias;                 /* from a logit to a working logit */
     double mean, spread;                /* of sqrt_p; the spread is 0 if no score differs */
-    double statistics[CDMCF_STATISTICS];
+    double trend_spread;
+    double course[2]; /* weights of the two features of the place in the video */
+    double statistics[CDMCF_STATISTICS], weights[CDMCF_TERMS];
 } cdmcf_profile;
 
-/* Fills a profile for each concept, but for the statistics that scores cannot give. `pooled` is
- * concepts x (steps / 2): the standardised sqrt_p of pairs of steps. */
+/* Each is concepts x (steps / 2). A row has a mean of 0 and a length of 1, or is all 0. */
+typedef struct {
+    float *levels; /* sqrt_p, over each pair of steps */
+    float *trends;
+} cdmcf_pairs;
+
+/* Fills a concept's rows, its course and its trend's spread, from its sampled steps. */
+void cdmcf_pairs_take(const cdmcf_pairs *pairs, const cdmcf_sample *sample, int64_t c,
+                      const double *p, const double *sqrt_p, cdmcf_profile *own);
+
+/* Fills the pairs, and each concept's profile but for its weights and what labels tell. */
 cdmcf_status cdmcf_profiles_measure(const cdmcf_sample *sample, cdmcf_profile *profiles,
-                                    float *pooled);
+                                    const cdmcf_pairs *pairs);
+
+/* Compares weights that labels give with those that scores give. */
+typedef struct {
+    double product, labelled, scored;
+} cdmcf_agreement;
+
+static inline void cdmcf_agreement_add(cdmcf_agreement *sums, double labelled, double scored) {
+    sums->product += labelled * scored;
+    sums->labelled += labelled * labelled;
+    sums->scored += scored * scored;
+}
+
+/* From 0 for labels that have nothing to do with the scores, to 1 at a cosine of 0.3. */
+static inline double cdmcf_agreement_trust(cdmcf_agreement sums) {
+    const double cosine = sums.product / (sqrt(sums.labelled * sums.scored) + 1e-30);
+    return CDMCF_MAX(CDMCF_MIN(cosine / 0.3, 1), 0);
+}
 
 /* The sections of the links. */
 typedef struct {
@@ -46,11 +76,10 @@ typedef struct {
     float *numbers; /* the centres, then (views x sources) x concepts */
 } cdmcf_links;
 
-/* `weights` is CDMCF_LINK_TERMS x concepts. Fills zeroed links; release their two arrays whatever
- * this returns. */
+/* Fills zeroed links; release their two arrays whatever this returns. */
 cdmcf_status cdmcf_links_learn(cdmcf_links *links, const cdmcf_sample *sample,
-                               const cdmcf_profile *profiles, const float *pooled,
-                               const cdmcf_label_summary *labels, const double *weights);
+                               const cdmcf_profile *profiles, const cdmcf_pairs *pairs,
+                               const cdmcf_label_summary *labels);
 
 /* Sets the knots in `rows`, so that the results for the sample's `sums` are spread as its scores
  * are. */

@@ -31,8 +31,16 @@ enum {
     CDMCF_STATISTICS
 };
 
-/* A term is a feature, or else the scores' links or the labels' in one of the first two views. */
-enum { CDMCF_LINK_TERMS = 4, CDMCF_TERMS = CDMCF_FEATURES + CDMCF_LINK_TERMS };
+/* A term is a feature, or else what the scores or the labels show: links in each of the first three
+ * views, and the course of a concept through a video. */
+enum {
+    CDMCF_ADAPTED_VIEWS = 3,
+    CDMCF_T_SCORE_LINKS = CDMCF_FEATURES,
+    CDMCF_T_SCORE_COURSE = CDMCF_T_SCORE_LINKS + CDMCF_ADAPTED_VIEWS,
+    CDMCF_T_LABEL_LINKS,
+    CDMCF_T_LABEL_COURSE = CDMCF_T_LABEL_LINKS + CDMCF_ADAPTED_VIEWS,
+    CDMCF_TERMS
+};
 
 /* A term weighs factor * exp(slopes . statistics) / (1 + exp(veto . statistics)). */
 typedef struct {
@@ -45,8 +53,9 @@ typedef struct {
     /* Every `end` is negative if the labels have no time axis. */
     const int32_t *sources; /* in rising order */
     int64_t n_sources;
-    const float *correlation; /* sources x concepts */
-    const float *chain;       /* NULL, or the bytes of CDMCF_SECTION_CHAIN */
+    const float *links;    /* from their labels and from their trends: 2 x sources x concepts */
+    const double *courses; /* 2 x concepts */
+    const float *chain;    /* NULL, or the bytes of CDMCF_SECTION_CHAIN */
 } cdmcf_label_summary;
 
 typedef struct {

@@ -1,28 +1,32 @@
-/* Links between concepts: the ridge regression of each one's scores on the others', and the
- * correlations of any labels, as far as the scores bear them out. */
+/* Links between concepts: ridge regressions of each one's scores on the others' scores and trends.
+ * Labels give the same regressions, which count as far as the scores bear them out. */
 #include "../packing.h"
 #include "adapt.h"
 
-#define RIDGE 1.0
-#define SPREAD_FLOOR                                                                               \
-    0.3                 /* of the mean spread, so that a concept that hardly varies stays faint    \
-                         */
-#define LABEL_FLOOR 0.3 /* added to the sum of a concept's correlations before they are shared */
-#define FULL_AGREEMENT 0.2
+#define STEP_RIDGE 1.0
+#define TREND_RIDGE 0.5
+#define SPREAD_FLOOR 0.3 /* of the mean spread, so that a concept that hardly varies stays faint   \
+                          */
 
-enum { VIEWS = 2, MOST_SOURCES = CDMCF_MAX_LINK_INPUTS / VIEWS, LEAST_PAIRS = 32 };
+enum { LEVELS, TRENDS, KINDS };
+enum { MOST_SOURCES = CDMCF_MAX_LINK_INPUTS / 2, TREND_VIEW = 2, LEAST_PAIRS = 32 };
 
-/* Sources x stride, but for the inverse, which is sources x sources. */
 typedef struct {
+    const cdmcf_sample *sample;
+    const cdmcf_profile *profiles;
+    const int32_t *sources;
     int64_t n, m, stride;
-    float *correlation, *of_scores, *of_labels;
-    double *inverse;
-} matrices;
+    float *inputs;                              /* sources x pairs of steps */
+    float *products;                            /* sources x stride */
+    double *inverse;                            /* sources x sources */
+    float *of_scores[KINDS], *of_labels[KINDS]; /* sources x stride */
+} linking;
 
 static cdmcf_status choose_sources(cdmcf_links *links, const cdmcf_profile *profiles, int64_t n) {
     double *spreads = cdmcf_allocate(n, sizeof *spreads);
     links->sources = cdmcf_allocate(MOST_SOURCES, sizeof *links->sources);
-    if (spreads && links->sources) {
+    const bool complete = spreads && links->sources;
+    if (complete) {
         for (int64_t c = 0; c < n; c++)
             spreads[c] = profiles[c].spread;
         const double cut = n > MOST_SOURCES ? cdmcf_select(spreads, n, n - MOST_SOURCES - 1) : 0;
@@ -30,24 +34,20 @@ static cdmcf_status choose_sources(cdmcf_links *links, const cdmcf_profile *prof
             if (profiles[c].spread > cut)
                 links->sources[links->n_sources++] = c;
     }
-    const bool complete = spreads && links->sources;
     cdmcf_release(spreads);
     return complete ? CDMCF_OK : CDMCF_ERROR_MEMORY;
 }
 
-static bool correlate(const matrices *at, const cdmcf_sample *sample, const int32_t *sources,
-                      const float *pooled) {
-    const int64_t depth = sample->n_steps / 2;
-    float *packed = cdmcf_pack(pooled, depth, at->n, 1, depth);
-    float *inputs = cdmcf_allocate(at->m * depth, sizeof *inputs);
-    const bool complete = packed && inputs;
-    for (int64_t k = 0; complete && k < at->m; k++)
-        memcpy(inputs + k * depth, pooled + sources[k] * depth, (size_t)depth * sizeof *inputs);
-    if (complete)
-        sample->kernels->add_product(inputs, at->m, depth, packed, at->stride, at->correlation);
+/* Fills `products` with the correlations of the inputs with each concept's row of `targets`. */
+static bool correlate(const linking *at, const float *targets) {
+    const int64_t depth = at->sample->n_steps / 2;
+    float *packed = cdmcf_pack(targets, depth, at->n, 1, depth);
+    if (!packed)
+        return false;
+    memset(at->products, 0, (size_t)(at->m * at->stride) * sizeof *at->products);
+    at->sample->kernels->add_product(at->inputs, at->m, depth, packed, at->stride, at->products);
     cdmcf_release(packed);
-    cdmcf_release(inputs);
-    return complete;
+    return true;
 }
 
 /* In place, by elimination. The ridge keeps every pivot well above zero. */
@@ -70,113 +70,129 @@ static void invert(double *matrix, int64_t m) {
     }
 }
 
-static void regress(const matrices *at, const int32_t *sources) {
-    const int64_t m = at->m, stride = at->stride;
+/* Regresses each concept's row of `targets` on the other sources' rows of `given`. */
+static bool regress(const linking *at, const float *given, const float *targets, double ridge,
+                    float *weights) {
+    const int64_t m = at->m, stride = at->stride, depth = at->sample->n_steps / 2;
+    for (int64_t i = 0; i < m; i++)
+        memcpy(at->inputs + i * depth, given + at->sources[i] * depth, (size_t)depth * 4);
+    if (!correlate(at, given))
+        return false;
     for (int64_t i = 0; i < m; i++)
         for (int64_t j = 0; j < m; j++)
-            at->inverse[i * m + j] = at->correlation[i * stride + sources[j]] + (i == j) * RIDGE;
+            at->inverse[i * m + j] = at->products[i * stride + at->sources[j]] + (i == j) * ridge;
     invert(at->inverse, m);
-    for (int64_t i = 0; i < m; i++) {
-        float *restrict row = at->of_scores + i * stride;
-        for (int64_t j = 0; m < at->n && j < m; j++) {
+    if (targets != given && !correlate(at, targets))
+        return false;
+    for (int64_t i = 0; i < m; i++)
+        for (int64_t j = 0; j < m; j++) {
             const float factor = (float)at->inverse[i * m + j];
-            for (int64_t c = 0; c < at->n; c++)
-                row[c] += factor * at->correlation[j * stride + c];
+            for (int64_t c = 0; c < stride; c++)
+                weights[i * stride + c] += factor * at->products[j * stride + c];
         }
-        /* A source's regression on the other sources is a column of the inverse. */
-        for (int64_t j = 0; j < m; j++)
-            row[sources[j]] =
-                i == j ? 0 : (float)(-at->inverse[i * m + j] / at->inverse[j * m + j]);
+    /* Taking a source out of its own regression moves the other weights along the inverse. */
+    for (int64_t j = 0; j < m; j++) {
+        float *column = weights + at->sources[j];
+        const double own = column[j * stride] / at->inverse[j * m + j];
+        for (int64_t i = 0; i < m; i++)
+            column[i * stride] =
+                i == j ? 0 : (float)(column[i * stride] - own * at->inverse[i * m + j]);
     }
+    return true;
 }
 
-/* Fills `of_labels`, and says from 0 to 1 how surely the scores go together as the labels do. */
-static double take_labels(const matrices *at, const int32_t *sources, const cdmcf_profile *profiles,
-                          const cdmcf_label_summary *labels) {
-    double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+/* Fills `of_labels`, and says how far the scores bear them out. */
+static double take_labels(const linking *at, const cdmcf_label_summary *labels, int32_t kind) {
+    cdmcf_agreement agreement = {0};
     for (int64_t i = 0, k = 0; i < at->m; i++) {
-        while (k < labels->n_sources && labels->sources[k] < sources[i])
+        while (k < labels->n_sources && labels->sources[k] < at->sources[i])
             k++;
-        if (k == labels->n_sources || labels->sources[k] != sources[i])
+        if (k == labels->n_sources || labels->sources[k] != at->sources[i])
             continue;
+        const float *row = labels->links + (kind * labels->n_sources + k) * at->n;
         for (int64_t c = 0; c < at->n; c++) {
-            const double a = labels->correlation[k * at->n + c];
-            const double b = at->correlation[i * at->stride + c];
-            at->of_labels[i * at->stride + c] = c != sources[i] && a > 0 ? (float)a : 0;
-            if (c != sources[i] && profiles[c].spread > 0) {
-                count++;
-                x += a, y += b;
-                xx += a * a, xy += a * b, yy += b * b;
-            }
+            at->of_labels[kind][i * at->stride + c] = row[c];
+            if (at->profiles[c].spread > 0)
+                cdmcf_agreement_add(&agreement, row[c], at->of_scores[kind][i * at->stride + c]);
         }
     }
-    for (int64_t c = 0; c < at->n; c++) {
-        float sum = (float)LABEL_FLOOR;
-        for (int64_t i = 0; i < at->m; i++)
-            sum += at->of_labels[i * at->stride + c];
-        for (int64_t i = 0; i < at->m; i++)
-            at->of_labels[i * at->stride + c] /= sum;
-    }
-    const double spreads = (count * xx - x * x) * (count * yy - y * y);
-    if (!(spreads > 1e-12))
-        return 0;
-    /* Each pair was counted twice; two standard errors are taken off. */
-    const double agreement = (count * xy - x * y) / sqrt(spreads) - 2 / sqrt(count / 2);
-    return CDMCF_MAX(CDMCF_MIN(agreement / FULL_AGREEMENT, 1), 0);
+    return cdmcf_agreement_trust(agreement);
 }
 
-static void combine(const cdmcf_links *links, const matrices *at, const cdmcf_profile *profiles,
-                    const double *weights, double agreement) {
+static void fill_view(const cdmcf_links *links, const linking *at, int64_t view, double trust) {
+    const int32_t kind = view == TREND_VIEW ? TRENDS : LEVELS;
     const int64_t n = at->n, m = at->m;
     double usual = 0;
     for (int64_t c = 0; c < n; c++)
-        usual += profiles[c].spread / (double)n;
-    for (int64_t v = 0; v < VIEWS; v++)
-        for (int64_t i = 0; i < m; i++) {
-            const cdmcf_profile *source = &profiles[links->sources[i]];
-            const double gain = 1 / (source->spread + SPREAD_FLOOR * usual);
-            float *row = links->numbers + VIEWS * m + (v * m + i) * n;
-            links->numbers[v * m + i] = (float)source->mean;
-            for (int64_t c = 0; c < n; c++) {
-                /* For a concept with no scores, the labels' links are all there is. */
-                const double trust = profiles[c].n_observed ? agreement : 1;
-                row[c] = (float)(gain * (weights[v * n + c] * at->of_scores[i * at->stride + c] +
-                                         weights[(VIEWS + v) * n + c] * trust *
-                                             at->of_labels[i * at->stride + c]));
-            }
+        usual += kind == TRENDS ? at->profiles[c].trend_spread : at->profiles[c].spread;
+    for (int64_t i = 0; i < m; i++) {
+        const cdmcf_profile *source = &at->profiles[at->sources[i]];
+        const double spread = kind == TRENDS ? source->trend_spread : source->spread;
+        const double gain = 1 / (spread + SPREAD_FLOOR * usual / (double)n + 1e-9);
+        float *row = links->numbers + links->n_views * m + (view * m + i) * n;
+        links->numbers[view * m + i] = kind == TRENDS ? 0 : (float)source->mean;
+        for (int64_t c = 0; c < n; c++) {
+            const cdmcf_profile *own = &at->profiles[c];
+            /* For a concept with no scores, the labels' links are all there is. */
+            const double labelled =
+                own->weights[CDMCF_T_LABEL_LINKS + view] * (own->n_observed ? trust : 1);
+            row[c] = (float)(gain * (own->weights[CDMCF_T_SCORE_LINKS + view] *
+                                         at->of_scores[kind][i * at->stride + c] +
+                                     labelled * at->of_labels[kind][i * at->stride + c]));
         }
+    }
+}
+
+static bool learn(const cdmcf_links *links, const linking *at, const cdmcf_pairs *pairs,
+                  const cdmcf_label_summary *labels) {
+    const bool enough = at->sample->n_steps / 2 >= LEAST_PAIRS;
+    if (enough && !regress(at, pairs->levels, pairs->levels, STEP_RIDGE, at->of_scores[LEVELS]))
+        return false;
+    if (enough && links->n_views > TREND_VIEW &&
+        !regress(at, pairs->trends, pairs->levels, TREND_RIDGE, at->of_scores[TRENDS]))
+        return false;
+    double trust[KINDS] = {0};
+    for (int32_t kind = 0; labels && kind < KINDS; kind++)
+        trust[kind] = take_labels(at, labels, kind);
+    for (int64_t view = 0; view < links->n_views; view++)
+        fill_view(links, at, view, trust[view == TREND_VIEW ? TRENDS : LEVELS]);
+    return true;
 }
 
 cdmcf_status cdmcf_links_learn(cdmcf_links *links, const cdmcf_sample *sample,
-                               const cdmcf_profile *profiles, const float *pooled,
-                               const cdmcf_label_summary *labels, const double *weights) {
-    _Static_assert(CDMCF_LINK_TERMS == 2 * VIEWS, "each kind of link has a weight in each view");
+                               const cdmcf_profile *profiles, const cdmcf_pairs *pairs,
+                               const cdmcf_label_summary *labels) {
     const int64_t n = sample->n_concepts, stride = cdmcf_round_up(n, CDMCF_LINE_FLOATS);
-    const bool enough = sample->n_steps / 2 >= LEAST_PAIRS;
-    if (n == 1 || (!enough && !labels))
+    if (n == 1 || (sample->n_steps / 2 < LEAST_PAIRS && !labels))
         return CDMCF_OK;
     if (choose_sources(links, profiles, n) != CDMCF_OK)
         return CDMCF_ERROR_MEMORY;
     const int64_t m = links->n_sources;
-    links->n_views = VIEWS;
-    links->numbers = cdmcf_allocate(VIEWS * m * (1 + n), sizeof(float));
-    const matrices at = {n,
-                         m,
-                         stride,
-                         cdmcf_allocate(m * stride, sizeof(float)),
-                         cdmcf_allocate(m * stride, sizeof(float)),
-                         cdmcf_allocate(m * stride, sizeof(float)),
-                         cdmcf_allocate(m * m, sizeof(double))};
-    const bool complete = links->numbers && at.correlation && at.of_scores && at.of_labels &&
-                          at.inverse && correlate(&at, sample, links->sources, pooled);
-    if (complete && enough)
-        regress(&at, links->sources);
-    if (complete)
-        combine(links, &at, profiles, weights,
-                labels ? take_labels(&at, links->sources, profiles, labels) : 0);
-    cdmcf_release(at.correlation);
-    cdmcf_release(at.of_scores);
-    cdmcf_release(at.of_labels);
+    links->n_views =
+        m * CDMCF_ADAPTED_VIEWS <= CDMCF_MAX_LINK_INPUTS ? CDMCF_ADAPTED_VIEWS : TREND_VIEW;
+    links->numbers = cdmcf_allocate(links->n_views * m * (1 + n), sizeof(float));
+    linking at = {.sample = sample,
+                  .profiles = profiles,
+                  .sources = links->sources,
+                  .n = n,
+                  .m = m,
+                  .stride = stride};
+    at.inputs = cdmcf_allocate(m * (sample->n_steps / 2), sizeof(float));
+    at.products = cdmcf_allocate(m * stride, sizeof(float));
+    at.inverse = cdmcf_allocate(m * m, sizeof(double));
+    bool complete = links->numbers && at.inputs && at.products && at.inverse;
+    for (int32_t kind = 0; kind < KINDS; kind++) {
+        at.of_scores[kind] = cdmcf_allocate(m * stride, sizeof(float));
+        at.of_labels[kind] = cdmcf_allocate(m * stride, sizeof(float));
+        complete = complete && at.of_scores[kind] && at.of_labels[kind];
+    }
+    complete = complete && learn(links, &at, pairs, labels);
+    for (int32_t kind = 0; kind < KINDS; kind++) {
+        cdmcf_release(at.of_scores[kind]);
+        cdmcf_release(at.of_labels[kind]);
+    }
+    cdmcf_release(at.inputs);
+    cdmcf_release(at.products);
     cdmcf_release(at.inverse);
     return complete ? CDMCF_OK : CDMCF_ERROR_MEMORY;
 }

@@ -31,7 +31,7 @@ enum { CDMCF_VIEWS = 4, CDMCF_KNOTS = 5, CDMCF_MAX_LINK_INPUTS = 512, CDMCF_MAX_
 /* The feature of other concepts that each view of the links takes. */
 static inline int32_t cdmcf_view_feature(int64_t view) {
     const int32_t features[CDMCF_VIEWS] = {CDMCF_F_SQRT_P, CDMCF_F_SQRT_OF_MEAN + CDMCF_OVER_16,
-                                           CDMCF_F_MEAN_LOGIT + CDMCF_OVER_4, CDMCF_F_TREND_4};
+                                           CDMCF_F_TREND_4, CDMCF_F_MEAN_LOGIT + CDMCF_OVER_4};
     return features[view];
 }
 

@@ -136,7 +136,7 @@ static void measure_split(const double *p, int64_t n_steps, cdmcf_profile *own) 
 }
 
 static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cdmcf_profile *own,
-                    float *pooled) {
+                    const cdmcf_pairs *pairs) {
     const int64_t n_steps = sample->n_steps;
     const double *logits = sample->logits + c * n_steps;
     int64_t n_lowest = 0;
@@ -163,15 +163,7 @@ static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cd
         autocorrelation(at->p, at, n_steps, of_p, 2, 0);
     own->statistics[CDMCF_S_LOWEST] = (double)n_lowest / (double)own->n_observed;
 
-    double squares = 1e-30;
-    for (int64_t k = 0; k < n_steps / 2; k++) {
-        const double a = at->values[2 * k] - own->mean, b = at->values[2 * k + 1] - own->mean;
-        pooled[k] = (float)((isnan(a) ? 0 : a) + (isnan(b) ? 0 : b));
-        squares += (double)pooled[k] * pooled[k];
-    }
-    const float gain = (float)(1 / sqrt(squares));
-    for (int64_t k = 0; k < n_steps / 2; k++)
-        pooled[k] *= gain;
+    cdmcf_pairs_take(pairs, sample, c, at->p, at->values, own);
 
     memcpy(at->logits, logits, (size_t)n_steps * sizeof *logits);
     sample->kernels->to_probabilities(at->logits, n_steps, at->p);
@@ -227,7 +219,7 @@ static void share_statistics(const cdmcf_sample *sample, cdmcf_profile *profiles
 }
 
 cdmcf_status cdmcf_profiles_measure(const cdmcf_sample *sample, cdmcf_profile *profiles,
-                                    float *pooled) {
+                                    const cdmcf_pairs *pairs) {
     const int64_t n = sample->n_concepts, n_steps = sample->n_steps;
     const int64_t room = n_steps + SIDE + FARTHEST;
     const columns at = {cdmcf_allocate(room, sizeof(double)), cdmcf_allocate(room, sizeof(double)),
@@ -243,7 +235,7 @@ cdmcf_status cdmcf_profiles_measure(const cdmcf_sample *sample, cdmcf_profile *p
         set_scale(sample, profiles, spans);
         for (int64_t c = 0; c < n; c++)
             if (profiles[c].highest > profiles[c].lowest)
-                measure(sample, c, &at, &profiles[c], pooled + c * (n_steps / 2));
+                measure(sample, c, &at, &profiles[c], pairs);
         share_statistics(sample, profiles);
     }
     cdmcf_release(at.logits);

@@ -2,19 +2,31 @@
 #include "../table.h"
 #include "adapt.h"
 
-enum { BLOCK = 192, CELLS = 200000, LEAST_STEPS = 4096, MOST_STEPS = 32768, MOST_CELLS = 1 << 23 };
+enum {
+    LEAST_BLOCKS = 20,
+    CELLS = 200000,
+    LEAST_STEPS = 4096,
+    MOST_STEPS = 32768,
+    MOST_CELLS = 1 << 23
+};
 
 #define NO_ZERO_OFFSET 1e-300
 #define NO_ONE_OFFSET 1e-16
 #define OFFSET_SHARE 0.3 /* of the way from a score of 0 or 1 to the nearest other */
 
 typedef struct {
-    cdmcf_span *blocks;
+    int64_t first, last;
+    const int64_t *video; /* its first row, then the next video's */
+} sampled_block;
+
+typedef struct {
+    sampled_block *blocks;
     int64_t count, capacity, n_steps;
+    int64_t longest; /* block */
 } block_list;
 
 /* Raises `highest`, and says whether the rows are more than silence: one score in every cell. */
-static bool scan(const cdmcf_table *scores, cdmcf_span rows, double *restrict row,
+static bool scan(const cdmcf_table *scores, sampled_block rows, double *restrict row,
                  double *restrict highest) {
     const int64_t n = scores->n_concepts;
     double first = NAN;
@@ -37,16 +49,16 @@ static cdmcf_status list_blocks(block_list *list, cdmcf_sample *sample, const cd
     const int64_t *starts = videos->starts;
     const double total = (double)(starts[videos->count] - starts[0]);
     for (int64_t v = 0; v < videos->count; v++) {
-        const int64_t length = starts[v + 1] - starts[v], count = (length + BLOCK - 1) / BLOCK;
+        const int64_t length = starts[v + 1] - starts[v], count = (length - 1) / list->longest + 1;
         for (int64_t k = 0; k < count; k++) {
-            const cdmcf_span block = {starts[v] + length * k / count,
-                                      starts[v] + length * (k + 1) / count};
+            const sampled_block block = {starts[v] + length * k / count,
+                                         starts[v] + length * (k + 1) / count, starts + v};
             if (cdmcf_cancelled(run, (double)(block.first - starts[0]) / total))
                 return CDMCF_ERROR_CANCELLED;
             const bool is_last = block.last == starts[videos->count];
             if (!scan(scores, block, row, sample->highest) && (list->count || !is_last))
                 continue;
-            cdmcf_span *grown =
+            sampled_block *grown =
                 cdmcf_reserve(list->blocks, &list->capacity, list->count + 1, sizeof block);
             if (!grown)
                 return CDMCF_ERROR_MEMORY;
@@ -92,18 +104,34 @@ static void choose_offsets(cdmcf_sample *sample) {
     sample->one_offset = CDMCF_MAX(has_one ? OFFSET_SHARE * (1 - most) : 0, NO_ONE_OFFSET);
 }
 
+/* Blocks that follow each other in a video are joined again. */
+static void place_block(cdmcf_sample *sample, const sampled_block *block,
+                        const sampled_block *previous) {
+    const int64_t *video = block->video, length = video[1] - video[0];
+    const bool is_new = !previous || previous->video != video;
+    const bool is_whole = length <= CDMCF_CHUNK_STEPS + 2 * CDMCF_CHUNK_OVERLAP;
+    int64_t at = sample->starts[sample->n_videos];
+    for (int64_t row = block->first; row < block->last; row++)
+        sample->positions[at++] =
+            is_whole && length > 2 ? ((double)(row - video[0]) + 0.5) / (double)length - 0.5 : NAN;
+    sample->n_videos += is_new || previous->last != block->first;
+    sample->starts[sample->n_videos] = at;
+    sample->n_placed_videos += is_new && is_whole;
+}
+
 static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
                                 const cdmcf_table *scores) {
     const int64_t n = sample->n_concepts, n_steps = sample->n_steps = list->n_steps;
-    sample->n_videos = list->count;
+    sample->positions = cdmcf_allocate(n_steps, sizeof *sample->positions);
     sample->scores = cdmcf_allocate(n_steps * n, sizeof *sample->scores);
     sample->logits = cdmcf_allocate(n_steps * n, sizeof *sample->logits);
     sample->starts = cdmcf_allocate(list->count + 1, sizeof *sample->starts);
-    if (!sample->scores || !sample->logits || !sample->starts)
+    if (!sample->scores || !sample->logits || !sample->starts || !sample->positions)
         return CDMCF_ERROR_MEMORY;
     for (int64_t k = 0; k < list->count; k++) {
-        const int64_t at = sample->starts[k], length = list->blocks[k].last - list->blocks[k].first;
-        sample->starts[k + 1] = at + length;
+        const int64_t at = sample->starts[sample->n_videos],
+                      length = list->blocks[k].last - list->blocks[k].first;
+        place_block(sample, list->blocks + k, k ? list->blocks + k - 1 : NULL);
         cdmcf_table_read(scores, list->blocks[k].first * n, length * n, sample->scores + at * n);
         for (int64_t c = 0; c < n; c++)
             for (int64_t t = at; t < at + length; t++)
@@ -129,7 +157,9 @@ cdmcf_status cdmcf_sample_take(cdmcf_sample *sample, const cdmcf_table *scores,
         return CDMCF_ERROR_ISA;
     sample->highest = cdmcf_allocate(n, sizeof *sample->highest);
     double *row = cdmcf_allocate(n, sizeof *row);
-    block_list list = {0};
+    const int64_t least = CDMCF_MIN(LEAST_STEPS, MOST_CELLS / n);
+    const int64_t wanted = CDMCF_MAX(CDMCF_MIN(CELLS / n, MOST_STEPS), least);
+    block_list list = {.longest = wanted / LEAST_BLOCKS};
     cdmcf_status status = CDMCF_ERROR_MEMORY;
     if (sample->highest && row) {
         for (int64_t c = 0; c < n; c++)
@@ -137,8 +167,7 @@ cdmcf_status cdmcf_sample_take(cdmcf_sample *sample, const cdmcf_table *scores,
         status = list_blocks(&list, sample, scores, videos, row, run);
     }
     if (status == CDMCF_OK) {
-        const int64_t least = CDMCF_MAX(CDMCF_MIN(LEAST_STEPS, MOST_CELLS / n), BLOCK);
-        thin(&list, CDMCF_MAX(CDMCF_MIN(CELLS / n, MOST_STEPS), least));
+        thin(&list, wanted);
         status = copy_blocks(sample, &list, scores);
     }
     cdmcf_release(row);
@@ -150,5 +179,6 @@ void cdmcf_sample_free(cdmcf_sample *sample) {
     cdmcf_release(sample->scores);
     cdmcf_release(sample->logits);
     cdmcf_release(sample->starts);
+    cdmcf_release(sample->positions);
     cdmcf_release(sample->highest);
 }
