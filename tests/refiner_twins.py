@@ -14,6 +14,11 @@ def squash(logits):
     return np.sign(logits) * (size.clip(max=14) + np.log1p((size - 14).clip(0)))
 
 
+def unsquash(logits):
+    size = abs(logits)
+    return np.sign(logits) * (size.clip(max=14) + np.expm1((size - 14).clip(0)))
+
+
 def soft_logit(p):
     return np.log((p + 1e-7) / ((1 - p).clip(0) + 1e-7))
 
@@ -116,7 +121,8 @@ def refined(model, scores):
         xs = np.r_[knots[0] - 1e4, knots, knots[-1] + 1e4]
         ys = np.r_[0, np.cumsum(gradients * np.diff(xs))]
         sums[:, c] = np.interp(sums[:, c], xs, ys - ys[1] + rows["level"][c])
-    p = expit(squash(sums))
+    logits = (unsquash(found[0]) - rows["bias"]) / rows["slope"]
+    p = expit(squash(sums + (logits - rows["ceiling"]).clip(0)))
     return p / p.sum(axis=1, keepdims=True) if model.exclusive else p
 
 

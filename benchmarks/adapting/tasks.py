@@ -20,7 +20,7 @@ from cdmcf.models.refiner.weights import FEATURES, Weights, read_features
 
 # These follow csrc/src/refiner/interface.h.
 STATISTICS = (
-    *("one", "noise", "lag_2", "lag_16", "brief_peaks", "middle"),
+    *("one", "noise", "lasting", "brief_peaks", "middle"),
     *("overlap", "lowest", "dip", "run", "haste"),
 )
 SHOWN = ("links", "slow links", "trend links", "course")

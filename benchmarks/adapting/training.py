@@ -31,7 +31,7 @@ WITHOUT_LABELS = Recipe(
         "score trend links": 1,
         "score course": 1,
     },
-    ("noise", "lag_2", "middle", "overlap", "lowest", "haste"),
+    ("noise", "lasting", "middle", "overlap", "lowest", "haste"),
     ("dip", "brief_peaks"),
 )
 WITH_LABELS = Recipe(
@@ -55,9 +55,9 @@ class Schedule(NamedTuple):
     directions: int = 2
     noise: float = 0.4  # in the log of each weight
     rate: float = 0.15
-    tie: float = 0.02  # holds each term's slopes to those that all share
+    tie: float = 0.01  # holds each term's slopes to those that all share
     shrink: float = 1e-3  # and those to zero
-    harm: float = 1.0  # a table that loses counts this much more
+    harm: float = 0.7  # a table that loses counts this much more
     varied: float = 0.15  # the weight of such a table, where a real one has 1
     clean: float = 0.015
     clean_harm: float = 4.0

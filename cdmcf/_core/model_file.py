@@ -104,8 +104,8 @@ class Model:
         return self if names is None else self.with_section(*_names(names))
 
     def logits(self, scores: Matrix) -> Matrix:
-        """The logits that a Refiner makes of a matrix of scores, as float32; NaN stays."""
-        logits = np.empty(scores.shape, np.float32)
+        """The logits that a Refiner makes of scores, as concepts x steps of float32; NaN stays."""
+        logits = np.empty(scores.shape[::-1], np.float32)
         parallel.run_one(
             lambda run: self.handle.logits(scores, logits, run), cells=scores.size, title="reading"
         )

@@ -63,15 +63,16 @@ def study_detectors(steps: Labelled, model: Model) -> Detectors:
     """Draw the cells, check that the labels fit the scores, and fit one sigmoid to all."""
     by_concept = np.ascontiguousarray(steps.labels.T)
     counts = Counts.of(by_concept, steps.timeline)
-    standard = model.logits(np.ascontiguousarray(steps.scores.T))
+    standard = model.logits(steps.scores)
     survey = np.ascontiguousarray(standard[:, steps.survey_rows].T)
     highest, lowest = np.fmax.reduce(standard, axis=1), np.fmin.reduce(standard, axis=1)
     has_scores, varies = ~np.isnan(highest), highest > lowest
-    median, usual, spreads = _locate(survey, has_scores)
+    median, fence, usual, spreads = _locate(survey, has_scores)
     is_selective = _is_selective(by_concept, standard, median)
     if (missing := np.isnan(standard)).any():
         np.copyto(standard, usual[:, None], where=missing)
 
+    np.maximum(standard, fence[:, None], out=standard)
     standard -= usual[:, None].astype(np.float32)
     standard /= spreads[:, None].astype(np.float32)
     cells = draw_cells(by_concept, _interest(standard))
@@ -89,21 +90,23 @@ def study_detectors(steps: Labelled, model: Model) -> Detectors:
     return Detectors(cells, counts, survey, usual, has_scores, varies, slope, bias, fault)
 
 
-def _locate(survey: Matrix, has_scores: Matrix) -> tuple[Matrix, Matrix, Matrix]:
-    """Each concept's median, mean and spread, of which no stray extreme moves much."""
+def _locate(survey: Matrix, has_scores: Matrix) -> tuple[Matrix, Matrix, Matrix, Matrix]:
+    """Each concept's median, lower fence, mean and spread, of which no stray extreme moves much."""
     ordered = np.sort(survey[evenly(len(survey), 2000)].T, axis=1)
     count = np.count_nonzero(~np.isnan(ordered), axis=1)
-    low, median, high = (
+    low, median, upper, high = (
         np.nan_to_num(ordered[np.arange(len(ordered)), (share * (count - 1)).round().astype(int)])
-        for share in (0.002, 0.5, 0.998)
+        for share in (0.25, 0.5, 0.75, 0.998)
     )
-    inner = survey.clip(low, high)
+    # How far a score lies below the background says little, and padding may lie very far.
+    fence = np.where(count > 0, low - 1.5 * (upper - low) - 0.1 * (high - low), np.float32(-np.inf))
+    inner = survey.clip(fence, high)
     usual, variances = observed_mean(inner), observed_mean(centred(inner) ** 2)
     if not variances.any():  # peaks are too rare for the quantiles
         variances = observed_mean(centred(survey) ** 2)
     usual[count == 0] = usual[count > 0].mean() if count.any() else 0
     overall = np.sqrt(variances.sum() / max(has_scores.sum(), 1) + usual.var()) or 1
-    return median, usual, np.sqrt(variances) + 0.1 * overall
+    return median, fence, usual, np.sqrt(variances) + 0.1 * overall
 
 
 def _is_selective(labels: Matrix, logits: Matrix, median: Matrix) -> bool:

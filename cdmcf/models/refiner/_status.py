@@ -10,7 +10,7 @@ from cdmcf._core.arrays import Matrix
 from cdmcf._core.model_file import DAMAGED, Model
 from cdmcf.models.refiner import format1
 from cdmcf.models.refiner._fitting import TERMS
-from cdmcf.models.refiner.weights import FEATURES, Weights
+from cdmcf.models.refiner.weights import FEATURES, SPANS, Weights
 
 VALIDATED = "validated on held-out videos"
 NOT_VALIDATED = "too little data to validate: that takes scores with labels"
@@ -18,7 +18,7 @@ OUTCOMES = {
     "validated": VALIDATED,
     "calibrated": "no sure gain on held-out videos: only calibrated",
     "smoothed": "no sure gain from fitted weights on held-out videos: smoothed and calibrated",
-    "unfit": "too little data to validate, or labels that do not fit the scores: labels not used",
+    "unfit": "too little data to validate, or labels that do not fit the scores: weights not fitted",
     "only calibrated": "too little data to validate, or labels that do not fit the scores: "
     "only calibrated",  # format 1
     "selective": "only high scores have labels: those set the thresholds, but not the weights",
@@ -44,15 +44,18 @@ def effect(model: Model) -> str:
     shares = _neighbours(Weights.of(model))
     share = float(np.median(shares[shares > 0])) if shares.any() else 0.0
     if share < LEAST_SHARE:
-        return "changed almost nothing, as the scores do not last from step to step or are clean"
+        return "changed almost nothing but the order of ties: the scores are brief or clean"
     return f"smoothed, with {share:.0%} of the weight on neighbouring steps"
 
 
 def _neighbours(weights: Weights) -> Matrix:
     """Each concept's share of the weight on logits that lies on other steps."""
-    on_logits = [name.startswith(("logit", "probability", "higher", "mark")) for name in FEATURES]
-    total = weights.concepts["weights"][on_logits].sum(axis=0)
-    return 1 - weights.concepts["weights"][0] / total.clip(1)
+    rows = weights.concepts
+    by_name = dict(zip(FEATURES, rows["weights"].clip(0), strict=True))
+    means = np.array([by_name[f"logit over {s}"] + by_name[f"probability over {s}"] for s in SPANS])
+    elsewhere = (means * 2 * rows["decays"] / (1 + rows["decays"])).sum(axis=0)
+    elsewhere += by_name["markov"] * (1 - rows["onset"] - rows["offset"]).clip(0)
+    return elsewhere / (by_name["logit"] + means.sum(axis=0) + by_name["markov"]).clip(1e-9)
 
 
 def columns(model: Model) -> dict[str, Any]:

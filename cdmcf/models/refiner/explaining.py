@@ -74,7 +74,10 @@ def _of_weights(cell: Cell, after: float) -> tuple[list[Part], float]:
             (cue, cell.names[s], float(a)) for s, a in zip(weights.sources, by_source, strict=True)
         ]
     total = own @ features + amounts.sum() + weights.concepts["intercept"][column]
-    return found, expit(_mapped(weights, column, total - sum(part[2] for part in found)))
+    excess = np.fmax(
+        model.logits(scores[row : row + 1])[column, 0] - weights.concepts["ceiling"][column], 0
+    )
+    return found, expit(_mapped(weights, column, total - sum(part[2] for part in found)) + excess)
 
 
 def _mapped(weights: Weights, column: int, total: float) -> float:

@@ -35,7 +35,7 @@ SETTINGS = np.dtype(
         (name, "<f8")
         for name in (
             *("delay", "zero_offset", "one_offset", "fill_decay", "fill_prior", "peak_decay"),
-            *("crowding_floor", "position_steps", "markov_power", "n_views"),
+            *("crowding_floor", "position_steps", "markov_power", "n_views", "softmax"),
         )
     ]
 )
@@ -48,6 +48,7 @@ def _rows(width: int) -> np.dtype[np.void]:
             *((name, "<f8", (width,)) for name in single),
             ("decays", "<f8", (len(SPANS), width)),
             ("weights", "<f8", (len(FEATURES), width)),
+            ("ceiling", "<f8", (width,)),
             ("knots", "<f8", (KNOTS, width)),
             ("level", "<f8", (width,)),
             ("gradients", "<f8", (KNOTS + 1, width)),

@@ -7,7 +7,7 @@ static inline int64_t lanes_in(const cdmcf_refiner *model, int64_t g) {
 static void take_group(const cdmcf_workspace *w, int64_t g, int64_t row, int64_t count) {
     const cdmcf_refiner *model = w->model;
     const int64_t n = model->n_concepts, lanes = lanes_in(model, g);
-    const double *logits = w->logits + row * n + g * GROUP;
+    const double *logits = w->results + g * GROUP;
     cdmcf_inputs *restrict inputs = w->inputs + g * w->capacity + row;
     for (int64_t t = 0; t < count; t++)
         if (lanes == GROUP)
@@ -44,17 +44,22 @@ static void take_group(const cdmcf_workspace *w, int64_t g, int64_t row, int64_t
     }
 }
 
-static void take_block(cdmcf_workspace *w, int64_t count) {
-    const cdmcf_refiner *model = w->model;
-    const int64_t n = model->n_concepts, row = w->taken % w->capacity;
-    const double *restrict slope = cdmcf_refiner_row(model, CDMCF_ROW_SLOPE);
-    const double *restrict bias = cdmcf_refiner_row(model, CDMCF_ROW_BIAS);
-    double *restrict logits = w->logits + row * n;
+/* Writes the working logits of `count` rows from `row` on. */
+static void calibrate(const cdmcf_workspace *w, int64_t row, int64_t count, double *restrict to) {
+    const int64_t n = w->model->n_concepts;
+    const double *restrict slope = cdmcf_refiner_row(w->model, CDMCF_ROW_SLOPE);
+    const double *restrict bias = cdmcf_refiner_row(w->model, CDMCF_ROW_BIAS);
+    const double *restrict logits = w->logits + row * n;
     for (int64_t t = 0; t < count; t++)
         for (int64_t c = 0; c < n; c++)
-            logits[t * n + c] = slope[c] * logits[t * n + c] + bias[c];
-    squash(logits, count * n);
-    for (int64_t g = 0; g < model->n_groups; g++)
+            to[t * n + c] = slope[c] * logits[t * n + c] + bias[c];
+    squash(to, count * n);
+}
+
+static void take_block(cdmcf_workspace *w, int64_t count) {
+    const int64_t row = w->taken % w->capacity;
+    calibrate(w, row, count, w->results);
+    for (int64_t g = 0; g < w->model->n_groups; g++)
         take_group(w, g, row, count);
     w->taken += count;
 }
@@ -183,22 +188,24 @@ static void add_logits(const cdmcf_workspace *w, int64_t count, double *restrict
     const int64_t n = w->model->n_concepts;
     const double *restrict weight = cdmcf_refiner_row(w->model, CDMCF_ROW_WEIGHTS + CDMCF_F_LOGIT);
     const double *restrict intercept = cdmcf_refiner_row(w->model, CDMCF_ROW_INTERCEPT);
-    const double *restrict logits = w->logits + w->refined % w->capacity * n;
+    calibrate(w, w->refined % w->capacity, count, results);
     for (int64_t t = 0; t < count; t++) {
         const float *restrict sums = w->sums + t * w->model->stride;
         for (int64_t c = 0; c < n; c++)
-            results[t * n + c] = weight[c] * logits[t * n + c] + (sums[c] + intercept[c]);
+            results[t * n + c] = weight[c] * results[t * n + c] + (sums[c] + intercept[c]);
     }
 }
 
 /* Takes a step's sums along each concept's broken line. */
-static void map_sums(const cdmcf_refiner *model, double *restrict sums) {
+static void map_sums(const cdmcf_refiner *model, const double *restrict logits,
+                     double *restrict sums) {
     const int64_t n = model->n_concepts;
     const double *restrict knots = cdmcf_refiner_row(model, CDMCF_ROW_KNOTS);
     const double *restrict gradients = cdmcf_refiner_row(model, CDMCF_ROW_GRADIENTS);
     const double *restrict level = cdmcf_refiner_row(model, CDMCF_ROW_LEVEL);
+    const double *restrict ceiling = cdmcf_refiner_row(model, CDMCF_ROW_CEILING);
     for (int64_t c = 0; c < n; c++) {
-        const double sum = sums[c];
+        const double sum = sums[c], excess = logits[c] - ceiling[c];
         double result = level[c] + gradients[c] * (CDMCF_MIN(sum, knots[c]) - knots[c]);
         for (int k = 0; k < CDMCF_KNOTS; k++) {
             const double from = knots[k * n + c];
@@ -206,7 +213,7 @@ static void map_sums(const cdmcf_refiner *model, double *restrict sums) {
             const double raised = from > sum ? from : sum;
             result += gradients[(k + 1) * n + c] * ((to < raised ? to : raised) - from);
         }
-        sums[c] = result;
+        sums[c] = result + CDMCF_MAX(excess, 0);
     }
 }
 
@@ -214,7 +221,7 @@ static bool finish_block(const cdmcf_workspace *w, int64_t count, double *probab
     const int64_t n = w->model->n_concepts;
     add_logits(w, count, w->results);
     for (int64_t t = 0; t < count; t++)
-        map_sums(w->model, w->results + t * n);
+        map_sums(w->model, w->logits + (w->refined % w->capacity + t) * n, w->results + t * n);
     if (!to_probabilities(w->results, count * n, probabilities))
         return false;
     for (int64_t t = 0; w->model->exclusive && t < count; t++, probabilities += n) {

@@ -10,6 +10,7 @@
 #define LONG_SPAN 64.0    /* stands in for that without labels */
 #define LIVE_SPAN 256.0   /* and for the video, with a delay */
 #define LARGEST_LOG_WEIGHT 4.0
+#define NO_CEILING 1e30
 #define UNKNOWN_RATE 0.01 /* of a concept with neither scores nor labels */
 
 static const cdmcf_settings SETTINGS = {
@@ -51,7 +52,9 @@ static void weigh(const adaptation *a, int64_t c) {
     cdmcf_profile *own = &a->profiles[c];
     const int64_t n = a->sample.n_concepts;
     const double veto = log1p(exp(dot(by->veto, own->statistics)));
-    for (int32_t k = 0; own->spread > 0 && k < CDMCF_TERMS; k++) {
+    /* Rows with no time axis have only each other's concepts to go by. */
+    const bool timed = a->sample.n_videos < a->sample.n_steps;
+    for (int32_t k = timed ? 0 : CDMCF_F_CROWDING; own->spread > 0 && k < CDMCF_TERMS; k++) {
         const double exponent = dot(by->slopes[k], own->statistics) - veto;
         own->weights[k] = by->factors[k] * exp(CDMCF_MIN(exponent, LARGEST_LOG_WEIGHT));
     }
@@ -104,6 +107,7 @@ static void set_concept(const adaptation *a, int64_t c) {
     column[CDMCF_ROW_NEUTRAL * n] = labels ? neutral_logit(a, c, rate) : 0;
     column[CDMCF_ROW_ONSET * n] = end * rate / (1 - rate);
     column[CDMCF_ROW_OFFSET * n] = end;
+    column[CDMCF_ROW_CEILING * n] = NO_CEILING;
     column[CDMCF_ROW_CROWDS * n] = own->spread > 0;
     for (int32_t k = 0; k < CDMCF_SPANS; k++)
         column[(CDMCF_ROW_DECAYS + k) * n] = exp(-1 / spans[k]);
@@ -175,6 +179,7 @@ static cdmcf_status learn_weights(adaptation *a) {
     a->settings.delay = (double)a->options->delay;
     a->settings.zero_offset = sample->zero_offset;
     a->settings.one_offset = sample->one_offset;
+    a->settings.softmax = sample->softmax;
     a->settings.n_views = (double)a->links.n_views;
     return status;
 }
@@ -184,6 +189,8 @@ static cdmcf_status adapt(adaptation *a, const cdmcf_table *scores, const cdmcf_
     const cdmcf_adapt_options *options = a->options;
     cdmcf_stage stage = {run, .size = 1, .total = 3};
     const cdmcf_run part = cdmcf_stage_run(&stage);
+    a->sample.softmax = options->exclusive && options->scale == CDMCF_SCALE_LOGIT &&
+                        !cdmcf_rows_sum_to_one(scores, options->scale);
     cdmcf_status status = cdmcf_sample_take(&a->sample, scores, videos, options->scale, &part);
     if (status == CDMCF_OK)
         status = learn_weights(a);

@@ -9,6 +9,7 @@
 typedef struct {
     const cdmcf_kernels *kernels;
     int32_t scale;
+    bool softmax; /* the caller sets it */
     int64_t n_steps, n_concepts;
     double zero_offset, one_offset; /* what turns a probability of 0 or 1 into a finite logit */
     double *scores;                 /* steps x concepts */

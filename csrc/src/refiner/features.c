@@ -4,8 +4,6 @@
 #include "../table.h"
 #include "interface.h"
 
-enum { CACHED_CELLS = 1024 };
-
 cdmcf_status cdmcf_model_logits(const cdmcf_model *model, const cdmcf_table *scores,
                                 const cdmcf_run *run, float *logits) {
     const cdmcf_kernels *kernels = cdmcf_kernels_choose(run);
@@ -13,20 +11,22 @@ cdmcf_status cdmcf_model_logits(const cdmcf_model *model, const cdmcf_table *sco
         return CDMCF_ERROR_ISA;
     if (!model || !model->refiner.rows || !scores || !logits)
         return CDMCF_ERROR_ARGUMENT;
-    const cdmcf_settings *settings = &model->refiner.settings;
-    const int64_t size = scores->n_steps * scores->n_concepts;
-    for (int64_t at = 0; at < size; at += CACHED_CELLS) {
-        const int64_t count = CDMCF_MIN(CACHED_CELLS, size - at);
-        double cells[CACHED_CELLS];
+
+    const int64_t n = scores->n_concepts, n_steps = scores->n_steps;
+    double *cells = cdmcf_allocate(CDMCF_BLOCK_STEPS * n, sizeof *cells);
+    cdmcf_status status = cells ? CDMCF_OK : CDMCF_ERROR_MEMORY;
+    for (int64_t first = 0; first < n_steps && status == CDMCF_OK; first += CDMCF_BLOCK_STEPS) {
+        const int64_t count = CDMCF_MIN(CDMCF_BLOCK_STEPS, n_steps - first);
         bool any_missing = false;
-        cdmcf_table_read(scores, at, count, cells);
-        if (!kernels->to_logits(model->head.scale, settings->zero_offset, settings->one_offset,
-                                cells, count, &any_missing))
-            return CDMCF_ERROR_SCORE;
-        for (int64_t i = 0; i < count; i++)
-            logits[at + i] = (float)cells[i];
+        if (!cdmcf_refiner_read_logits(&model->refiner, kernels, scores, first, count, cells,
+                                       &any_missing))
+            status = CDMCF_ERROR_SCORE;
+        for (int64_t c = 0; c < n; c++)
+            for (int64_t t = 0; t < count; t++)
+                logits[c * n_steps + first + t] = (float)cells[t * n + c];
     }
-    return CDMCF_OK;
+    cdmcf_release(cells);
+    return status;
 }
 
 cdmcf_status cdmcf_model_features(const cdmcf_model *model, const cdmcf_table *scores,

@@ -4,7 +4,8 @@
 
 #include "model.h"
 
-/* The logits that the model makes of any matrix of scores, before its slopes. A NaN stays one. */
+/* The logits that the model makes of a table of scores, before its slopes, as concepts x steps. A
+ * NaN stays one. */
 cdmcf_status cdmcf_model_logits(const cdmcf_model *model, const cdmcf_table *scores,
                                 const cdmcf_run *run, float *logits);
 
@@ -19,8 +20,7 @@ cdmcf_status cdmcf_model_features(const cdmcf_model *model, const cdmcf_table *s
 enum {
     CDMCF_S_ONE,
     CDMCF_S_NOISE,
-    CDMCF_S_LAG_2,
-    CDMCF_S_LAG_16,
+    CDMCF_S_LASTING,
     CDMCF_S_BRIEF_PEAKS,
     CDMCF_S_MIDDLE,
     CDMCF_S_OVERLAP,

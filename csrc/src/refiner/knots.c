@@ -4,6 +4,9 @@
 
 #define SURE_LOGIT 9.0 /* stands for a probability of exactly 0 or 1 */
 
+/* Above the sample's range the sums say little, and the score's own excess is added instead. */
+#define OUTER_SHARE 0.2
+
 static const double LEVELS[CDMCF_KNOTS - 2] = {0.1, 0.5, 0.9};
 
 typedef struct {
@@ -68,15 +71,15 @@ static line match(const cdmcf_sample *sample, const double *logits, const cdmcf_
     return l;
 }
 
-static void write_line(double *column, int64_t n, const line *l, double outer_gradient) {
+static void write_line(double *column, int64_t n, const line *l, double below, double above) {
     column[CDMCF_ROW_LEVEL * n] = l->logits[0];
-    column[CDMCF_ROW_GRADIENTS * n] = outer_gradient;
+    column[CDMCF_ROW_GRADIENTS * n] = below;
     for (int32_t k = 0; k < CDMCF_KNOTS; k++) {
         column[(CDMCF_ROW_KNOTS + k) * n] = l->sums[CDMCF_MIN(k, l->count - 1)];
         column[(CDMCF_ROW_GRADIENTS + k + 1) * n] =
             k + 1 < CDMCF_MIN(l->count, CDMCF_KNOTS)
                 ? (l->logits[k + 1] - l->logits[k]) / (l->sums[k + 1] - l->sums[k])
-                : outer_gradient;
+                : above;
     }
 }
 
@@ -97,6 +100,7 @@ cdmcf_status cdmcf_knots_place(double *rows, const cdmcf_sample *sample,
                 count += !isnan(logits[t]);
             }
             l = match(sample, logits, own, observed);
+            rows[CDMCF_ROW_CEILING * n + c] = own->highest;
             if (l.count > 1)
                 gradient = (own->highest - own->lowest) / (l.sums[l.count - 1] - l.sums[0]);
         } else {
@@ -105,7 +109,7 @@ cdmcf_status cdmcf_knots_place(double *rows, const cdmcf_sample *sample,
             add_knot(&l, sum, own->n_observed ? true_logit(sample, own->lowest) : 0);
             add_knot(&l, sum + own->slope, own->lowest + 1);
         }
-        write_line(rows + c, n, &l, gradient);
+        write_line(rows + c, n, &l, gradient, own->spread > 0 ? OUTER_SHARE * gradient : gradient);
     }
     cdmcf_release(observed);
     return CDMCF_OK;

@@ -5,8 +5,9 @@
 
 #define STEP_RIDGE 1.0
 #define TREND_RIDGE 0.5
-#define SPREAD_FLOOR 0.3 /* of the mean spread, so that a concept that hardly varies stays faint   \
-                          */
+#define SPREAD_FLOOR                                                                               \
+    0.3 /* of the mean spread, so that a concept that hardly varies stays faint                    \
+         */
 
 enum { LEVELS, TRENDS, KINDS };
 enum { MOST_SOURCES = CDMCF_MAX_LINK_INPUTS / 2, TREND_VIEW = 2, LEAST_PAIRS = 32 };

@@ -42,6 +42,7 @@ typedef struct {
     double fill_decay, fill_prior;
     double peak_decay, crowding_floor, position_steps, markov_power;
     double n_views;
+    double softmax; /* 1 if the scores are a classifier's logits */
 } cdmcf_settings;
 
 /* The rows of CDMCF_SECTION_CONCEPTS, each with a number for every concept. */
@@ -56,7 +57,8 @@ enum {
     CDMCF_ROW_INTERCEPT,
     CDMCF_ROW_DECAYS,
     CDMCF_ROW_WEIGHTS = CDMCF_ROW_DECAYS + CDMCF_SPANS,
-    CDMCF_ROW_KNOTS = CDMCF_ROW_WEIGHTS + CDMCF_FEATURES,
+    CDMCF_ROW_CEILING = CDMCF_ROW_WEIGHTS + CDMCF_FEATURES, /* a logit's excess passes through */
+    CDMCF_ROW_KNOTS,
     CDMCF_ROW_LEVEL = CDMCF_ROW_KNOTS + CDMCF_KNOTS, /* the result at the first knot */
     CDMCF_ROW_GRADIENTS,                             /* below each knot, and above the last */
     CDMCF_ROWS = CDMCF_ROW_GRADIENTS + CDMCF_KNOTS + 1
@@ -93,6 +95,9 @@ typedef struct {
 static inline const double *cdmcf_refiner_row(const cdmcf_refiner *model, int32_t row) {
     return model->rows + row * model->n_concepts;
 }
+
+/* Turns rows of such logits into the log odds of each class, in place. A NaN stays one. */
+void cdmcf_log_odds_of_softmax(double *cells, int64_t n_steps, int64_t n_concepts);
 
 /* The caller has set n_concepts, scale and exclusive in a zeroed model, and frees it whatever this
  * returns. The file must outlive it. */

@@ -4,10 +4,11 @@
 
 #define BACKGROUND (-8.0) /* the working logit of a concept's lower quartile */
 #define SPAN 10.0         /* and how far above that a typical concept's peak is put */
+#define FAINT 0.1         /* an autocorrelation below which scores hardly last */
 #define LEAST_SPAN 1e-12
 #define PRIOR_PAIRS 20 /* of steps that show no autocorrelation, for tables too small to tell */
 
-enum { QUARTILE_STEPS = 1024, SPLIT_BINS = 64, DIP_BINS = 32, SIDE = 4, FARTHEST = 16 };
+enum { QUARTILE_STEPS = 1024, SPLIT_BINS = 64, DIP_BINS = 32, SIDE = 4, FARTHEST = 2 };
 
 typedef struct {
     double *logits, *p, *values; /* one concept's steps, then SIDE + FARTHEST zeros */
@@ -152,12 +153,12 @@ static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cd
     const moments of_roots = moments_of(at->values, n_steps, own->n_observed);
     const double next = autocorrelation(at->values, at, n_steps, of_roots, 1, 0);
     const double near = autocorrelation(at->values, at, n_steps, of_roots, 2, next / 2);
-    const double far = autocorrelation(at->values, at, n_steps, of_roots, FARTHEST, near / 2);
+
     own->mean = of_roots.mean;
     own->spread = sqrt(of_roots.variance);
     own->statistics[CDMCF_S_NOISE] = log(1.01 - next);
-    own->statistics[CDMCF_S_LAG_2] = log(near + 0.03);
-    own->statistics[CDMCF_S_LAG_16] = log(far + 0.03);
+    own->statistics[CDMCF_S_LASTING] = log(near * near / (near * near + FAINT * FAINT) + 0.01);
+
     own->statistics[CDMCF_S_BRIEF_PEAKS] =
         autocorrelation(at->logits, at, n_steps, of_logits, 2, 0) -
         autocorrelation(at->p, at, n_steps, of_p, 2, 0);

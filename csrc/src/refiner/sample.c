@@ -10,9 +10,10 @@ enum {
     MOST_CELLS = 1 << 23
 };
 
-#define NO_ZERO_OFFSET 1e-300
-#define NO_ONE_OFFSET 1e-16
-#define OFFSET_SHARE 0.3 /* of the way from a score of 0 or 1 to the nearest other */
+/* Of the way from a score of 0 or 1 to the nearest other: if the sample has one, and if not. */
+#define OFFSET_SHARE 0.3
+#define UNSEEN_SHARE 0.03
+#define LARGEST_UNSEEN_OFFSET 1e-3
 
 typedef struct {
     int64_t first, last;
@@ -26,13 +27,16 @@ typedef struct {
 } block_list;
 
 /* Raises `highest`, and says whether the rows are more than silence: one score in every cell. */
-static bool scan(const cdmcf_table *scores, sampled_block rows, double *restrict row,
-                 double *restrict highest) {
+static bool scan(const cdmcf_sample *sample, const cdmcf_table *scores, sampled_block rows,
+                 double *restrict row) {
+    double *restrict highest = sample->highest;
     const int64_t n = scores->n_concepts;
     double first = NAN;
     bool varies = false;
     for (int64_t t = rows.first; t < rows.last; t++) {
         cdmcf_table_read(scores, t * n, n, row);
+        if (sample->softmax)
+            cdmcf_log_odds_of_softmax(row, 1, n);
         for (int64_t c = 0; c < n; c++)
             highest[c] = CDMCF_MAX(row[c], highest[c]);
         for (int64_t c = 0; !varies && c < n; c++) {
@@ -56,7 +60,7 @@ static cdmcf_status list_blocks(block_list *list, cdmcf_sample *sample, const cd
             if (cdmcf_cancelled(run, (double)(block.first - starts[0]) / total))
                 return CDMCF_ERROR_CANCELLED;
             const bool is_last = block.last == starts[videos->count];
-            if (!scan(scores, block, row, sample->highest) && (list->count || !is_last))
+            if (!scan(sample, scores, block, row) && (list->count || !is_last))
                 continue;
             sampled_block *grown =
                 cdmcf_reserve(list->blocks, &list->capacity, list->count + 1, sizeof block);
@@ -88,6 +92,11 @@ static void thin(block_list *list, int64_t wanted) {
     list->n_steps = kept_steps;
 }
 
+static double offset_for(bool is_seen, double gap) {
+    const double unseen = CDMCF_MIN(UNSEEN_SHARE * gap, LARGEST_UNSEEN_OFFSET);
+    return CDMCF_MAX(is_seen ? OFFSET_SHARE * gap : unseen, 1e-300);
+}
+
 /* A detector that cuts or rounds its scores hides how low a 0 is, and how high a 1. */
 static void choose_offsets(cdmcf_sample *sample) {
     double least = 1, most = 0;
@@ -99,9 +108,8 @@ static void choose_offsets(cdmcf_sample *sample) {
         least = CDMCF_MIN(score > 0 ? score : 1, least);
         most = CDMCF_MAX(score < 1 ? score : 0, most);
     }
-    const bool silent = least == 1 && !has_one;
-    sample->zero_offset = CDMCF_MAX(has_zero && !silent ? OFFSET_SHARE * least : 0, NO_ZERO_OFFSET);
-    sample->one_offset = CDMCF_MAX(has_one ? OFFSET_SHARE * (1 - most) : 0, NO_ONE_OFFSET);
+    sample->zero_offset = offset_for(has_zero && (least < 1 || has_one), least);
+    sample->one_offset = offset_for(has_one, 1 - most);
 }
 
 /* Blocks that follow each other in a video are joined again. */
@@ -120,7 +128,7 @@ static void place_block(cdmcf_sample *sample, const sampled_block *block,
 }
 
 static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
-                                const cdmcf_table *scores) {
+                                const cdmcf_table *scores, double *row) {
     const int64_t n = sample->n_concepts, n_steps = sample->n_steps = list->n_steps;
     sample->positions = cdmcf_allocate(n_steps, sizeof *sample->positions);
     sample->scores = cdmcf_allocate(n_steps * n, sizeof *sample->scores);
@@ -133,11 +141,17 @@ static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
                       length = list->blocks[k].last - list->blocks[k].first;
         place_block(sample, list->blocks + k, k ? list->blocks + k - 1 : NULL);
         cdmcf_table_read(scores, list->blocks[k].first * n, length * n, sample->scores + at * n);
-        for (int64_t c = 0; c < n; c++)
-            for (int64_t t = at; t < at + length; t++)
-                sample->logits[c * n_steps + t] = sample->scores[t * n + c];
+        for (int64_t t = at; t < at + length; t++) {
+            memcpy(row, sample->scores + t * n, (size_t)n * sizeof *row);
+            if (sample->softmax)
+                cdmcf_log_odds_of_softmax(row, 1, n);
+            for (int64_t c = 0; c < n; c++)
+                sample->logits[c * n_steps + t] = row[c];
+        }
     }
-    choose_offsets(sample);
+    sample->zero_offset = sample->one_offset = 1; /* which logits do not use */
+    if (sample->scale == CDMCF_SCALE_PROBABILITY)
+        choose_offsets(sample);
     for (int64_t c = 0; c < n; c++)
         sample->highest[c] = sample->highest[c] == -HUGE_VAL ? NAN : sample->highest[c];
     bool missing = false, allowed = true;
@@ -168,7 +182,7 @@ cdmcf_status cdmcf_sample_take(cdmcf_sample *sample, const cdmcf_table *scores,
     }
     if (status == CDMCF_OK) {
         thin(&list, wanted);
-        status = copy_blocks(sample, &list, scores);
+        status = copy_blocks(sample, &list, scores, row);
     }
     cdmcf_release(row);
     cdmcf_release(list.blocks);

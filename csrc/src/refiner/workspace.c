@@ -100,20 +100,30 @@ static void fill_concept(cdmcf_workspace *w, double *logits, int64_t count, int6
     w->fill_masses[c] = mass;
 }
 
+bool cdmcf_refiner_read_logits(const cdmcf_refiner *model, const cdmcf_kernels *kernels,
+                               const cdmcf_table *scores, int64_t first, int64_t count,
+                               double *logits, bool *any_missing) {
+    const cdmcf_settings *s = &model->settings;
+    const int64_t n = scores->n_concepts;
+    cdmcf_table_read(scores, first * n, count * n, logits);
+    if (s->softmax > 0)
+        cdmcf_log_odds_of_softmax(logits, count, n);
+    return kernels->to_logits(model->scale, s->zero_offset, s->one_offset, logits, count * n,
+                              any_missing);
+}
+
 static cdmcf_status take(cdmcf_workspace *w, const cdmcf_table *scores, int64_t first,
                          int64_t count) {
     const cdmcf_refiner *model = w->model;
-    const cdmcf_settings *s = &model->settings;
+
     const int64_t n = model->n_concepts;
     double *logits = w->logits + w->taken % w->capacity * n;
     bool any_missing = false;
-    for (int64_t t = 0; t < count; t += CDMCF_BLOCK_STEPS) {
-        const int64_t size = CDMCF_MIN(CDMCF_BLOCK_STEPS, count - t) * n;
-        cdmcf_table_read(scores, (first + t) * n, size, logits + t * n);
-        if (!w->kernels->to_logits(model->scale, s->zero_offset, s->one_offset, logits + t * n,
-                                   size, &any_missing))
+    for (int64_t t = 0; t < count; t += CDMCF_BLOCK_STEPS)
+        if (!cdmcf_refiner_read_logits(model, w->kernels, scores, first + t,
+                                       CDMCF_MIN(CDMCF_BLOCK_STEPS, count - t), logits + t * n,
+                                       &any_missing))
             return CDMCF_ERROR_SCORE;
-    }
     for (int64_t c = 0; (any_missing || model->delay >= 0) && c < n; c++)
         fill_concept(w, logits, count, c);
     for (int64_t t = 0; t < count; t += CDMCF_BLOCK_STEPS)

@@ -36,7 +36,7 @@ typedef struct {
     int64_t taken, refined; /* steps of this video */
 
     /* For each row that is held. */
-    double *logits;       /* rows x concepts: scores, then their logits, then working logits */
+    double *logits;       /* rows x concepts */
     cdmcf_inputs *inputs; /* groups x rows */
     float *likelihoods;   /* rows x stride */
     float *messages;      /* rows x stride: what later steps say of the Markov state */
@@ -68,6 +68,11 @@ void cdmcf_workspace_free(cdmcf_workspace *w);
  * each video in one call. Allocates nothing. */
 cdmcf_status cdmcf_workspace_push(cdmcf_workspace *w, const cdmcf_table *scores, cdmcf_span rows,
                                   bool ends, cdmcf_outputs *outputs);
+
+/* The logits of `count` rows from `first` on. False if a score is not allowed. */
+bool cdmcf_refiner_read_logits(const cdmcf_refiner *model, const struct cdmcf_kernels *kernels,
+                               const cdmcf_table *scores, int64_t first, int64_t count,
+                               double *logits, bool *any_missing);
 
 /* Refines whole videos into consecutive rows of `outputs`. */
 cdmcf_status cdmcf_refiner_run(const cdmcf_refiner *model, const cdmcf_table *scores,
