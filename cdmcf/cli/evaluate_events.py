@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
@@ -53,6 +54,7 @@ def is_wanted(args: argparse.Namespace) -> bool:
 
 
 def run(args: argparse.Namespace) -> None:
+    from cdmcf.io.names import events_named_like
     from cdmcf.metrics import events as measures
     from cdmcf.metrics.judging import Reference
 
@@ -65,6 +67,11 @@ def run(args: argparse.Namespace) -> None:
     texts = []
     with blaming(args.scores, args.before, args.labels):
         reference = Reference.of(labels, unit=args.step)
+        known = reference.videos.tolist(), reference.concepts.astype(str).tolist()
+        stems = {Path(path).name.partition(".")[0] for path in [*args.scores, *args.labels]}
+        for when, events in listed.items():
+            by_file = not stems.isdisjoint([*known[0], *events["video"].cat.categories])
+            listed[when] = events_named_like(events, *known, by_file)
         found = {when: reference.judged(events) for when, events in listed.items()}
         silent = reference.videos.difference(listed["after"]["video"].cat.categories.astype(str))
         if 2 * len(silent) > len(reference.videos):

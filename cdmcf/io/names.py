@@ -52,6 +52,18 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
     """Give the parts' videos the ids that they have in the scores."""
     labelled = all_videos(parts)
     from_files = {video for part in parts for video in part.file_videos}
+    names = _pair_videos(labelled, scored, from_files, named_by_file)
+    if any(old != new for old, new in names.items()):
+        names = {video: names.get(video, video) for video in labelled}
+        for part in parts:
+            part.rows["video"] = part.rows["video"].map({v: names[v] for v in part.videos()})
+            part.file_videos = [names[video] for video in part.file_videos]
+
+
+def _pair_videos(
+    labelled: Sequence[str], scored: Sequence[str], from_files: set[str], named_by_file: bool
+) -> dict[str, str]:
+    """The scored video that each labelled one is, where that is clear."""
 
     def loosely(video: str) -> str:
         bare = _CONTENT_SUFFIX.sub("", video) if named_by_file or video in from_files else video
@@ -75,11 +87,22 @@ def rename_videos(parts: Sequence[Part], scored: Sequence[str], named_by_file: b
     if not names and len(labelled) == len(scored) == 1 and (named_by_file or any(from_files)):
         names[labelled[0]] = scored[0]
         warn(f"took the labels of {labelled[0]!r} for {scored[0]!r}")
-    if any(old != new for old, new in names.items()):
-        names = {video: names.get(video, video) for video in labelled}
-        for part in parts:
-            part.rows["video"] = part.rows["video"].map({v: names[v] for v in part.videos()})
-            part.file_videos = [names[video] for video in part.file_videos]
+    return names
+
+
+def events_named_like(
+    events: pd.DataFrame, videos: Sequence[str], concepts: Sequence[str], named_by_file: bool
+) -> pd.DataFrame:
+    """Give events the ids and the spellings that their labels have, where that is clear."""
+    own = events["video"].cat.categories.astype(str).tolist()
+    ids = _pair_videos(own, videos, set(), named_by_file)
+    alike = _by_key(concepts, _spelling)
+    spellings = {name: alike.get(_spelling(str(name)), []) for name in events["concept"].unique()}
+    names = {name: found[0] if len(found) == 1 else name for name, found in spellings.items()}
+    return events.assign(
+        video=events["video"].cat.rename_categories([ids.get(video, video) for video in own]),
+        concept=events["concept"].map(names),
+    )
 
 
 def rename_concepts(parts: Sequence[Part], scores: pd.DataFrame) -> None:

@@ -105,3 +105,20 @@ def test_the_report_counts_the_decoded_events(folder):
     )
     with open("r.html", encoding="utf-8") as page:
         assert f"Mean F1 went from {before:.4f} to {after:.4f}" in page.read()
+
+
+@pytest.mark.filterwarnings("ignore:took the labels")
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("l.tsv", "filename\tonset\toffset\tevent_label\na.wav\t1\t3\tTawny_owl"),
+        ("l.txt", "1\t3\tTawny Owl"),
+    ],
+)
+def test_events_find_their_labels_under_other_spellings(
+    tmp_path, monkeypatch, capsys, name, labels
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "e.csv").write_text("video,concept,start,end,score\na,Tawny Owl,1,3,0.9\n")
+    (tmp_path / name).write_text(labels)
+    assert evaluated(capsys, "e.csv", "--labels", name)["collar"]["mean"]["f1"] == 1
