@@ -28,7 +28,7 @@ from cdmcf.models.refiner import Refiner
 from cdmcf.models.stream import Stream
 
 MOST_OPEN_VIDEOS = 1000
-HOPS_TO_JUDGE = 8
+HOPS_TO_JUDGE, HOPS_KEPT = 8, 32
 
 
 def run(args: argparse.Namespace, estimator: Estimator | None, *, events: bool) -> int:
@@ -78,6 +78,7 @@ class _Video:
         self.times: deque[StepTime] = deque(maxlen=reach)
         self.steps = 0  # since the stream was last flushed
         self.lines = 0
+        self.hops: deque[float] = deque(maxlen=HOPS_KEPT)
         self.latest: float | None = None
 
 
@@ -110,7 +111,6 @@ class _Pipe:
         self._unit = 1 if reader.is_timed else step or estimator.step_seconds_ or 1
         self._fitted_hop = estimator.step_seconds_ if reader.is_timed else None
         self._first_hops: list[float] = []
-        self._least_hop = math.inf
         self._videos: OrderedDict[str, _Video] = OrderedDict()
 
     def run(self, writer: RowWriter) -> int:
@@ -143,7 +143,7 @@ class _Pipe:
         start = video.lines if row.start is None else row.start
         video.lines += 1
         scores = self._scores(row)
-        missed = 0 if video.latest is None else self._missed(start - video.latest, row)
+        missed = 0 if video.latest is None else self._missed(video, start - video.latest, row)
         if missed > MOST_DROPPED:
             self._end(row.video, video)
             missed = 0
@@ -179,8 +179,8 @@ class _Pipe:
             raise ValueError(f"{scores[at]:g} in column {self._known[at]!r} is no {kind}")
         return scores
 
-    def _missed(self, hop: float, row: Row) -> int:
-        """How many steps would fit in a hop. With no step length, the least so far is one."""
+    def _missed(self, video: _Video, hop: float, row: Row) -> int:
+        """How many steps would fit in a hop. A step is the model's, or else the usual one."""
         if hop <= 0:
             raise ValueError(
                 f"it is no later than the last row of {row.video!r} (to start a video again, first "
@@ -188,8 +188,10 @@ class _Pipe:
             )
         if len(self._first_hops) < HOPS_TO_JUDGE:
             self._first_hops.append(hop)
-        self._least_hop = 1 if row.start is None else min(self._least_hop, hop)
-        steps = hop / (self._fitted_hop or self._least_hop)
+        video.hops.append(hop)
+        # The lower quartile, which neither holes nor a few early rows can move.
+        usual = 1 if row.start is None else sorted(video.hops)[len(video.hops) // 4]
+        steps = hop / (self._fitted_hop or usual)
         return max(0, math.ceil(min(steps - 1.5, MOST_DROPPED + 1)))
 
     def _check_rhythm(self) -> None:

@@ -131,6 +131,14 @@ def test_scores_alone_are_one_video_and_are_matched_by_name(pipe, rows):
     assert_frame_equal(found.drop(columns=["video", "step"]), expected, check_exact=True)
 
 
+def test_each_video_has_its_own_rhythm_and_an_early_row_does_not_change_it(pipe, rows):
+    expected = table(pipe("refine", rows.to_csv(index=False))[1]).drop(columns="step")
+    rows.loc[rows["video"] == "v3", "step"] *= 20
+    rows.loc[(rows["video"] == "v3") & (rows["step"] >= 200), "step"] -= 19
+    found = table(pipe("refine", rows.to_csv(index=False))[1])
+    assert_frame_equal(found.drop(columns="step"), expected)
+
+
 def test_only_so_many_videos_stay_open(pipe, rows, monkeypatch):
     text = rows.sort_values(["video", "step"]).to_csv(index=False)
     expected = table(pipe("refine", text)[1])
