@@ -10,6 +10,7 @@
 #endif
 
 #define KERNELS cdmcf_kernels_avx2
+#define HAS_FMA
 enum { LANES = 8, UNROLL = 8 };
 
 typedef __m256 vec;

@@ -11,6 +11,7 @@
 #endif
 
 #define KERNELS cdmcf_kernels_avx512
+#define HAS_FMA
 enum { LANES = 16, UNROLL = 8 };
 
 typedef __m512 vec;

@@ -9,8 +9,6 @@ enum { GROUP = CDMCF_GROUP, SPANS = CDMCF_SPANS, STEPS = CDMCF_BLOCK_STEPS };
 #define EACH_LANE(l) for (int l = 0; l < GROUP; l++)
 #endif
 
-typedef float feature_table[CDMCF_FEATURES][GROUP];
-
 /* The side as the next step sees it, once `step` has joined it. */
 static inline void absorb(const cdmcf_group *restrict group, float peak_decay,
                           const cdmcf_side *restrict side, const cdmcf_inputs *restrict step,
@@ -47,60 +45,82 @@ static inline void absorb_back(const cdmcf_workspace *w, int64_t g, int64_t row,
         *side = *from;
 }
 
-static inline void own_features(const cdmcf_side *restrict behind, const cdmcf_side *restrict ahead,
-                                const cdmcf_inputs *restrict step, float position,
-                                float (*restrict f)[GROUP]) {
-    float mean_p[SPANS][GROUP];
+/* Writes step `t` of the features, but for the logs and roots that end some of them. Those take
+ * long, and overlap better in loops of their own. */
+static inline void begin_features(const cdmcf_side *restrict behind,
+                                  const cdmcf_side *restrict ahead,
+                                  const cdmcf_inputs *restrict step, float position, int64_t t,
+                                  cdmcf_feature *restrict f) {
+    const int64_t at = t * GROUP;
     for (int s = 0; s < SPANS; s++)
         EACH_LANE (l) {
             const float share = 1 / (behind->mass[s][l] + ahead->mass[s][l] + 1);
-            f[CDMCF_F_MEAN_LOGIT + s][l] =
+            f[CDMCF_F_MEAN_LOGIT + s][at + l] =
                 share * (behind->logit[s][l] + ahead->logit[s][l] + step->logit[l]);
-            mean_p[s][l] = share * (behind->p[s][l] + ahead->p[s][l] + step->p[l]);
-        }
-    for (int s = 0; s < SPANS; s++)
-        EACH_LANE (l) {
-            f[CDMCF_F_LOGIT_OF_MEAN + s][l] = logit_float(mean_p[s][l]);
-            f[CDMCF_F_SQRT_OF_MEAN + s][l] = sqrtf(mean_p[s][l]);
+            f[CDMCF_F_SQRT_OF_MEAN + s][at + l] =
+                share * (behind->p[s][l] + ahead->p[s][l] + step->p[l]);
         }
     enum { NEAR = CDMCF_OVER_1, FAR = CDMCF_OVER_4 };
     EACH_LANE (l) {
         const float z = step->logit[l], p = step->p[l];
         const float before = behind->mass[FAR][l] + 1, after = ahead->mass[FAR][l] + 1;
-        f[CDMCF_F_LOGIT][l] = z;
-        f[CDMCF_F_SQRT_P][l] = step->sqrt_p[l];
-        f[CDMCF_F_TREND_1][l] = (ahead->logit[NEAR][l] + z) / (ahead->mass[NEAR][l] + 1) -
-                                (behind->logit[NEAR][l] + z) / (behind->mass[NEAR][l] + 1);
-        f[CDMCF_F_TREND_4][l] =
+        f[CDMCF_F_LOGIT][at + l] = z;
+        f[CDMCF_F_SQRT_P][at + l] = step->sqrt_p[l];
+        f[CDMCF_F_TREND_1][at + l] = (ahead->logit[NEAR][l] + z) / (ahead->mass[NEAR][l] + 1) -
+                                     (behind->logit[NEAR][l] + z) / (behind->mass[NEAR][l] + 1);
+        f[CDMCF_F_TREND_4][at + l] =
             sqrtf((ahead->p[FAR][l] + p) / after) - sqrtf((behind->p[FAR][l] + p) / before);
-        f[CDMCF_F_ROUGHNESS][l] =
+        f[CDMCF_F_ROUGHNESS][at + l] =
             (behind->jump[l] + ahead->jump[l] + step->jump[l]) / (before + after - 1);
-        f[CDMCF_F_POSITION][l] = position;
-        f[CDMCF_F_DISTANCE_FROM_MIDDLE][l] = 4 * position * position;
+        f[CDMCF_F_POSITION][at + l] = position;
+        f[CDMCF_F_DISTANCE_FROM_MIDDLE][at + l] = 4 * position * position;
     }
     EACH_LANE (l) {
         const float p = step->p[l], before = behind->near_peak[l], after = ahead->near_peak[l];
         const float higher = CDMCF_MAX(before, after), lower = CDMCF_MIN(before, after);
         const float earlier = behind->video_peak[l], later = ahead->video_peak[l];
-        const float other = CDMCF_MAX(earlier, later), near = mean_p[NEAR][l];
-        const float own = CDMCF_MAX(p, near);
-        f[CDMCF_F_HIGHER_PEAK][l] = logit_float(CDMCF_MAX(higher, p));
-        f[CDMCF_F_LOWER_PEAK][l] = logit_float(CDMCF_MAX(lower, p));
-        f[CDMCF_F_SHARE_OF_PEAK][l] = sqrtf(near / (CDMCF_MAX(other, own) + FLT_MIN));
+        const float other = CDMCF_MAX(earlier, later);
+        const float near = f[CDMCF_F_SQRT_OF_MEAN + NEAR][at + l], own = CDMCF_MAX(p, near);
+        f[CDMCF_F_HIGHER_PEAK][at + l] = CDMCF_MAX(higher, p);
+        f[CDMCF_F_LOWER_PEAK][at + l] = CDMCF_MAX(lower, p);
+        f[CDMCF_F_SHARE_OF_PEAK][at + l] = near / (CDMCF_MAX(other, own) + FLT_MIN);
     }
 }
 
-/* The features but the logit, which is added later as a double, and those that need all concepts.
- */
-static inline void weigh_features(const cdmcf_group *restrict group, float (*restrict f)[GROUP],
-                                  float *restrict sums) {
-    float even[GROUP] = {0}, odd[GROUP] = {0};
-    _Static_assert(CDMCF_F_CROWDING % 2 == 1, "the features come in pairs");
-    for (int k = 1; k < CDMCF_F_CROWDING; k += 2)
-        EACH_LANE (l) {
-            odd[l] += group->weights[k][l] * f[k][l];
-            even[l] += group->weights[k + 1][l] * f[k + 1][l];
-        }
-    EACH_LANE (l)
-        sums[l] = odd[l] + even[l];
+static inline bool has_feature(uint32_t features, int k) { return features >> k & 1; }
+
+static inline void take_logits(const float *p, int64_t size, float *logits) {
+    for (int64_t i = 0; i < size; i++)
+        logits[i] = logit_float(p[i]);
+}
+
+static inline void take_roots(float *values, int64_t size) {
+    for (int64_t i = 0; i < size; i++)
+        values[i] = sqrtf(values[i]);
+}
+
+static void finish_features(uint32_t wanted, int64_t count, cdmcf_feature *f) {
+    const int64_t size = count * GROUP;
+    for (int s = 0; s < SPANS; s++) {
+        if (has_feature(wanted, CDMCF_F_LOGIT_OF_MEAN + s))
+            take_logits(f[CDMCF_F_SQRT_OF_MEAN + s], size, f[CDMCF_F_LOGIT_OF_MEAN + s]);
+        if (has_feature(wanted, CDMCF_F_SQRT_OF_MEAN + s))
+            take_roots(f[CDMCF_F_SQRT_OF_MEAN + s], size);
+    }
+    for (int k = CDMCF_F_HIGHER_PEAK; k <= CDMCF_F_LOWER_PEAK; k++)
+        if (has_feature(wanted, k))
+            take_logits(f[k], size, f[k]);
+    take_roots(f[CDMCF_F_SHARE_OF_PEAK], size);
+}
+
+/* Adds a group's feature `k`, times its weights, to rows of `sums`. */
+static inline void weigh_feature(const cdmcf_group *restrict group, int k,
+                                 const float *restrict values, int64_t values_stride, int64_t count,
+                                 float *restrict sums, int64_t stride) {
+    if (!has_feature(group->weighed, k))
+        return;
+    for (int64_t t = 0; t < count; t++)
+        EACH_LANE (l)
+            sums[t * stride + l] = mul_add_float(
+                group->weights[k][l], values[t * values_stride + l], sums[t * stride + l]);
 }

@@ -9,6 +9,12 @@ static inline float sum_of(const float *values, int64_t stride) {
     return (float)total(sum);
 }
 
+static inline void normalise(float *values, int64_t stride) {
+    const float share = 1 / (sum_of(values, stride) + FLT_MIN);
+    for (int64_t c = 0; c < stride; c++)
+        values[c] *= share;
+}
+
 /* Weighs `from` by a step's likelihoods, and carries it to the next step or the one before. */
 static void markov_step(const cdmcf_workspace *w, const float *from, int64_t row, bool forward,
                         float *to) {
@@ -19,9 +25,7 @@ static void markov_step(const cdmcf_workspace *w, const float *from, int64_t row
     for (int64_t c = 0; c < stride; c++)
         weighed[c] = from[c] * likelihoods[c];
     if (model->chain_start) {
-        const float share = 1 / (sum_of(weighed, stride) + FLT_MIN);
-        for (int64_t c = 0; c < stride; c++)
-            weighed[c] *= share;
+        normalise(weighed, stride);
         memset(to, 0, (size_t)stride * sizeof *to);
         add_product(weighed, 1, model->n_concepts,
                     forward ? model->chain_forward : model->chain_backward, stride, to);
@@ -41,27 +45,28 @@ static inline float *no_message(const cdmcf_workspace *w, int64_t row) {
     return message;
 }
 
-/* Writes the posterior log odds of the next step to `markov`, and moves the belief past it. */
-static void markov_feature(const cdmcf_workspace *w, int64_t step) {
+/* Writes the posterior log odds of the next `count` steps, and moves the belief past them. */
+static void markov_feature(const cdmcf_workspace *w, int64_t count, float *restrict cells) {
     const cdmcf_refiner *model = w->model;
-    const int64_t stride = model->stride, row = step % w->capacity;
-    float *message = w->messages + row * stride;
-    if (model->delay >= 0) {
-        no_message(w, row);
-        for (int64_t t = CDMCF_MIN(step + model->delay, w->taken - 1); t > step; t--)
-            markov_step(w, message, t % w->capacity, false, message);
-    }
-    const float *likelihoods = w->likelihoods + row * stride, *belief = w->belief;
-    float *restrict feature = w->markov;
-    for (int64_t c = 0; c < stride; c++)
-        feature[c] = belief[c] * likelihoods[c] * message[c];
-    if (model->chain_start) {
-        const float share = 1 / (sum_of(feature, stride) + FLT_MIN);
+    const int64_t stride = model->stride, first_row = w->refined % w->capacity;
+    for (int64_t t = 0; t < count; t++) {
+        const int64_t step = w->refined + t, row = first_row + t;
+        float *message = w->messages + row * stride, *posterior = cells + t * stride;
+        if (model->delay >= 0) {
+            no_message(w, row);
+            for (int64_t u = CDMCF_MIN(step + model->delay, w->taken - 1); u > step; u--)
+                markov_step(w, message, u % w->capacity, false, message);
+        }
+        const float *likelihoods = w->likelihoods + row * stride, *belief = w->belief;
         for (int64_t c = 0; c < stride; c++)
-            feature[c] = logit_float(feature[c] * share);
-    } else {
-        for (int64_t c = 0; c < stride; c++)
-            feature[c] = log_ratio_float(feature[c] + FLT_MIN, 1);
+            posterior[c] = belief[c] * likelihoods[c] * message[c];
+        if (model->chain_start)
+            normalise(posterior, stride);
+        markov_step(w, w->belief, row, true, w->belief);
     }
-    markov_step(w, w->belief, row, true, w->belief);
+    if (model->chain_start)
+        take_logits(cells, count * stride, cells);
+    else
+        for (int64_t i = 0; i < count * stride; i++)
+            cells[i] = log_ratio_float(cells[i] + FLT_MIN, 1);
 }

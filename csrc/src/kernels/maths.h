@@ -1,8 +1,24 @@
-/* exp and log with no branch or call, so that loops over them vectorise, and give the same bits on
- * every CPU. Each splits off a power of two and sums a series for the rest. */
+/* exp and log with no branch or call, so that loops over them vectorise. Each splits off a power of
+ * two and sums a series for the rest. */
 
 #define LN2 0.693147180559945309
 #define LOGIT_KNEE 14
+
+/* a * b + c, fused where that takes one instruction. A compiler that chose for itself might round
+ * the end of a loop differently from the rest, and results would depend on how work is cut up. */
+#if defined(__GNUC__) && defined(HAS_FMA)
+enum { FUSES = 1 };
+#else
+enum { FUSES = 0 };
+#endif
+
+static inline double mul_add(double a, double b, double c) {
+    return FUSES ? fma(a, b, c) : a * b + c;
+}
+
+static inline float mul_add_float(float a, float b, float c) {
+    return FUSES ? fmaf(a, b, c) : a * b + c;
+}
 
 static inline int64_t bits_of(double value) {
     int64_t bits;
@@ -30,10 +46,11 @@ static inline float float_of(uint32_t bits) {
 
 /* For a logit within 700 of zero. Adding `rounder` leaves the nearest integer in the low bits. */
 static inline double expit_double(double logit) {
-    const double rounder = 0x1.8p52, shifted = logit * (1 / LN2) + rounder;
-    const double r = logit - (shifted - rounder) * LN2, r2 = r * r;
+    const double rounder = 0x1.8p52, shifted = mul_add(logit, 1 / LN2, rounder);
+    const double r = mul_add(shifted - rounder, -LN2, logit), r2 = r * r;
     /* exp(r) is the Pade approximant of order 5: the sum of these parts over their difference. */
-    const double odd = r * (15120 + r2 * (420 + r2)), even = 30240 + r2 * (3360 + r2 * 30);
+    const double odd = r * mul_add(r2, 420 + r2, 15120);
+    const double even = mul_add(r2, mul_add(r2, 30, 3360), 30240);
     const double rising = (even + odd) * double_of(((uint64_t)bits_of(shifted) + 1023) << 52);
     return rising / (rising + (even - odd));
 }
@@ -47,18 +64,21 @@ static inline double log_ratio(double a, double b) {
     const double power = double_of(biased | UINT64_C(0x433) << 52) - (0x1p52 + 2048);
     b = double_of((uint64_t)bits_of(b) + (biased << 52) - bias);
     const double s = (a - b) / (a + b), s2 = s * s, s4 = s2 * s2;
-    const double low = 2 + s4 * (2.0 / 5 + s4 * (2.0 / 9 + s4 * (2.0 / 13 + s4 * (2.0 / 17))));
-    const double high =
-        2.0 / 3 + s4 * (2.0 / 7 + s4 * (2.0 / 11 + s4 * (2.0 / 15 + s4 * (2.0 / 19))));
-    return power * LN2 + s * (low + s2 * high);
+    double low = 2.0 / 17, high = 2.0 / 19;
+    for (int k = 13; k > 0; k -= 4) {
+        low = mul_add(s4, low, 2.0 / k);
+        high = mul_add(s4, high, 2.0 / (k + 2));
+    }
+    return mul_add(s, mul_add(s2, high, low), power * LN2);
 }
 
 static inline float exp_float(float x) {
     x = CDMCF_MAX(x, -80.0f);
-    const float rounder = 0x1.8p23f, shifted = x * (float)(1 / LN2) + rounder;
-    const float r = x - (shifted - rounder) * (float)LN2;
-    const float tail = 1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720)));
-    return (1 + r * (1 + r * (0.5f + r * tail))) * float_of((bits_of_float(shifted) + 127) << 23);
+    const float rounder = 0x1.8p23f, shifted = mul_add_float(x, (float)(1 / LN2), rounder);
+    const float r = mul_add_float(shifted - rounder, (float)-LN2, x), r2 = r * r;
+    const float high = mul_add_float(r2, 1.0f / 720, mul_add_float(r, 1.0f / 120, 1.0f / 24));
+    const float tail = mul_add_float(r2, high, mul_add_float(r, 1.0f / 6, 0.5f));
+    return mul_add_float(r2, tail, 1 + r) * float_of((bits_of_float(shifted) + 127) << 23);
 }
 
 static inline float log_ratio_float(float a, float b) {
@@ -66,8 +86,9 @@ static inline float log_ratio_float(float a, float b) {
     const uint32_t biased = (bits_of_float(a) - bits_of_float(b) + bias + half) >> 23;
     b = float_of(bits_of_float(b) + (biased << 23) - bias);
     const float s = (a - b) / (a + b), s2 = s * s;
-    return (float)((int32_t)biased - 256) * (float)LN2 +
-           s * (2 + s2 * (2.0f / 3 + s2 * (2.0f / 5 + s2 * (2.0f / 7))));
+    const float tail = mul_add_float(s2, mul_add_float(s2, 2.0f / 7, 2.0f / 5), 2.0f / 3);
+    return mul_add_float(s, mul_add_float(s2, tail, 2),
+                         (float)((int32_t)biased - 256) * (float)LN2);
 }
 
 static inline float expit_float(float logit) { return 1 / (1 + exp_float(-logit)); }
@@ -76,14 +97,28 @@ static inline float logit_float(float p) {
     return log_ratio_float(p + 1e-7f, CDMCF_MAX(1 - p, 0.0f) + 1e-7f);
 }
 
-/* Logits beyond the knee grow only logarithmically, so that their probabilities stay distinct. */
-static inline void squash(double *logits, int64_t count) {
+static inline bool any_beyond_knee(const double *logits, int64_t count) {
     int64_t far = 0;
     for (int64_t i = 0; i < count; i++)
         far |= fabs(logits[i]) > LOGIT_KNEE;
-    for (int64_t i = 0; far && i < count; i++) {
-        /* In this order, a NaN stays one. */
-        const double size = CDMCF_MIN(1e250, fabs(logits[i])), within = CDMCF_MIN(LOGIT_KNEE, size);
-        logits[i] = copysign(within + log_ratio(1 + (size - within), 1), logits[i]);
+    return far != 0;
+}
+
+/* Logits beyond the knee grow only logarithmically, so that their probabilities stay distinct. They
+ * are rare, so stretches with none are passed over. */
+static inline void squash(double *logits, int64_t count) {
+    enum { AT_ONCE = 16 };
+    if (!any_beyond_knee(logits, count))
+        return;
+    for (int64_t first = 0; first < count; first += AT_ONCE) {
+        const int64_t end = CDMCF_MIN(first + AT_ONCE, count);
+        if (end < count && !any_beyond_knee(logits + first, AT_ONCE))
+            continue;
+        for (int64_t i = first; i < end; i++) {
+            /* In this order, a NaN stays one. */
+            const double size = CDMCF_MIN(1e250, fabs(logits[i]));
+            const double within = CDMCF_MIN(LOGIT_KNEE, size);
+            logits[i] = copysign(within + log_ratio(1 + (size - within), 1), logits[i]);
+        }
     }
 }

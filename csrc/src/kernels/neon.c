@@ -4,6 +4,7 @@
 #include <arm_neon.h>
 
 #define KERNELS cdmcf_kernels_neon
+#define HAS_FMA
 enum { LANES = 4, UNROLL = 8 };
 
 typedef float32x4_t vec;

@@ -52,7 +52,7 @@ static void calibrate(const cdmcf_workspace *w, int64_t row, int64_t count, doub
     const double *restrict logits = w->logits + row * n;
     for (int64_t t = 0; t < count; t++)
         for (int64_t c = 0; c < n; c++)
-            to[t * n + c] = slope[c] * logits[t * n + c] + bias[c];
+            to[t * n + c] = mul_add(slope[c], logits[t * n + c], bias[c]);
     squash(to, count * n);
 }
 
@@ -111,64 +111,94 @@ static inline float position_of(const cdmcf_workspace *w, int64_t step) {
     return (float)(elapsed / whole - 0.5);
 }
 
+static inline void copy_rows(const float *restrict from, int64_t count, float *restrict to,
+                             int64_t stride) {
+    for (int64_t t = 0; t < count; t++)
+        EACH_LANE (l)
+            to[t * stride + l] = from[t * GROUP + l];
+}
+
+/* Hands over the features from `first` to before `end` for the group's cells that have a slot. */
+static void export_features(const cdmcf_workspace *w, int64_t g, int64_t count, int first, int end,
+                            const float *values, int64_t feature_stride, int64_t stride,
+                            const cdmcf_outputs *outputs) {
+    const int64_t lanes = lanes_in(w->model, g);
+    for (int64_t t = 0; t < count; t++)
+        for (int64_t l = 0; l < lanes; l++) {
+            const int64_t slot = outputs->slots[t * w->model->n_concepts + g * GROUP + l];
+            for (int k = first; slot >= 0 && k < end; k++)
+                outputs->features[slot * CDMCF_FEATURES + k] =
+                    values[(k - first) * feature_stride + t * stride + l];
+        }
+}
+
 /* What a group's own scores add to its sums, and what it offers to the other concepts. */
 static void refine_group(const cdmcf_workspace *w, int64_t g, int64_t count, const float *positions,
                          const cdmcf_outputs *outputs) {
     const cdmcf_refiner *model = w->model;
     const cdmcf_group *group = &model->groups[g];
     const cdmcf_inputs *inputs = w->inputs + g * w->capacity + w->refined % w->capacity;
-    const int64_t stride = model->stride, lanes = lanes_in(model, g);
+    const int64_t stride = model->stride;
     const float peak_decay = (float)model->settings.peak_decay;
-    cdmcf_side behind[2] = {w->behind[g]};
+    cdmcf_feature *f = w->features;
+    cdmcf_side spare, *behind = w->behind + g, *next = &spare;
     see_ahead(w, g, count);
     for (int64_t t = 0; t < count; t++) {
-        const int64_t at = t * stride + g * GROUP;
-        feature_table f;
-        own_features(&behind[t % 2], &w->ahead[t], inputs + t, positions[t], f);
-        absorb(group, peak_decay, &behind[t % 2], inputs + t, &behind[1 - t % 2]);
-        weigh_features(group, f, w->sums + at);
-        float *restrict mean_p = w->mean_p + at;
-        const float *restrict root = f[CDMCF_F_SQRT_OF_MEAN + CDMCF_OVER_4];
-        EACH_LANE (l)
-            mean_p[l] = group->crowds[l] * root[l] * root[l];
-        for (int64_t v = 0; v < model->n_views; v++)
-            memcpy(w->views + v * count * stride + at, f[cdmcf_view_feature(v)], sizeof f[0]);
-        for (int64_t l = 0; outputs->slots && l < lanes; l++) {
-            const int64_t slot = outputs->slots[t * model->n_concepts + g * GROUP + l];
-            for (int k = 0; slot >= 0 && k < CDMCF_F_CROWDING; k++)
-                outputs->features[slot * CDMCF_FEATURES + k] = f[k][l];
-        }
+        begin_features(behind, &w->ahead[t], inputs + t, positions[t], t, f);
+        absorb(group, peak_decay, behind, inputs + t, next);
+        cdmcf_side *done = behind;
+        behind = next;
+        next = done;
     }
-    w->behind[g] = behind[count % 2];
+    if (behind == &spare)
+        w->behind[g] = spare;
+    const float *restrict mean_p = f[CDMCF_F_SQRT_OF_MEAN + CDMCF_OVER_4];
+    float *restrict crowding = w->joint + g * GROUP;
+    for (int64_t t = 0; t < count; t++)
+        EACH_LANE (l)
+            crowding[t * stride + l] = group->crowds[l] * mean_p[t * GROUP + l];
+
+    uint32_t wanted = outputs->slots ? UINT32_MAX : group->weighed;
+    for (int64_t v = 0; v < model->n_views; v++)
+        wanted |= UINT32_C(1) << cdmcf_view_feature(v);
+    finish_features(wanted, count, f);
+    /* The logit is added later, as a double. */
+    for (int k = CDMCF_F_LOGIT + 1; k < CDMCF_F_CROWDING; k++)
+        weigh_feature(group, k, f[k], GROUP, count, w->sums + g * GROUP, stride);
+    for (int64_t v = 0; v < model->n_views; v++)
+        copy_rows(f[cdmcf_view_feature(v)], count, w->views + v * count * stride + g * GROUP,
+                  stride);
+    if (outputs->slots)
+        export_features(w, g, count, 0, CDMCF_F_CROWDING, (const float *)f, STEPS * GROUP, GROUP,
+                        outputs);
 }
 
-/* Adds the two features that need all of a step's concepts. */
-static void refine_step(const cdmcf_workspace *w, int64_t t, const cdmcf_outputs *outputs) {
-    const cdmcf_refiner *model = w->model;
-    const int64_t n = model->n_concepts;
-    const float *restrict mean_p = w->mean_p + t * model->stride;
-    const float all = sum_of(mean_p, model->stride), floor = (float)model->settings.crowding_floor;
-    if (w->uses_markov)
-        markov_feature(w, w->refined + t);
-    float *restrict crowding = w->crowding, *restrict sums = w->sums + t * model->stride;
-    const float *restrict markov = w->markov;
-    for (int64_t g = 0, c = 0; g < model->n_groups; g++, c += GROUP) {
-        const float (*weights)[GROUP] = (const float (*)[GROUP])model->groups[g].weights;
-        float added[GROUP];
-        EACH_LANE (l)
-            crowding[c + l] = log_ratio_float(all - mean_p[c + l] + floor, floor);
-        EACH_LANE (l)
-            added[l] = weights[CDMCF_F_CROWDING][l] * crowding[c + l] +
-                       weights[CDMCF_F_MARKOV][l] * markov[c + l];
-        EACH_LANE (l)
-            sums[c + l] += added[l];
+/* Turns each concept's mean probability into a measure of the others'. */
+static void crowding_feature(const cdmcf_refiner *model, int64_t count, float *cells) {
+    const int64_t stride = model->stride;
+    const float floor = (float)model->settings.crowding_floor;
+    for (float *row = cells; row < cells + count * stride; row += stride) {
+        for (int64_t c = model->n_groups * GROUP; c < stride; c += GROUP)
+            EACH_LANE (l)
+                row[c + l] = 0;
+        const float all = sum_of(row, stride);
+        for (int64_t c = 0; c < stride; c += GROUP)
+            EACH_LANE (l)
+                row[c + l] = all - row[c + l] + floor;
     }
-    for (int64_t c = 0; outputs->slots && c < n; c++) {
-        const int64_t slot = outputs->slots[t * n + c];
-        if (slot >= 0) {
-            outputs->features[slot * CDMCF_FEATURES + CDMCF_F_CROWDING] = crowding[c];
-            outputs->features[slot * CDMCF_FEATURES + CDMCF_F_MARKOV] = markov[c];
-        }
+    for (int64_t i = 0; i < count * stride; i++)
+        cells[i] = log_ratio_float(cells[i], floor);
+}
+
+/* Adds a feature that needs all of a step's concepts. */
+static void add_joint_feature(const cdmcf_workspace *w, int k, int64_t count,
+                              const cdmcf_outputs *outputs) {
+    const int64_t stride = w->model->stride;
+    for (int64_t g = 0; g < w->model->n_groups; g++) {
+        const float *values = w->joint + g * GROUP;
+        weigh_feature(&w->model->groups[g], k, values, stride, count, w->sums + g * GROUP, stride);
+        if (outputs->slots)
+            export_features(w, g, count, k, k + 1, values, 0, stride, outputs);
     }
 }
 
@@ -192,7 +222,7 @@ static void add_logits(const cdmcf_workspace *w, int64_t count, double *restrict
     for (int64_t t = 0; t < count; t++) {
         const float *restrict sums = w->sums + t * w->model->stride;
         for (int64_t c = 0; c < n; c++)
-            results[t * n + c] = weight[c] * results[t * n + c] + (sums[c] + intercept[c]);
+            results[t * n + c] = mul_add(weight[c], results[t * n + c], sums[c] + intercept[c]);
     }
 }
 
@@ -206,12 +236,13 @@ static void map_sums(const cdmcf_refiner *model, const double *restrict logits,
     const double *restrict ceiling = cdmcf_refiner_row(model, CDMCF_ROW_CEILING);
     for (int64_t c = 0; c < n; c++) {
         const double sum = sums[c], excess = logits[c] - ceiling[c];
-        double result = level[c] + gradients[c] * (CDMCF_MIN(sum, knots[c]) - knots[c]);
+        double result = mul_add(gradients[c], CDMCF_MIN(sum, knots[c]) - knots[c], level[c]);
         for (int k = 0; k < CDMCF_KNOTS; k++) {
             const double from = knots[k * n + c];
             const double to = k + 1 < CDMCF_KNOTS ? knots[(k + 1) * n + c] : DBL_MAX;
             const double raised = from > sum ? from : sum;
-            result += gradients[(k + 1) * n + c] * ((to < raised ? to : raised) - from);
+            result =
+                mul_add(gradients[(k + 1) * n + c], (to < raised ? to : raised) - from, result);
         }
         sums[c] = result + CDMCF_MAX(excess, 0);
     }
@@ -219,9 +250,10 @@ static void map_sums(const cdmcf_refiner *model, const double *restrict logits,
 
 static bool finish_block(const cdmcf_workspace *w, int64_t count, double *probabilities) {
     const int64_t n = w->model->n_concepts;
+    const double *logits = w->logits + w->refined % w->capacity * n;
     add_logits(w, count, w->results);
     for (int64_t t = 0; t < count; t++)
-        map_sums(w->model, w->logits + (w->refined % w->capacity + t) * n, w->results + t * n);
+        map_sums(w->model, logits + t * n, w->results + t * n);
     if (!to_probabilities(w->results, count * n, probabilities))
         return false;
     for (int64_t t = 0; w->model->exclusive && t < count; t++, probabilities += n) {
@@ -243,8 +275,12 @@ static bool refine_block(cdmcf_workspace *w, int64_t count, cdmcf_outputs *outpu
     memset(w->sums, 0, (size_t)(count * model->stride) * sizeof *w->sums);
     for (int64_t g = 0; g < model->n_groups; g++)
         refine_group(w, g, count, positions, outputs);
-    for (int64_t t = 0; t < count; t++)
-        refine_step(w, t, outputs);
+    crowding_feature(model, count, w->joint);
+    add_joint_feature(w, CDMCF_F_CROWDING, count, outputs);
+    if (w->uses_markov) {
+        markov_feature(w, count, w->joint);
+        add_joint_feature(w, CDMCF_F_MARKOV, count, outputs);
+    }
     float *link_inputs = outputs->link_inputs ? outputs->link_inputs : w->link_inputs;
     gather_link_inputs(w, count, link_inputs);
     if (outputs->probabilities || outputs->sums)

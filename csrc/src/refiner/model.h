@@ -71,6 +71,8 @@ typedef struct {
     float decays[CDMCF_SPANS][CDMCF_GROUP];
     float weights[CDMCF_FEATURES][CDMCF_GROUP];
     float neutral[CDMCF_GROUP], crowds[CDMCF_GROUP];
+    uint32_t weighed;                  /* a bit for each feature with any weight */
+    uint32_t padding[CDMCF_GROUP - 1]; /* keeps the next group aligned */
 } cdmcf_group;
 
 /* A packed matrix is panels of a cache line's columns. */

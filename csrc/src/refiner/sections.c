@@ -40,8 +40,10 @@ static cdmcf_status read_concepts(cdmcf_refiner *model, const cdmcf_model_file *
         const int64_t lane = c % CDMCF_GROUP;
         for (int32_t k = 0; k < CDMCF_SPANS; k++)
             group->decays[k][lane] = (float)column[(CDMCF_ROW_DECAYS + k) * n];
-        for (int32_t k = 0; k < CDMCF_FEATURES; k++)
+        for (int32_t k = 0; k < CDMCF_FEATURES; k++) {
             group->weights[k][lane] = (float)column[(CDMCF_ROW_WEIGHTS + k) * n];
+            group->weighed |= (uint32_t)(group->weights[k][lane] != 0) << k;
+        }
         group->neutral[lane] = (float)(column[CDMCF_ROW_SLOPE * n] * column[CDMCF_ROW_NEUTRAL * n] +
                                        column[CDMCF_ROW_BIAS * n]);
         group->crowds[lane] = (float)column[CDMCF_ROW_CROWDS * n];

@@ -50,9 +50,8 @@ cdmcf_status cdmcf_workspace_init(cdmcf_workspace *w, const cdmcf_refiner *model
     ALLOCATE(behind, model->n_groups);
     ALLOCATE(ahead, block);
     ALLOCATE(sums, block * stride);
-    ALLOCATE(mean_p, block * stride);
-    ALLOCATE(crowding, stride);
-    ALLOCATE(markov, stride);
+    ALLOCATE(features, CDMCF_F_CROWDING);
+    ALLOCATE(joint, block * stride);
     ALLOCATE(views, model->n_views * block * stride);
     ALLOCATE(link_inputs, block * model->n_views * model->n_sources);
     ALLOCATE(posterior, stride);
@@ -64,10 +63,10 @@ cdmcf_status cdmcf_workspace_init(cdmcf_workspace *w, const cdmcf_refiner *model
 }
 
 void cdmcf_workspace_free(cdmcf_workspace *w) {
-    void *buffers[] = {w->logits, w->inputs,    w->likelihoods, w->messages,    w->fill_ahead,
-                       w->beyond, w->fill_sums, w->fill_masses, w->last_sqrt_p, w->belief,
-                       w->behind, w->ahead,     w->sums,        w->mean_p,      w->crowding,
-                       w->markov, w->views,     w->link_inputs, w->posterior,   w->results};
+    void *buffers[] = {w->logits, w->inputs,      w->likelihoods, w->messages,    w->fill_ahead,
+                       w->beyond, w->fill_sums,   w->fill_masses, w->last_sqrt_p, w->belief,
+                       w->behind, w->ahead,       w->sums,        w->features,    w->joint,
+                       w->views,  w->link_inputs, w->posterior,   w->results};
     for (size_t k = 0; k < sizeof buffers / sizeof *buffers; k++)
         cdmcf_release(buffers[k]);
 }

@@ -19,6 +19,9 @@ typedef struct {
     float jump[CDMCF_GROUP], near_peak[CDMCF_GROUP], video_peak[CDMCF_GROUP];
 } cdmcf_side;
 
+/* One feature of a group, for a block of steps. */
+typedef float cdmcf_feature[CDMCF_BLOCK_STEPS * CDMCF_GROUP];
+
 /* Where refined steps go. Each pointer is at the row of the next such step, or NULL. */
 typedef struct {
     double *probabilities;
@@ -49,12 +52,14 @@ typedef struct {
     cdmcf_side *behind;              /* groups */
 
     /* For the block at hand. */
-    cdmcf_side *ahead;                    /* steps, for one group */
-    float *sums, *mean_p;                 /* steps x stride */
-    float *views;                         /* views x steps x stride */
-    float *link_inputs;                   /* steps x views x sources */
-    float *crowding, *markov, *posterior; /* stride */
-    double *results;                      /* steps x concepts */
+    cdmcf_side *ahead;       /* steps, for one group */
+    cdmcf_feature *features; /* those before CDMCF_F_CROWDING, for one group */
+    float *joint;            /* steps x stride: one of the others */
+    float *sums;             /* steps x stride */
+    float *views;            /* views x steps x stride */
+    float *link_inputs;      /* steps x views x sources */
+    float *posterior;        /* stride */
+    double *results;         /* steps x concepts */
 } cdmcf_workspace;
 
 /* `longest` is the most steps in a video, which does not matter to a model with a delay. Free the
