@@ -143,7 +143,8 @@ class Model:
             self.handle.apply(values, part.starts, rows.start, refined[rows], ends, run)
             return ends
 
-        parts = parallel.table_spans(starts, self.width, chunks=self.delay is None)
+        most = parallel.count_large_spans(values.size, n_jobs)
+        parts = parallel.table_spans(starts, self.width, chunks=self.delay is None, most=most)
         found = parallel.run_parts(
             refine, parts, cells=values.size, n_jobs=n_jobs, title="refining"
         )

@@ -24,6 +24,8 @@ INSTRUCTION_SETS = ("best", "portable", "avx2", "avx512", "neon")
 
 SMALL_JOB_CELLS = 1 << 15  # takes less time than Ctrl-C may, and too little to share
 SPAN_CELLS = 1 << 17
+LARGE_SPAN_CELLS = 1 << 23
+SPANS_PER_THREAD = 15
 MOST_SPANS = 512
 POLL_SECONDS = 0.1
 POLLS_BEFORE_PROGRESS = 10
@@ -82,6 +84,12 @@ class Span(NamedTuple):
 def span_of(starts: NDArray[np.int64], first: int, last: int) -> Span:
     low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(last))
     return Span(slice(first, last), slice(low, high), starts[low : high + 1])
+
+
+def count_large_spans(cells: int, n_jobs: int | None) -> int:
+    """For work that needs fresh memory for each span: enough to share out and to show progress."""
+    others = count_threads(n_jobs) - 1
+    return min(MOST_SPANS, 1 + SPANS_PER_THREAD * others + cells // LARGE_SPAN_CELLS)
 
 
 def table_spans(

@@ -36,9 +36,25 @@ static cdmcf_status minimise_energies(const void *job, const cdmcf_table *scores
 static cdmcf_status refine(const void *job, const cdmcf_table *scores, const cdmcf_videos *videos,
                            const cdmcf_run *run, void *refined, cdmcf_outcome *outcomes) {
     (void)outcomes;
-    const cdmcf_model *model = job;
-    return cdmcf_refiner_run(&model->refiner, scores, videos, run,
-                             (cdmcf_outputs){.probabilities = refined});
+    cdmcf_workspace *const *workspace = job;
+    return cdmcf_workspace_run(*workspace, scores, videos, run,
+                               (cdmcf_outputs){.probabilities = refined});
+}
+
+/* All chunks share a workspace, as fresh memory takes about as long as the work done in it. */
+static cdmcf_status refine_span(const cdmcf_refiner *model, const cdmcf_table *scores,
+                                const cdmcf_videos *videos, cdmcf_span span, const cdmcf_run *run,
+                                void *refined, cdmcf_outcome *outcomes) {
+    cdmcf_workspace workspace, *const job = &workspace;
+    const cdmcf_worker worker = {refine, &job, (int64_t)sizeof(double) * scores->n_concepts,
+                                 model->delay >= 0};
+    const int64_t longest = cdmcf_videos_longest(videos);
+    cdmcf_status status =
+        cdmcf_workspace_init(job, model, CDMCF_MIN(longest, CDMCF_LONGEST_WHOLE), false, run);
+    if (status == CDMCF_OK)
+        status = cdmcf_chunks_run(&worker, scores, videos, span, run, refined, outcomes);
+    cdmcf_workspace_free(job);
+    return status;
 }
 
 /* Refined scores if `n_cues` is zero. */
@@ -49,9 +65,10 @@ static cdmcf_status run_span(const cdmcf_model *model, const cdmcf_table *scores
     const int64_t cell_size = n_cues ? n_cues * (int64_t)sizeof(float) : (int64_t)sizeof(double);
     cdmcf_worker worker = {cdmcf_format1_work, &job, cell_size * scores->n_concepts, false};
     if (!cdmcf_model_is_format1(model)) {
-        worker.work = model->head.method == CDMCF_METHOD_REFINER ? refine : minimise_energies;
+        if (model->head.method == CDMCF_METHOD_REFINER)
+            return refine_span(&model->refiner, scores, videos, span, run, output, outcomes);
+        worker.work = minimise_energies;
         worker.job = model;
-        worker.is_live = cdmcf_model_delay(model) >= 0;
     }
     return cdmcf_chunks_run(&worker, scores, videos, span, run, output, outcomes);
 }

@@ -2,9 +2,6 @@
 
 #include "stage.h"
 
-/* A chunk with its overlaps is never cut again, so a caller may pass one as a video. */
-enum { LONGEST_WHOLE = CDMCF_CHUNK_STEPS + 2 * CDMCF_CHUNK_OVERLAP };
-
 typedef struct {
     const cdmcf_worker *worker;
     const cdmcf_table *scores;
@@ -29,7 +26,7 @@ static char *output_at(const cutter *c, int64_t row) {
 }
 
 static bool stays_whole(const cdmcf_worker *worker, int64_t length) {
-    return worker->is_live || length <= LONGEST_WHOLE;
+    return worker->is_live || length <= CDMCF_LONGEST_WHOLE;
 }
 
 /* Each chunk is worked out with some of its neighbours' steps, which are then dropped. */

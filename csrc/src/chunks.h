@@ -4,6 +4,9 @@
 
 #include "common.h"
 
+/* A chunk with its overlaps is never cut again, so a caller may pass one as a video. */
+enum { CDMCF_LONGEST_WHOLE = CDMCF_CHUNK_STEPS + 2 * CDMCF_CHUNK_OVERLAP };
+
 typedef struct {
     /* Writes the rows of `videos`, the first at `output`. `outcomes` may be NULL. */
     cdmcf_status (*work)(const void *job, const cdmcf_table *scores, const cdmcf_videos *videos,

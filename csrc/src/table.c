@@ -16,6 +16,13 @@ bool cdmcf_videos_are_valid(const cdmcf_videos *videos, const cdmcf_table *table
     return videos->starts[0] >= 0 && videos->starts[videos->count] <= table->n_steps;
 }
 
+int64_t cdmcf_videos_longest(const cdmcf_videos *videos) {
+    int64_t longest = 0;
+    for (int64_t v = 0; v < videos->count; v++)
+        longest = CDMCF_MAX(longest, videos->starts[v + 1] - videos->starts[v]);
+    return longest;
+}
+
 void cdmcf_table_read(const cdmcf_table *table, int64_t first, int64_t count, double *values) {
     if (table->type == CDMCF_FLOAT64) {
         memcpy(values, (const double *)table->cells + first, (size_t)count * sizeof *values);

@@ -6,6 +6,7 @@
 
 bool cdmcf_table_is_valid(const cdmcf_table *table);
 bool cdmcf_videos_are_valid(const cdmcf_videos *videos, const cdmcf_table *table);
+int64_t cdmcf_videos_longest(const cdmcf_videos *videos);
 
 /* The cell at the flat index `at` of a table of scores. */
 static inline double cdmcf_table_score(const cdmcf_table *table, int64_t at) {

@@ -113,14 +113,20 @@ static void finish_features(uint32_t wanted, int64_t count, cdmcf_feature *f) {
     take_roots(f[CDMCF_F_SHARE_OF_PEAK], size);
 }
 
-/* Adds a group's feature `k`, times its weights, to rows of `sums`. */
-static inline void weigh_feature(const cdmcf_group *restrict group, int k,
-                                 const float *restrict values, int64_t values_stride, int64_t count,
-                                 float *restrict sums, int64_t stride) {
-    if (!has_feature(group->weighed, k))
-        return;
-    for (int64_t t = 0; t < count; t++)
-        EACH_LANE (l)
-            sums[t * stride + l] = mul_add_float(
-                group->weights[k][l], values[t * values_stride + l], sums[t * stride + l]);
+/* Adds a group's own features, times their weights, to rows of `sums`. The logit is
+ * left to be added as a double. */
+static inline void weigh_features(const cdmcf_group *restrict group, cdmcf_feature *restrict f,
+                                  int64_t count, float *restrict sums, int64_t stride) {
+    _Static_assert((CDMCF_F_CROWDING - 1) % 4 == 0, "the features come in fours");
+    for (int k = CDMCF_F_LOGIT + 1; k < CDMCF_F_CROWDING; k += 4) {
+        if (!(group->weighed >> k & 15))
+            continue;
+        for (int64_t t = 0; t < count; t++)
+            EACH_LANE (l) {
+                float sum = sums[t * stride + l];
+                for (int j = 0; j < 4; j++)
+                    sum = mul_add_float(group->weights[k + j][l], f[k + j][t * GROUP + l], sum);
+                sums[t * stride + l] = sum;
+            }
+    }
 }

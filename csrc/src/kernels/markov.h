@@ -16,15 +16,15 @@ static inline void normalise(float *values, int64_t stride) {
 }
 
 /* Weighs `from` by a step's likelihoods, and carries it to the next step or the one before. */
-static void markov_step(const cdmcf_workspace *w, const float *from, int64_t row, bool forward,
-                        float *to) {
+static inline void markov_step(const cdmcf_workspace *w, const float *from, int64_t row,
+                               bool forward, float *to) {
     const cdmcf_refiner *model = w->model;
     const int64_t stride = model->stride;
     const float *restrict likelihoods = w->likelihoods + row * stride;
     float *restrict weighed = w->posterior;
-    for (int64_t c = 0; c < stride; c++)
-        weighed[c] = from[c] * likelihoods[c];
     if (model->chain_start) {
+        for (int64_t c = 0; c < stride; c++)
+            weighed[c] = from[c] * likelihoods[c];
         normalise(weighed, stride);
         memset(to, 0, (size_t)stride * sizeof *to);
         add_product(weighed, 1, model->n_concepts,
@@ -34,8 +34,17 @@ static void markov_step(const cdmcf_workspace *w, const float *from, int64_t row
     const float *restrict onset = model->onset, *restrict offset = model->offset;
     const float *restrict rise = forward ? onset : offset, *restrict fall =
                                                                forward ? offset : onset;
-    for (int64_t c = 0; c < stride; c++)
-        to[c] = (rise[c] + (1 - offset[c]) * weighed[c]) / (1 - onset[c] + fall[c] * weighed[c]);
+    for (int64_t first = 0; first < stride; first += GROUP) {
+        float carried[GROUP]; /* as `to` may be `from` */
+        EACH_LANE (l) {
+            const int64_t c = first + l;
+            const float odds = from[c] * likelihoods[c];
+            carried[l] = mul_add_float(1 - offset[c], odds, rise[c]) /
+                         mul_add_float(fall[c], odds, 1 - onset[c]);
+        }
+        EACH_LANE (l)
+            to[first + l] = carried[l];
+    }
 }
 
 static inline float *no_message(const cdmcf_workspace *w, int64_t row) {
@@ -58,8 +67,9 @@ static void markov_feature(const cdmcf_workspace *w, int64_t count, float *restr
                 markov_step(w, message, u % w->capacity, false, message);
         }
         const float *likelihoods = w->likelihoods + row * stride, *belief = w->belief;
-        for (int64_t c = 0; c < stride; c++)
-            posterior[c] = belief[c] * likelihoods[c] * message[c];
+        for (int64_t c = 0; c < stride; c += GROUP)
+            EACH_LANE (l)
+                posterior[c + l] = belief[c + l] * likelihoods[c + l] * message[c + l];
         if (model->chain_start)
             normalise(posterior, stride);
         markov_step(w, w->belief, row, true, w->belief);

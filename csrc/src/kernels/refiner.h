@@ -4,44 +4,46 @@ static inline int64_t lanes_in(const cdmcf_refiner *model, int64_t g) {
     return CDMCF_MIN(GROUP, model->n_concepts - g * GROUP);
 }
 
-static void take_group(const cdmcf_workspace *w, int64_t g, int64_t row, int64_t count) {
-    const cdmcf_refiner *model = w->model;
-    const int64_t n = model->n_concepts, lanes = lanes_in(model, g);
-    const double *logits = w->results + g * GROUP;
-    cdmcf_inputs *restrict inputs = w->inputs + g * w->capacity + row;
+static inline void take_likelihoods(const cdmcf_refiner *model, int64_t g,
+                                    const cdmcf_inputs *restrict inputs, int64_t count,
+                                    float *restrict likelihoods) {
+    const float *restrict neutral = model->groups[g].neutral;
+    const float power = (float)model->settings.markov_power;
     for (int64_t t = 0; t < count; t++)
-        if (lanes == GROUP)
-            EACH_LANE (l)
-                inputs[t].logit[l] = (float)logits[t * n + l];
-        else
-            for (int l = 0; l < lanes; l++)
-                inputs[t].logit[l] = (float)logits[t * n + l];
-    for (int64_t t = 0; t < count; t++)
-        EACH_LANE (l) {
-            const float z = inputs[t].logit[l], p = expit_float(CDMCF_MAX(z, -80.0f));
-            inputs[t].p[l] = p;
-            inputs[t].sqrt_p[l] = sqrtf(p);
-        }
-    float last[GROUP];
-    memcpy(last, w->taken ? w->last_sqrt_p + g * GROUP : inputs->sqrt_p, sizeof last);
-    for (int64_t t = 0; t < count; t++)
-        EACH_LANE (l) {
-            inputs[t].jump[l] = fabsf(inputs[t].sqrt_p[l] - last[l]);
-            last[l] = inputs[t].sqrt_p[l];
-        }
-    memcpy(w->last_sqrt_p + g * GROUP, last, sizeof last);
-
-    const float *neutral = model->groups[g].neutral, power = (float)model->settings.markov_power;
-    for (int64_t t = 0; w->uses_markov && t < count; t++) {
-        float likelihoods[GROUP];
         EACH_LANE (l) {
             const float evidence = power * (inputs[t].logit[l] - neutral[l]);
             const float floored = CDMCF_MAX(evidence, (float)-LOGIT_KNEE);
-            likelihoods[l] = exp_float(CDMCF_MIN(floored, (float)LOGIT_KNEE));
+            likelihoods[t * model->stride + l] = exp_float(CDMCF_MIN(floored, (float)LOGIT_KNEE));
         }
-        memcpy(w->likelihoods + (row + t) * model->stride + g * GROUP, likelihoods,
-               sizeof likelihoods);
-    }
+}
+
+static void take_group(const cdmcf_workspace *w, int64_t g, int64_t row, int64_t count) {
+    const cdmcf_refiner *model = w->model;
+    const int64_t n = model->n_concepts;
+    const int lanes = (int)lanes_in(model, g);
+    const double *logits = w->results + g * GROUP;
+    cdmcf_inputs *restrict inputs = w->inputs + g * w->capacity + row;
+    /* Lanes past the last concept read the next row, or the spare cells after the last. */
+    for (int64_t t = 0; t < count; t++)
+        EACH_LANE (l) {
+            const float z = (float)logits[t * n + l];
+            inputs[t].logit[l] = l < lanes ? z : 0;
+        }
+    for (int64_t t = 0; t < count; t++)
+        EACH_LANE (l)
+            inputs[t].p[l] = expit_float(CDMCF_MAX(inputs[t].logit[l], -80.0f));
+    for (int64_t t = 0; t < count; t++)
+        EACH_LANE (l)
+            inputs[t].sqrt_p[l] = sqrtf(inputs[t].p[l]);
+    const float *before = w->taken ? w->last_sqrt_p + g * GROUP : inputs->sqrt_p;
+    EACH_LANE (l)
+        inputs->jump[l] = fabsf(inputs->sqrt_p[l] - before[l]);
+    for (int64_t t = 1; t < count; t++)
+        EACH_LANE (l)
+            inputs[t].jump[l] = fabsf(inputs[t].sqrt_p[l] - inputs[t - 1].sqrt_p[l]);
+    memcpy(w->last_sqrt_p + g * GROUP, inputs[count - 1].sqrt_p, sizeof inputs->sqrt_p);
+    if (w->uses_markov)
+        take_likelihoods(model, g, inputs, count, w->likelihoods + row * model->stride + g * GROUP);
 }
 
 /* Writes the working logits of `count` rows from `row` on. */
@@ -162,9 +164,7 @@ static void refine_group(const cdmcf_workspace *w, int64_t g, int64_t count, con
     for (int64_t v = 0; v < model->n_views; v++)
         wanted |= UINT32_C(1) << cdmcf_view_feature(v);
     finish_features(wanted, count, f);
-    /* The logit is added later, as a double. */
-    for (int k = CDMCF_F_LOGIT + 1; k < CDMCF_F_CROWDING; k++)
-        weigh_feature(group, k, f[k], GROUP, count, w->sums + g * GROUP, stride);
+    weigh_features(group, f, count, w->sums + g * GROUP, stride);
     for (int64_t v = 0; v < model->n_views; v++)
         copy_rows(f[cdmcf_view_feature(v)], count, w->views + v * count * stride + g * GROUP,
                   stride);
@@ -195,8 +195,12 @@ static void add_joint_feature(const cdmcf_workspace *w, int k, int64_t count,
                               const cdmcf_outputs *outputs) {
     const int64_t stride = w->model->stride;
     for (int64_t g = 0; g < w->model->n_groups; g++) {
-        const float *values = w->joint + g * GROUP;
-        weigh_feature(&w->model->groups[g], k, values, stride, count, w->sums + g * GROUP, stride);
+        const float *restrict values = w->joint + g * GROUP;
+        const float *restrict weights = w->model->groups[g].weights[k];
+        float *restrict sums = w->sums + g * GROUP;
+        for (int64_t at = 0; at < count * stride; at += stride)
+            EACH_LANE (l)
+                sums[at + l] = mul_add_float(weights[l], values[at + l], sums[at + l]);
         if (outputs->slots)
             export_features(w, g, count, k, k + 1, values, 0, stride, outputs);
     }
@@ -205,13 +209,21 @@ static void add_joint_feature(const cdmcf_workspace *w, int k, int64_t count,
 static void gather_link_inputs(const cdmcf_workspace *w, int64_t count, float *restrict inputs) {
     const cdmcf_refiner *model = w->model;
     const int64_t m = model->n_sources;
-    for (int64_t t = 0; t < count; t++)
-        for (int64_t v = 0; v < model->n_views; v++, inputs += m) {
-            const float *restrict view = w->views + (v * count + t) * model->stride;
-            const float *restrict centres = model->link_centres + v * m;
-            for (int64_t k = 0; k < m; k++)
-                inputs[k] = view[model->sources[k]] - centres[k];
-        }
+    bool in_place = true; /* as when every concept is a source */
+    for (int64_t k = 0; k < m; k++)
+        in_place &= model->sources[k] == k;
+    for (int64_t v = 0; v < model->n_views; v++) {
+        const float *restrict centres = model->link_centres + v * m;
+        const float *restrict view = w->views + v * count * model->stride;
+        float *restrict row = inputs + v * m;
+        for (int64_t t = 0; t < count; t++, view += model->stride, row += model->n_views * m)
+            if (in_place)
+                for (int64_t k = 0; k < m; k++)
+                    row[k] = view[k] - centres[k];
+            else
+                for (int64_t k = 0; k < m; k++)
+                    row[k] = view[model->sources[k]] - centres[k];
+    }
 }
 
 static void add_logits(const cdmcf_workspace *w, int64_t count, double *restrict results) {

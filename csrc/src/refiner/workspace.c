@@ -55,7 +55,7 @@ cdmcf_status cdmcf_workspace_init(cdmcf_workspace *w, const cdmcf_refiner *model
     ALLOCATE(views, model->n_views * block * stride);
     ALLOCATE(link_inputs, block * model->n_views * model->n_sources);
     ALLOCATE(posterior, stride);
-    ALLOCATE(results, block * n);
+    ALLOCATE(results, block * n + CDMCF_GROUP);
     if (!complete)
         return CDMCF_ERROR_MEMORY;
     restart(w);
@@ -164,15 +164,11 @@ cdmcf_status cdmcf_workspace_push(cdmcf_workspace *w, const cdmcf_table *scores,
     return status;
 }
 
-cdmcf_status cdmcf_refiner_run(const cdmcf_refiner *model, const cdmcf_table *scores,
-                               const cdmcf_videos *videos, const cdmcf_run *run,
-                               cdmcf_outputs outputs) {
+cdmcf_status cdmcf_workspace_run(cdmcf_workspace *w, const cdmcf_table *scores,
+                                 const cdmcf_videos *videos, const cdmcf_run *run,
+                                 cdmcf_outputs outputs) {
     const int64_t *starts = videos->starts, first = starts[0], last = starts[videos->count];
-    int64_t longest = 0;
-    for (int64_t v = 0; v < videos->count; v++)
-        longest = CDMCF_MAX(longest, starts[v + 1] - starts[v]);
-    cdmcf_workspace w;
-    cdmcf_status status = cdmcf_workspace_init(&w, model, longest, outputs.slots != NULL, run);
+    cdmcf_status status = CDMCF_OK;
     for (int64_t v = 0, row = first, polled = row; row < last && status == CDMCF_OK;) {
         if (row >= polled) {
             polled = row + STEPS_BETWEEN_POLLS;
@@ -181,12 +177,23 @@ cdmcf_status cdmcf_refiner_run(const cdmcf_refiner *model, const cdmcf_table *sc
                 break;
             }
         }
-        const int64_t end = model->delay < 0 ? starts[v + 1] : CDMCF_MIN(starts[v + 1], polled);
+        const int64_t end = w->model->delay < 0 ? starts[v + 1] : CDMCF_MIN(starts[v + 1], polled);
         const bool ends = end == starts[v + 1];
-        status = cdmcf_workspace_push(&w, scores, (cdmcf_span){row, end}, ends, &outputs);
+        status = cdmcf_workspace_push(w, scores, (cdmcf_span){row, end}, ends, &outputs);
         row = end;
         v += ends;
     }
+    return status;
+}
+
+cdmcf_status cdmcf_refiner_run(const cdmcf_refiner *model, const cdmcf_table *scores,
+                               const cdmcf_videos *videos, const cdmcf_run *run,
+                               cdmcf_outputs outputs) {
+    cdmcf_workspace w;
+    cdmcf_status status =
+        cdmcf_workspace_init(&w, model, cdmcf_videos_longest(videos), outputs.slots != NULL, run);
+    if (status == CDMCF_OK)
+        status = cdmcf_workspace_run(&w, scores, videos, run, outputs);
     cdmcf_workspace_free(&w);
     return status;
 }

@@ -80,6 +80,11 @@ bool cdmcf_refiner_read_logits(const cdmcf_refiner *model, const struct cdmcf_ke
                                double *logits, bool *any_missing);
 
 /* Refines whole videos into consecutive rows of `outputs`. */
+cdmcf_status cdmcf_workspace_run(cdmcf_workspace *w, const cdmcf_table *scores,
+                                 const cdmcf_videos *videos, const cdmcf_run *run,
+                                 cdmcf_outputs outputs);
+
+/* The same in a workspace of its own. */
 cdmcf_status cdmcf_refiner_run(const cdmcf_refiner *model, const cdmcf_table *scores,
                                const cdmcf_videos *videos, const cdmcf_run *run,
                                cdmcf_outputs outputs);
