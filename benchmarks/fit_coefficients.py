@@ -18,6 +18,11 @@ HEADER = Path(__file__).parent.parent / "csrc/src/refiner/fitted.h"
 RECIPES = {"FITTED_WITHOUT_LABELS": WITHOUT_LABELS, "FITTED_WITH_LABELS": WITH_LABELS}
 
 
+def training_sets(folder: Path) -> list[Path]:
+    real = [path for path in data_sets(folder) if not is_simulated(path)]
+    return real + sorted(folder.glob("*.labels.npz"))  # whose made-up detectors teach the vetoes
+
+
 def read_tables(paths: list[Path], seed: int) -> list[Table]:
     """Each set's tables depend on no other set, so that one can be left out."""
     return [
@@ -39,7 +44,9 @@ def declaration(name: str, coefficients: np.ndarray) -> str:
             f"    .factors[{k}] = {coefficients['factors'][k]:g},",
             f"    .slopes[{k}] = {listed(coefficients['slopes'][k])},",
         ]
-    return "\n".join([*lines, f"    .veto = {listed(coefficients['veto'])},", "};\n"])
+    return "\n".join(
+        [*lines, f"    .vetoes = {{{', '.join(map(listed, coefficients['vetoes']))}}},", "};\n"]
+    )
 
 
 def main() -> None:
@@ -47,7 +54,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    tables = read_tables([p for p in data_sets(args.folder) if not is_simulated(p)], args.seed)
+    tables = read_tables(training_sets(args.folder), args.seed)
     parts = [
         "/* Written by benchmarks/fit_coefficients.py, and defined in docs/method.md. The columns\n"
         f" * are {', '.join(STATISTICS)}. */\n"

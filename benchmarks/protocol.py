@@ -108,22 +108,6 @@ def with_both(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray
 OURS = {"nothing": with_nothing, "labels": with_labels, "both": with_both}
 
 
-class GainTable:
-    """Prints a Markdown table of gains in mAP, in percent, with a column for each set."""
-
-    def __init__(self, folder: Path, *titles: str) -> None:
-        paths = data_sets(folder)
-        self.sets = [list(splits(path)) for path in paths]
-        self.raw = np.array([mean_ap(pairs, lambda t, scores, g: scores) for pairs in self.sets])
-        self.real = [not is_simulated(path) for path in paths]
-        print_heading(*titles, *(path.stem for path in paths), "mean of real sets")
-
-    def add(self, method: Method, *titles: str) -> np.ndarray:
-        gains = 100 * (np.array([mean_ap(pairs, method) for pairs in self.sets]) / self.raw - 1)
-        print_row(*titles, *(f"{gain:+z.1f}" for gain in (*gains, gains[self.real].mean())))
-        return gains
-
-
 def print_row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 

@@ -38,6 +38,18 @@ def fixed_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndar
     return (scores + blur) / 2
 
 
+def duration_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Labels only: a blur of a sixth of each concept's mean run."""
+    within = np.r_[False, train.groups[1:] == train.groups[:-1]][:, None]
+    runs = (train.labels > np.roll(train.labels, 1, axis=0) * within).sum(axis=0)
+    widths = (train.labels.sum(axis=0) / runs.clip(1) / 6).clip(0.01, 48)
+    blurs = (
+        _per_video(x, groups, lambda v, w=w: gaussian_filter1d(v, w, mode="nearest"))
+        for x, w in zip(scores.T, widths, strict=True)
+    )
+    return 0.2 * scores + 0.8 * np.transpose(list(blurs))
+
+
 def diffusion(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Labels only: semantic diffusion (Jiang et al. 2009) on a 6-neighbour correlation graph."""
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -29,11 +29,13 @@ COEFFICIENTS = np.dtype(
     [
         ("factors", float, len(TERMS)),
         ("slopes", float, (len(TERMS), len(STATISTICS))),
-        ("veto", float, len(STATISTICS)),
+        ("vetoes", float, (2, len(STATISTICS))),
     ]
 )
 POSITIVES, NEGATIVES = 64, 320
 VARIED_STEPS, VARIED_CELLS = 20_000, 400_000
+
+SIMULATED_CONCEPTS = 64
 
 Rng = np.random.Generator
 
@@ -121,7 +123,7 @@ def table_of(
     statistics, models = np.empty((len(hits), native.STATISTICS)), []
     for origin in ("score", "label"):  # a model for each, in which its terms have weights of 1
         probe = np.zeros((), COEFFICIENTS)
-        probe["factors"], probe["veto"][0] = [name.startswith(origin) for name in TERMS], -50
+        probe["factors"], probe["vetoes"][:, 0] = [name.startswith(origin) for name in TERMS], -50
         options = {"weights_only": True, "coefficients": probe, "statistics": statistics}
         models.append(adapt(scores, starts, form, summary, **options))
     ranks = np.sqrt(test.as_probabilities().scores[:, judged].astype(float))
@@ -144,7 +146,22 @@ def table_of(
     return Table(name, kind, statistics[judged], terms.swapaxes(1, 2), counts)
 
 
+def simulated_tables(path: Path, rng: Rng) -> Iterator[Table]:
+    """Made-up detectors of a set that has only labels."""
+    data = np.load(path)
+    whole = Half(None, data["labels"][:, :SIMULATED_CONCEPTS], data["groups"])
+    for make in 2 * [*robustness.SIMULATED_DETECTORS.values()]:
+        train, test = (some_videos(whole, VARIED_STEPS // 2, rng) for _ in range(2))
+        if table := table_of(
+            path.stem, "clean", train, test._replace(scores=make(test, rng)), None, rng
+        ):
+            yield table
+
+
 def tables_of(path: Path, rng: Rng) -> Iterator[Table]:
+    if path.stem.endswith(".labels"):
+        yield from simulated_tables(path, rng)
+        return
     for side, pair in enumerate(splits(path)):
         for kind, *case in variations(*pair, side, rng):
             if table := table_of(path.stem, kind, *case, rng):

@@ -13,7 +13,7 @@ class Recipe(NamedTuple):
 
     factors: dict[str, float]
     statistics: tuple[str, ...]
-    veto: tuple[str, ...]
+    vetoes: tuple[tuple[str, ...], ...]
 
 
 WITHOUT_LABELS = Recipe(
@@ -32,7 +32,7 @@ WITHOUT_LABELS = Recipe(
         "score course": 1,
     },
     ("noise", "lasting", "middle", "overlap", "lowest", "haste"),
-    ("dip", "brief_peaks"),
+    (("dip",), ("brief_peaks",)),
 )
 WITH_LABELS = Recipe(
     WITHOUT_LABELS.factors
@@ -45,22 +45,22 @@ WITH_LABELS = Recipe(
         "label course": 1,
     },
     (*WITHOUT_LABELS.statistics, "run"),
-    ("dip",),
+    (("dip",), ("brief_peaks", "run")),
 )
 
 
 class Schedule(NamedTuple):
-    steps: int = 300
+    steps: int = 200
     batch: int = 256
     directions: int = 2
     noise: float = 0.4  # in the log of each weight
     rate: float = 0.15
     tie: float = 0.01  # holds each term's slopes to those that all share
     shrink: float = 1e-3  # and those to zero
-    harm: float = 0.7  # a table that loses counts this much more
+    harm: float = 1.2  # a table that loses counts this much more
     varied: float = 0.15  # the weight of such a table, where a real one has 1
-    clean: float = 0.015
-    clean_harm: float = 4.0
+    clean: float = 0.05
+    clean_harm: float = 7.0
 
 
 @numba.njit(fastmath=True)
@@ -113,67 +113,87 @@ class Trainer:
         return precisions(self.terms, self.counts, tasks, weights)
 
     def train(self, allowed: np.ndarray, rng: np.random.Generator, by: Schedule) -> np.ndarray:
-        """Coefficients from the `allowed` tables alone."""
-        stakes = np.select(
-            [self.kinds == "varied", self.kinds == "clean"], [by.varied, by.clean], 1
-        )
-        chances = (stakes * allowed / self.sizes)[self.table_of]
-        chances /= chances.sum()
+        """Coefficients from the `allowed` tables alone.
+
+        The slopes come first and the vetoes last, so that neither can take over the other's job.
+        """
+        stakes = np.select([self.kinds == "varied", self.kinds == "clean"], [by.varied, 0], 1)
+        chances = self._chances(stakes * allowed)
         means = chances @ self.statistics * (np.arange(len(STATISTICS)) > 0)
         spreads = np.sqrt(chances @ (self.statistics - means) ** 2) + 1e-9
         standard = (self.statistics - means) / spreads
-        in_slopes, in_veto = (
-            np.isin(STATISTICS, ("one", *names))
-            for names in (self.recipe.statistics, self.recipe.veto)
+        # Each term's own slopes, then those that all share, then the two vetoes'.
+        given = (len(self.used) + 1) * [self.recipe.statistics] + list(self.recipe.vetoes)
+        free = np.array([np.isin(STATISTICS, ("one", *names)) for names in given])
+        point, is_veto = np.zeros(free.shape), np.arange(len(free))[:, None] >= len(free) - 2
+        point[-3:, 0] = -1, -6, -6
+        point[-2, STATISTICS.index("dip")], point[-1, STATISTICS.index("brief_peaks")] = -2, 3
+        point = self._climb(point, free & ~is_veto, standard, chances, rng, by)
+        chances = self._chances((stakes + by.clean * (self.kinds == "clean")) * allowed)
+        point = self._climb(point, free & is_veto, standard, chances, rng, by)
+        return self._unstandardised(point / spreads, means)
+
+    def _chances(self, stakes: np.ndarray) -> np.ndarray:
+        return (stakes / self.sizes)[self.table_of] / stakes.sum()
+
+    def _climb(
+        self,
+        point: np.ndarray,
+        free: np.ndarray,
+        standard: np.ndarray,
+        chances: np.ndarray,
+        rng: np.random.Generator,
+        by: Schedule,
+    ) -> np.ndarray:
+        """Steps like Adam's along the gradient that pairs of opposite trials show; their mean."""
+        n_terms, table_gains = len(self.used), np.zeros(len(self.sizes))
+        decay = np.r_[np.full(n_terms, by.tie), by.shrink, 0, 0][:, None] * (
+            np.arange(point.shape[1]) > 0
         )
-        # Each term's own slopes, then those that all share, then the veto's.
-        n_terms, penalised = len(self.used), np.arange(len(STATISTICS)) > 0
-        point = np.zeros((n_terms + 2, len(STATISTICS)))
-        point[-2, 0], point[-1, 0] = -1, -4
-        point[-1, in_veto & penalised] = -1
-        free = np.vstack((np.tile(in_slopes, (n_terms + 1, 1)), in_veto))
-        decay = np.r_[np.full(n_terms, by.tie), by.shrink, by.shrink / 10][:, None] * penalised
-        momentum, power, average = np.zeros_like(point), np.zeros((len(point), 1)), 0
-        table_gains = np.zeros(len(self.sizes))
+        momentum, power, average = np.zeros_like(point), np.zeros((len(point), 1)), 0 * point
         for step, tasks in enumerate(rng.choice(len(chances), (by.steps, by.batch), p=chances)):
             lines, tables = standard[tasks] @ point.T, self.table_of[tasks]
-            centre = lines[:, :-2] + (lines[:, -2] - np.logaddexp(0, lines[:, -1]))[:, None]
-            noise = rng.standard_normal((by.batch, by.directions, n_terms))
-            trials = centre[:, None] + by.noise * np.concatenate((noise, -noise), axis=1)
+            shared = lines[:, -3] - np.logaddexp(0, lines[:, -2:]).sum(axis=1)
+            noise = by.noise * rng.standard_normal((by.batch, by.directions, n_terms))
+            trials = (lines[:, :-3] + shared[:, None])[:, None] + np.hstack((noise, -noise))
             gains = self.measure(tasks, trials) - self.raw[tasks]
             table_gains[tables] += (gains.mean(axis=1) - table_gains[tables]) / 4
-            harm = np.where(self.kinds[tables] == "clean", by.clean_harm * 4, by.harm)
-            gains *= (1 + harm * expit(-table_gains[tables] / 0.005))[:, None]
-            rise = gains[:, : by.directions] - gains[:, by.directions :]
-            slopes = np.einsum("td,tdk->tk", rise, noise) / (
-                2 * by.directions * by.noise * by.batch
+            losing = expit(-table_gains[tables] / 0.003)
+            # A made-up detector counts only by what it loses.
+            worth = np.where(
+                self.kinds[tables] == "clean", by.clean_harm * losing**2, 1 + by.harm * losing
             )
-            shared = slopes.sum(axis=1)
-            gradient = np.c_[slopes, shared, -shared * expit(lines[:, -1])].T @ standard[tasks]
-            gradient = (gradient - decay * point) * free
+            rise = (gains[:, : by.directions] - gains[:, by.directions :]) * worth[:, None]
+            slopes = np.einsum("td,tdk->tk", rise, noise) / (
+                2 * by.directions * by.noise**2 * by.batch
+            )
+            overall = slopes.sum(axis=1, keepdims=True)
+            pulls = np.c_[slopes, overall, -overall * expit(lines[:, -2:])]
+            gradient = (pulls.T @ standard[tasks] - decay * point) * free
             momentum += (gradient - momentum) / 5
-            squares = (gradient**2).sum(axis=1, keepdims=True) / free.sum(axis=1, keepdims=True)
+            squares = (gradient**2).sum(axis=1, keepdims=True) / free.sum(
+                axis=1, keepdims=True
+            ).clip(1)
             squares[:n_terms] = squares[:n_terms].mean()
             power += (squares - power) / min(step + 1, 30)
-            point += by.rate * min(1, 2 - 1.8 * step / by.steps) * momentum / np.sqrt(power + 1e-14)
+            rate = by.rate * min(1, 2 - 1.8 * step / by.steps)
+            point = point + rate * momentum / np.sqrt(power + 1e-14)
             if (counted := step - by.steps // 2) >= 0:
                 average += (point - average) / (counted + 1)
-        return self._unstandardised(average / spreads, means)
+        return average
 
     def _unstandardised(self, point: np.ndarray, means: np.ndarray) -> np.ndarray:
         point[:, 0] -= point @ means
         found = np.zeros((), COEFFICIENTS)
         found["factors"][self.used] = self.factors
-        found["slopes"][self.used], found["veto"] = (
-            (point[:-2] + point[-2]).round(3),
-            point[-1].round(3),
-        )
+        found["slopes"][self.used] = (point[:-3] + point[-3]).round(3)
+        found["vetoes"] = point[-2:].round(3)
         return found
 
     def gains(self, coefficients: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """Each `chosen` table's gain in mean AP on its sampled cells."""
         tasks = np.flatnonzero(chosen[self.table_of])
-        veto = np.logaddexp(0, self.statistics[tasks] @ coefficients["veto"])
+        veto = np.logaddexp(0, self.statistics[tasks] @ coefficients["vetoes"].T).sum(axis=1)
         logs = self.statistics[tasks] @ coefficients["slopes"][self.used].T - veto[:, None]
         gains = (self.measure(tasks, logs[:, None]) - self.raw[tasks])[:, 0]
         return (np.bincount(self.table_of[tasks], gains, len(chosen)) / self.sizes)[chosen]

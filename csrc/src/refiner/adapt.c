@@ -51,7 +51,9 @@ static void weigh(const adaptation *a, int64_t c) {
     const cdmcf_coefficients *by = options->coefficients ? options->coefficients : fitted;
     cdmcf_profile *own = &a->profiles[c];
     const int64_t n = a->sample.n_concepts;
-    const double veto = log1p(exp(dot(by->veto, own->statistics)));
+    double veto = 0;
+    for (int32_t k = 0; k < CDMCF_VETOES; k++)
+        veto += log1p(exp(dot(by->vetoes[k], own->statistics)));
     /* Rows with no time axis have only each other's concepts to go by. */
     const bool timed = a->sample.n_videos < a->sample.n_steps;
     for (int32_t k = timed ? 0 : CDMCF_F_CROWDING; own->spread > 0 && k < CDMCF_TERMS; k++) {

@@ -42,9 +42,13 @@ enum {
     CDMCF_TERMS
 };
 
-/* A term weighs factor * exp(slopes . statistics) / (1 + exp(veto . statistics)). */
+enum { CDMCF_VETOES = 2 };
+
+/* A term weighs factor * exp(slopes . statistics), over 1 + exp(veto . statistics) for each veto.
+ */
 typedef struct {
-    double factors[CDMCF_TERMS], slopes[CDMCF_TERMS][CDMCF_STATISTICS], veto[CDMCF_STATISTICS];
+    double factors[CDMCF_TERMS], slopes[CDMCF_TERMS][CDMCF_STATISTICS];
+    double vetoes[CDMCF_VETOES][CDMCF_STATISTICS];
 } cdmcf_coefficients;
 
 /* What labels tell without their scores. */

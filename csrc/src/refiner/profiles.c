@@ -171,20 +171,21 @@ static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cd
     measure_split(at->p, n_steps, own);
 }
 
-/* The height of the deepest dip in the histogram of all logits, over that of the lower of the modes
- * on its two sides. A concept's extremes are left out, as detectors cut and round their scores. */
-static double deepest_dip(const cdmcf_sample *sample, const cdmcf_profile *profiles, bool centred) {
+/* The height of the deepest dip in the histogram of all working logits, over that of the lower of
+ * the modes on its two sides. A concept's extremes are left out, as detectors cut and round their
+ * scores. */
+static double deepest_dip(const cdmcf_sample *sample, const cdmcf_profile *profiles) {
     double lowest = HUGE_VAL, highest = -HUGE_VAL, counts[DIP_BINS] = {0};
     for (int64_t c = 0; c < sample->n_concepts; c++)
         if (profiles[c].spread > 0) {
-            const double centre = centred ? profiles[c].background : 0;
+            const double centre = profiles[c].background;
             lowest = CDMCF_MIN(profiles[c].lowest - centre, lowest);
             highest = CDMCF_MAX(profiles[c].highest - centre, highest);
         }
     for (int64_t c = 0; c < sample->n_concepts; c++) {
         const cdmcf_profile *own = &profiles[c];
         const double *logits = sample->logits + c * sample->n_steps;
-        const double from = lowest + (centred ? own->background : 0);
+        const double from = lowest + own->background;
         const double gain = DIP_BINS / (highest - lowest + 1e-300);
         for (int64_t t = 0; own->spread > 0 && t < sample->n_steps; t++)
             if (logits[t] > own->lowest && logits[t] < own->highest)
@@ -205,17 +206,17 @@ static double deepest_dip(const cdmcf_sample *sample, const cdmcf_profile *profi
 
 /* One concept's statistics are noisy, so each is averaged with the table's. */
 static void share_statistics(const cdmcf_sample *sample, cdmcf_profile *profiles) {
-    const double dip =
-        CDMCF_MIN(deepest_dip(sample, profiles, false), deepest_dip(sample, profiles, true));
+    const double dip = deepest_dip(sample, profiles);
     for (int32_t k = 0; k < CDMCF_STATISTICS; k++) {
         double sum = 0, total = 1e-300;
         for (int64_t c = 0; c < sample->n_concepts; c++) {
             sum += profiles[c].spread * profiles[c].statistics[k];
             total += profiles[c].spread;
         }
+        const double table = k == CDMCF_S_DIP ? log(dip + 0.02) : sum / total;
+        const bool is_shared = k == CDMCF_S_DIP || k == CDMCF_S_BRIEF_PEAKS;
         for (int64_t c = 0; c < sample->n_concepts; c++)
-            profiles[c].statistics[k] =
-                k == CDMCF_S_DIP ? log(dip + 0.02) : (profiles[c].statistics[k] + sum / total) / 2;
+            profiles[c].statistics[k] = is_shared ? table : (profiles[c].statistics[k] + table) / 2;
     }
 }
 
