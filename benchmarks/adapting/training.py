@@ -61,6 +61,7 @@ class Schedule(NamedTuple):
     varied: float = 0.15  # the weight of such a table, where a real one has 1
     clean: float = 0.05
     clean_harm: float = 7.0
+    dip_harm: float = 6.0  # and this much more for the first veto, which costs real sets little
 
 
 @numba.njit(fastmath=True)
@@ -169,6 +170,7 @@ class Trainer:
             )
             overall = slopes.sum(axis=1, keepdims=True)
             pulls = np.c_[slopes, overall, -overall * expit(lines[:, -2:])]
+            pulls[self.kinds[tables] == "clean", -2] *= by.dip_harm
             gradient = (pulls.T @ standard[tasks] - decay * point) * free
             momentum += (gradient - momentum) / 5
             squares = (gradient**2).sum(axis=1, keepdims=True) / free.sum(

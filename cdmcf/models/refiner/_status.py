@@ -14,13 +14,13 @@ from cdmcf.models.refiner.weights import FEATURES, SPANS, Weights
 
 VALIDATED = "validated on held-out videos"
 NOT_VALIDATED = "too little data to validate: that takes scores with labels"
+UNFIT = "too little data to validate, or labels that do not fit the scores"
 OUTCOMES = {
     "validated": VALIDATED,
     "calibrated": "no sure gain on held-out videos: only calibrated",
     "smoothed": "no sure gain from fitted weights on held-out videos: smoothed and calibrated",
-    "unfit": "too little data to validate, or labels that do not fit the scores: weights not fitted",
-    "only calibrated": "too little data to validate, or labels that do not fit the scores: "
-    "only calibrated",  # format 1
+    "unfit": f"{UNFIT}: weights not fitted",
+    "only calibrated": f"{UNFIT}: only calibrated",  # format 1
     "selective": "only high scores have labels: those set the thresholds, but not the weights",
 }
 LEAST_SHARE = 0.05  # below it, the neighbours do little more than break ties
@@ -44,7 +44,7 @@ def effect(model: Model) -> str:
     shares = _neighbours(Weights.of(model))
     share = float(np.median(shares[shares > 0])) if shares.any() else 0.0
     if share < LEAST_SHARE:
-        return "changed almost nothing but the order of ties: the scores are brief or clean"
+        return "changed almost nothing but ties, as the scores are brief or clean"
     return f"smoothed, with {share:.0%} of the weight on neighbouring steps"
 
 
