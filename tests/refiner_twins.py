@@ -123,6 +123,10 @@ def refined(model, scores):
         sums[:, c] = np.interp(sums[:, c], xs, ys - ys[1] + rows["level"][c])
     logits = (unsquash(found[0]) - rows["bias"]) / rows["slope"]
     p = expit(squash(sums + (logits - rows["ceiling"]).clip(0)))
+    for _ in range(2 * model.exclusive):
+        give = p * (1 - p)
+        shifts = rows["share"] * ((1 - p.sum(axis=1)) / (give @ rows["share"]))[:, None]
+        p = p + shifts.clip(-0.9, 0.9) * give
     return p / p.sum(axis=1, keepdims=True) if model.exclusive else p
 
 

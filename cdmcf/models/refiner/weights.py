@@ -42,7 +42,7 @@ SETTINGS = np.dtype(
 
 
 def _rows(width: int) -> np.dtype[np.void]:
-    single = ("slope", "bias", "fill", "neutral", "onset", "offset", "crowds", "intercept")
+    single = ("slope", "bias", "fill", "neutral", "onset", "offset", "crowds", "share", "intercept")
     return np.dtype(
         [
             *((name, "<f8", (width,)) for name in single),

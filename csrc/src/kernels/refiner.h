@@ -268,13 +268,8 @@ static bool finish_block(const cdmcf_workspace *w, int64_t count, double *probab
         map_sums(w->model, logits + t * n, w->results + t * n);
     if (!to_probabilities(w->results, count * n, probabilities))
         return false;
-    for (int64_t t = 0; w->model->exclusive && t < count; t++, probabilities += n) {
-        double all = 0;
-        for (int64_t c = 0; c < n; c++)
-            all += probabilities[c];
-        for (int64_t c = 0; c < n; c++)
-            probabilities[c] /= all;
-    }
+    for (int64_t t = 0; w->model->exclusive && t < count; t++, probabilities += n)
+        cdmcf_sum_to_one(probabilities, cdmcf_refiner_row(w->model, CDMCF_ROW_SHARE), n);
     return true;
 }
 

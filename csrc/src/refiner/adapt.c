@@ -110,6 +110,7 @@ static void set_concept(const adaptation *a, int64_t c) {
     column[CDMCF_ROW_ONSET * n] = end * rate / (1 - rate);
     column[CDMCF_ROW_OFFSET * n] = end;
     column[CDMCF_ROW_CEILING * n] = NO_CEILING;
+    column[CDMCF_ROW_SHARE * n] = own->share;
     column[CDMCF_ROW_CROWDS * n] = own->spread > 0;
     for (int32_t k = 0; k < CDMCF_SPANS; k++)
         column[(CDMCF_ROW_DECAYS + k) * n] = exp(-1 / spans[k]);

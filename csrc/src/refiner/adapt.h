@@ -34,6 +34,7 @@ typedef struct {
     double lowest, background, highest; /* logits; the background is the lower quartile */
     double slope, bias;                 /* from a logit to a working logit */
     double mean, spread;                /* of sqrt_p; the spread is 0 if no score differs */
+    double share;                       /* the mean of its scores as probabilities */
     double trend_spread;
     double course[2]; /* weights of the two features of the place in the video */
     double statistics[CDMCF_STATISTICS], weights[CDMCF_TERMS];

@@ -38,7 +38,7 @@ static const cdmcf_coefficients FITTED_WITHOUT_LABELS = {
     /* score course */
     .factors[30] = 1,
     .slopes[30] = {3.156, -0.21, 0.928, 0, 0.37, 0.606, -0.816, 0, 0, -0.392},
-    .vetoes = {{-6.395, 0, 0, 0, 0, 0, 0, -8.383, 0, 0}, {-9.226, 0, 0, 40.953, 0, 0, 0, 0, 0, 0}},
+    .vetoes = {{-6.184, 0, 0, 0, 0, 0, 0, -12.178, 0, 0}, {-9.265, 0, 0, 40.769, 0, 0, 0, 0, 0, 0}},
 };
 
 static const cdmcf_coefficients FITTED_WITH_LABELS = {
@@ -96,6 +96,6 @@ static const cdmcf_coefficients FITTED_WITH_LABELS = {
     /* label course */
     .factors[34] = 1,
     .slopes[34] = {2.226, 0.281, 0.199, 0, 0.458, 0.499, -3.679, 0, 0.848, -0.516},
-    .vetoes = {{-6.756, 0, 0, 0, 0, 0, 0, -7.774, 0, 0},
-               {-7.415, 0, 0, 30.855, 0, 0, 0, 0, -0.862, 0}},
+    .vetoes = {{-6.982, 0, 0, 0, 0, 0, 0, -8.443, 0, 0},
+               {-7.462, 0, 0, 30.986, 0, 0, 0, 0, -0.837, 0}},
 };

@@ -54,6 +54,7 @@ enum {
     CDMCF_ROW_ONSET,
     CDMCF_ROW_OFFSET,
     CDMCF_ROW_CROWDS,
+    CDMCF_ROW_SHARE,
     CDMCF_ROW_INTERCEPT,
     CDMCF_ROW_DECAYS,
     CDMCF_ROW_WEIGHTS = CDMCF_ROW_DECAYS + CDMCF_SPANS,
@@ -100,6 +101,9 @@ static inline const double *cdmcf_refiner_row(const cdmcf_refiner *model, int32_
 
 /* Turns rows of such logits into the log odds of each class, in place. A NaN stays one. */
 void cdmcf_log_odds_of_softmax(double *cells, int64_t n_steps, int64_t n_concepts);
+
+/* Makes a step's probabilities sum to 1. `shares` are the classes' usual ones. */
+void cdmcf_sum_to_one(double *p, const double *shares, int64_t n_concepts);
 
 /* The caller has set n_concepts, scale and exclusive in a zeroed model, and frees it whatever this
  * returns. The file must outlive it. */

@@ -108,6 +108,7 @@ static void measure_split(const double *p, int64_t n_steps, cdmcf_profile *own) 
     const double gain = SPLIT_BINS / (highest - lowest + 1e-300);
     for (int64_t t = 0; t < n_steps; t++)
         counts[bin_of(p[t], lowest, gain, SPLIT_BINS)] += !isnan(p[t]);
+    own->share = moments_of(p, n_steps, own->n_observed).mean;
     const double count = (double)own->n_observed;
     double sum = 0, squares = 0;
     for (int k = 0; k < SPLIT_BINS; k++) {
