@@ -118,6 +118,7 @@ def read_features(
         own = span.rows
         model.handle.features(scores, span.starts, slots[own], features, inputs[own], run)
 
-    spans = parallel.table_spans(starts, model.width, chunks=False)
+    most = parallel.count_large_spans(scores.size, n_jobs)
+    spans = parallel.table_spans(starts, model.width, chunks=False, most=most)
     parallel.run_parts(read, spans, cells=scores.size, n_jobs=n_jobs, title="reading features")
     return features, inputs

@@ -45,9 +45,11 @@ static inline void absorb_back(const cdmcf_workspace *w, int64_t g, int64_t row,
         *side = *from;
 }
 
+static inline bool has_feature(uint32_t features, int k) { return features >> k & 1; }
+
 /* Writes step `t` of the features, but for the logs and roots that end some of them. Those take
  * long, and overlap better in loops of their own. */
-static inline void begin_features(const cdmcf_side *restrict behind,
+static inline void begin_features(uint32_t wanted, const cdmcf_side *restrict behind,
                                   const cdmcf_side *restrict ahead,
                                   const cdmcf_inputs *restrict step, float position, int64_t t,
                                   cdmcf_feature *restrict f) {
@@ -62,32 +64,40 @@ static inline void begin_features(const cdmcf_side *restrict behind,
         }
     enum { NEAR = CDMCF_OVER_1, FAR = CDMCF_OVER_4 };
     EACH_LANE (l) {
-        const float z = step->logit[l], p = step->p[l];
-        const float before = behind->mass[FAR][l] + 1, after = ahead->mass[FAR][l] + 1;
-        f[CDMCF_F_LOGIT][at + l] = z;
+        const float p = step->p[l], near = f[CDMCF_F_SQRT_OF_MEAN + NEAR][at + l];
+        const float earlier = behind->video_peak[l], later = ahead->video_peak[l];
+        const float other = CDMCF_MAX(earlier, later), own = CDMCF_MAX(p, near);
+        f[CDMCF_F_LOGIT][at + l] = step->logit[l];
         f[CDMCF_F_SQRT_P][at + l] = step->sqrt_p[l];
-        f[CDMCF_F_TREND_1][at + l] = (ahead->logit[NEAR][l] + z) / (ahead->mass[NEAR][l] + 1) -
-                                     (behind->logit[NEAR][l] + z) / (behind->mass[NEAR][l] + 1);
-        f[CDMCF_F_TREND_4][at + l] =
-            sqrtf((ahead->p[FAR][l] + p) / after) - sqrtf((behind->p[FAR][l] + p) / before);
-        f[CDMCF_F_ROUGHNESS][at + l] =
-            (behind->jump[l] + ahead->jump[l] + step->jump[l]) / (before + after - 1);
+        f[CDMCF_F_SHARE_OF_PEAK][at + l] = near / (CDMCF_MAX(other, own) + FLT_MIN);
         f[CDMCF_F_POSITION][at + l] = position;
         f[CDMCF_F_DISTANCE_FROM_MIDDLE][at + l] = 4 * position * position;
     }
-    EACH_LANE (l) {
-        const float p = step->p[l], before = behind->near_peak[l], after = ahead->near_peak[l];
-        const float higher = CDMCF_MAX(before, after), lower = CDMCF_MIN(before, after);
-        const float earlier = behind->video_peak[l], later = ahead->video_peak[l];
-        const float other = CDMCF_MAX(earlier, later);
-        const float near = f[CDMCF_F_SQRT_OF_MEAN + NEAR][at + l], own = CDMCF_MAX(p, near);
-        f[CDMCF_F_HIGHER_PEAK][at + l] = CDMCF_MAX(higher, p);
-        f[CDMCF_F_LOWER_PEAK][at + l] = CDMCF_MAX(lower, p);
-        f[CDMCF_F_SHARE_OF_PEAK][at + l] = near / (CDMCF_MAX(other, own) + FLT_MIN);
-    }
+    if (has_feature(wanted, CDMCF_F_TREND_1))
+        EACH_LANE (l) {
+            const float z = step->logit[l];
+            f[CDMCF_F_TREND_1][at + l] = (ahead->logit[NEAR][l] + z) / (ahead->mass[NEAR][l] + 1) -
+                                         (behind->logit[NEAR][l] + z) / (behind->mass[NEAR][l] + 1);
+        }
+    if (has_feature(wanted, CDMCF_F_TREND_4))
+        EACH_LANE (l) {
+            const float p = step->p[l];
+            f[CDMCF_F_TREND_4][at + l] =
+                sqrtf((ahead->p[FAR][l] + p) / (ahead->mass[FAR][l] + 1)) -
+                sqrtf((behind->p[FAR][l] + p) / (behind->mass[FAR][l] + 1));
+        }
+    if (has_feature(wanted, CDMCF_F_ROUGHNESS))
+        EACH_LANE (l)
+            f[CDMCF_F_ROUGHNESS][at + l] = (behind->jump[l] + ahead->jump[l] + step->jump[l]) /
+                                           (behind->mass[FAR][l] + ahead->mass[FAR][l] + 1);
+    if (has_feature(wanted, CDMCF_F_HIGHER_PEAK) || has_feature(wanted, CDMCF_F_LOWER_PEAK))
+        EACH_LANE (l) {
+            const float p = step->p[l], before = behind->near_peak[l], after = ahead->near_peak[l];
+            const float higher = CDMCF_MAX(before, after), lower = CDMCF_MIN(before, after);
+            f[CDMCF_F_HIGHER_PEAK][at + l] = CDMCF_MAX(higher, p);
+            f[CDMCF_F_LOWER_PEAK][at + l] = CDMCF_MAX(lower, p);
+        }
 }
-
-static inline bool has_feature(uint32_t features, int k) { return features >> k & 1; }
 
 static inline void take_logits(const float *p, int64_t size, float *logits) {
     for (int64_t i = 0; i < size; i++)

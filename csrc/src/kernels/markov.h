@@ -34,16 +34,11 @@ static inline void markov_step(const cdmcf_workspace *w, const float *from, int6
     const float *restrict onset = model->onset, *restrict offset = model->offset;
     const float *restrict rise = forward ? onset : offset, *restrict fall =
                                                                forward ? offset : onset;
-    for (int64_t first = 0; first < stride; first += GROUP) {
-        float carried[GROUP]; /* as `to` may be `from` */
-        EACH_LANE (l) {
-            const int64_t c = first + l;
-            const float odds = from[c] * likelihoods[c];
-            carried[l] = mul_add_float(1 - offset[c], odds, rise[c]) /
-                         mul_add_float(fall[c], odds, 1 - onset[c]);
-        }
-        EACH_LANE (l)
-            to[first + l] = carried[l];
+    for (int64_t c = 0; c < stride; c += LANES) {
+        const vec odds = v_mul(v_load(from + c), v_load(likelihoods + c)), one = v_set(1.0f);
+        const vec present = v_fma(v_sub(one, v_load(offset + c)), odds, v_load(rise + c));
+        const vec absent = v_fma(v_load(fall + c), odds, v_sub(one, v_load(onset + c)));
+        v_store(to + c, v_div(present, absent));
     }
 }
 
@@ -67,9 +62,9 @@ static void markov_feature(const cdmcf_workspace *w, int64_t count, float *restr
                 markov_step(w, message, u % w->capacity, false, message);
         }
         const float *likelihoods = w->likelihoods + row * stride, *belief = w->belief;
-        for (int64_t c = 0; c < stride; c += GROUP)
-            EACH_LANE (l)
-                posterior[c + l] = belief[c + l] * likelihoods[c + l] * message[c + l];
+        for (int64_t c = 0; c < stride; c += LANES)
+            v_store(posterior + c,
+                    v_mul(v_mul(v_load(belief + c), v_load(likelihoods + c)), v_load(message + c)));
         if (model->chain_start)
             normalise(posterior, stride);
         markov_step(w, w->belief, row, true, w->belief);

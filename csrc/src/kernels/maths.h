@@ -82,13 +82,13 @@ static inline float exp_float(float x) {
 }
 
 static inline float log_ratio_float(float a, float b) {
-    const uint32_t bias = UINT32_C(256) << 23, half = UINT32_C(1) << 22;
-    const uint32_t biased = (bits_of_float(a) - bits_of_float(b) + bias + half) >> 23;
-    b = float_of(bits_of_float(b) + (biased << 23) - bias);
+    const uint32_t half = UINT32_C(1) << 22, exponent = UINT32_MAX << 23;
+    const uint32_t power = (bits_of_float(a) - bits_of_float(b) + half) & exponent;
+    b = float_of(bits_of_float(b) + power);
     const float s = (a - b) / (a + b), s2 = s * s;
     const float tail = mul_add_float(s2, mul_add_float(s2, 2.0f / 7, 2.0f / 5), 2.0f / 3);
     return mul_add_float(s, mul_add_float(s2, tail, 2),
-                         (float)((int32_t)biased - 256) * (float)LN2);
+                         (float)(int32_t)power * (float)(LN2 / 0x1p23));
 }
 
 static inline float expit_float(float logit) { return 1 / (1 + exp_float(-logit)); }

@@ -2,7 +2,7 @@
 
 static inline void multiply_rows(const float *inputs, int64_t depth, const float *panel,
                                  float *sums, int64_t stride, const int n_rows) {
-    vec total[4][LINE_VECTORS];
+    vec total[6][LINE_VECTORS];
     for (int r = 0; r < n_rows; r++)
         for (int u = 0; u < LINE_VECTORS; u++)
             total[r][u] = v_load(sums + r * stride + u * LANES);
@@ -21,6 +21,9 @@ static void add_product(const float *inputs, int64_t n_rows, int64_t depth, cons
     for (int64_t column = 0; column < stride; column += CDMCF_LINE_FLOATS) {
         const float *panel = packed + column * depth;
         int64_t r = 0;
+        /* Six rows keep the multipliers busiest, but two fours beat a six and two ones. */
+        for (; r + 6 <= n_rows && r + 8 != n_rows; r += 6)
+            multiply_rows(inputs + r * depth, depth, panel, sums + r * stride + column, stride, 6);
         for (; r + 4 <= n_rows; r += 4)
             multiply_rows(inputs + r * depth, depth, panel, sums + r * stride + column, stride, 4);
         for (; r < n_rows; r++)

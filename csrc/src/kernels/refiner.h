@@ -142,11 +142,14 @@ static void refine_group(const cdmcf_workspace *w, int64_t g, int64_t count, con
     const cdmcf_inputs *inputs = w->inputs + g * w->capacity + w->refined % w->capacity;
     const int64_t stride = model->stride;
     const float peak_decay = (float)model->settings.peak_decay;
+    uint32_t wanted = outputs->slots ? UINT32_MAX : group->weighed;
+    for (int64_t v = 0; v < model->n_views; v++)
+        wanted |= UINT32_C(1) << cdmcf_view_feature(v);
     cdmcf_feature *f = w->features;
     cdmcf_side spare, *behind = w->behind + g, *next = &spare;
     see_ahead(w, g, count);
     for (int64_t t = 0; t < count; t++) {
-        begin_features(behind, &w->ahead[t], inputs + t, positions[t], t, f);
+        begin_features(wanted, behind, &w->ahead[t], inputs + t, positions[t], t, f);
         absorb(group, peak_decay, behind, inputs + t, next);
         cdmcf_side *done = behind;
         behind = next;
@@ -160,9 +163,6 @@ static void refine_group(const cdmcf_workspace *w, int64_t g, int64_t count, con
         EACH_LANE (l)
             crowding[t * stride + l] = group->crowds[l] * mean_p[t * GROUP + l];
 
-    uint32_t wanted = outputs->slots ? UINT32_MAX : group->weighed;
-    for (int64_t v = 0; v < model->n_views; v++)
-        wanted |= UINT32_C(1) << cdmcf_view_feature(v);
     finish_features(wanted, count, f);
     weigh_features(group, f, count, w->sums + g * GROUP, stride);
     for (int64_t v = 0; v < model->n_views; v++)

@@ -4,6 +4,7 @@
 
 enum {
     LEAST_BLOCKS = 20,
+    SCANNED_CELLS = 256,
     CELLS = 200000,
     LEAST_STEPS = 4096,
     MOST_STEPS = 32768,
@@ -26,22 +27,26 @@ typedef struct {
     int64_t longest; /* block */
 } block_list;
 
+/* Enough for long loops over narrow rows, and for whole cache lines of a wide table's columns. */
+static int64_t rows_at_once(int64_t n_concepts) { return CDMCF_MAX(SCANNED_CELLS / n_concepts, 8); }
+
 /* Raises `highest`, and says whether the rows are more than silence: one score in every cell. */
 static bool scan(const cdmcf_sample *sample, const cdmcf_table *scores, sampled_block rows,
-                 double *restrict row) {
+                 double *restrict cells) {
     double *restrict highest = sample->highest;
-    const int64_t n = scores->n_concepts;
+    const int64_t n = scores->n_concepts, at_once = rows_at_once(n);
     double first = NAN;
     bool varies = false;
-    for (int64_t t = rows.first; t < rows.last; t++) {
-        cdmcf_table_read(scores, t * n, n, row);
+    for (int64_t t = rows.first; t < rows.last; t += at_once) {
+        const int64_t count = CDMCF_MIN(at_once, rows.last - t);
+        cdmcf_table_read(scores, t * n, count * n, cells);
         if (sample->softmax)
-            cdmcf_log_odds_of_softmax(row, 1, n);
-        for (int64_t c = 0; c < n; c++)
-            highest[c] = CDMCF_MAX(row[c], highest[c]);
-        for (int64_t c = 0; !varies && c < n; c++) {
-            first = isnan(first) ? row[c] : first;
-            varies = row[c] < first || row[c] > first;
+            cdmcf_log_odds_of_softmax(cells, count, n);
+        for (int64_t i = 0; i < count * n; i++)
+            highest[i] = CDMCF_MAX(cells[i], highest[i]);
+        for (int64_t i = 0; !varies && i < count * n; i++) {
+            first = isnan(first) ? cells[i] : first;
+            varies = cells[i] < first || cells[i] > first;
         }
     }
     return varies || (n == 1 && fabs(first) > 0); /* one concept may well hold a level */
@@ -49,7 +54,7 @@ static bool scan(const cdmcf_sample *sample, const cdmcf_table *scores, sampled_
 
 /* Silence says nothing of a detector, so a block of it is listed only if there is nothing else. */
 static cdmcf_status list_blocks(block_list *list, cdmcf_sample *sample, const cdmcf_table *scores,
-                                const cdmcf_videos *videos, double *row, const cdmcf_run *run) {
+                                const cdmcf_videos *videos, double *cells, const cdmcf_run *run) {
     const int64_t *starts = videos->starts;
     const double total = (double)(starts[videos->count] - starts[0]);
     for (int64_t v = 0; v < videos->count; v++) {
@@ -60,7 +65,7 @@ static cdmcf_status list_blocks(block_list *list, cdmcf_sample *sample, const cd
             if (cdmcf_cancelled(run, (double)(block.first - starts[0]) / total))
                 return CDMCF_ERROR_CANCELLED;
             const bool is_last = block.last == starts[videos->count];
-            if (!scan(sample, scores, block, row) && (list->count || !is_last))
+            if (!scan(sample, scores, block, cells) && (list->count || !is_last))
                 continue;
             sampled_block *grown =
                 cdmcf_reserve(list->blocks, &list->capacity, list->count + 1, sizeof block);
@@ -128,7 +133,7 @@ static void place_block(cdmcf_sample *sample, const sampled_block *block,
 }
 
 static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
-                                const cdmcf_table *scores, double *row) {
+                                const cdmcf_table *scores, double *cells) {
     const int64_t n = sample->n_concepts, n_steps = sample->n_steps = list->n_steps;
     sample->positions = cdmcf_allocate(n_steps, sizeof *sample->positions);
     sample->scores = cdmcf_allocate(n_steps * n, sizeof *sample->scores);
@@ -136,17 +141,20 @@ static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
     sample->starts = cdmcf_allocate(list->count + 1, sizeof *sample->starts);
     if (!sample->scores || !sample->logits || !sample->starts || !sample->positions)
         return CDMCF_ERROR_MEMORY;
+    const int64_t at_once = rows_at_once(n);
     for (int64_t k = 0; k < list->count; k++) {
         const int64_t at = sample->starts[sample->n_videos],
                       length = list->blocks[k].last - list->blocks[k].first;
         place_block(sample, list->blocks + k, k ? list->blocks + k - 1 : NULL);
         cdmcf_table_read(scores, list->blocks[k].first * n, length * n, sample->scores + at * n);
-        for (int64_t t = at; t < at + length; t++) {
-            memcpy(row, sample->scores + t * n, (size_t)n * sizeof *row);
+        for (int64_t t = at; t < at + length; t += at_once) {
+            const int64_t count = CDMCF_MIN(at_once, at + length - t);
+            memcpy(cells, sample->scores + t * n, (size_t)(count * n) * sizeof *cells);
             if (sample->softmax)
-                cdmcf_log_odds_of_softmax(row, 1, n);
+                cdmcf_log_odds_of_softmax(cells, count, n);
             for (int64_t c = 0; c < n; c++)
-                sample->logits[c * n_steps + t] = row[c];
+                for (int64_t u = 0; u < count; u++)
+                    sample->logits[c * n_steps + t + u] = cells[u * n + c];
         }
     }
     sample->zero_offset = sample->one_offset = 1; /* which logits do not use */
@@ -169,22 +177,25 @@ cdmcf_status cdmcf_sample_take(cdmcf_sample *sample, const cdmcf_table *scores,
     sample->kernels = cdmcf_kernels_choose(run);
     if (!sample->kernels)
         return CDMCF_ERROR_ISA;
-    sample->highest = cdmcf_allocate(n, sizeof *sample->highest);
-    double *row = cdmcf_allocate(n, sizeof *row);
+    const int64_t scanned = rows_at_once(n) * n;
+    sample->highest = cdmcf_allocate(scanned, sizeof *sample->highest);
+    double *cells = cdmcf_allocate(scanned, sizeof *cells);
     const int64_t least = CDMCF_MIN(LEAST_STEPS, MOST_CELLS / n);
     const int64_t wanted = CDMCF_MAX(CDMCF_MIN(CELLS / n, MOST_STEPS), least);
     block_list list = {.longest = wanted / LEAST_BLOCKS};
     cdmcf_status status = CDMCF_ERROR_MEMORY;
-    if (sample->highest && row) {
-        for (int64_t c = 0; c < n; c++)
-            sample->highest[c] = -HUGE_VAL;
-        status = list_blocks(&list, sample, scores, videos, row, run);
+    if (sample->highest && cells) {
+        for (int64_t i = 0; i < scanned; i++)
+            sample->highest[i] = -HUGE_VAL;
+        status = list_blocks(&list, sample, scores, videos, cells, run);
+        for (int64_t i = n; i < scanned; i++)
+            sample->highest[i % n] = CDMCF_MAX(sample->highest[i], sample->highest[i % n]);
     }
     if (status == CDMCF_OK) {
         thin(&list, wanted);
-        status = copy_blocks(sample, &list, scores, row);
+        status = copy_blocks(sample, &list, scores, cells);
     }
-    cdmcf_release(row);
+    cdmcf_release(cells);
     cdmcf_release(list.blocks);
     return status;
 }
