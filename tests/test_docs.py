@@ -68,11 +68,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_index_lists_every_page():
-    listed = {
-        "README",
-        "index",
-        "search",
-        *(ROOT / "docs" / "index.md").read_text("utf-8").splitlines(),
-    }
+    listed = {"README", "index", *(ROOT / "docs" / "index.md").read_text("utf-8").splitlines()}
     names = [f"tutorials/{page.stem}" if page in TUTORIALS else page.stem for page in PAGES]
     assert not set(names) - listed
