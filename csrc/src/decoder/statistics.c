@@ -14,24 +14,30 @@ typedef struct {
 } moments;
 
 static void add_column(moments *m, const double *block, int64_t width, int64_t length) {
-    float roots[BLOCK], known[BLOCK], sums[4] = {0};
-    for (int64_t t = 0; t < length; t++) {
-        const float p = cdmcf_clamp_probability(block[t * width]);
-        sums[0] += known[t] = isnan(block[t * width]) ? 0.0f : 1.0f;
-        sums[1] += roots[t] = sqrtf(p);
-        sums[2] += p;
-        sums[3] += p * p;
+    enum { LANES = 8 }; /* sums side by side, so that the loop vectorises */
+    float p[BLOCK + LANES], roots[BLOCK + LANES] = {0}, known[BLOCK + LANES] = {0};
+    float sums[4][LANES] = {{0}};
+    for (int64_t t = 0; t < length + LANES; t++)
+        p[t] = t < length ? (float)block[t * width] : NAN;
+    for (int64_t t = 0; t < length; t += LANES)
+        for (int64_t u = 0; u < LANES; u++) {
+            const float value = p[t + u], observed = CDMCF_MAX(value, 0.0f);
+            sums[0][u] += known[t + u] = value == value ? 1.0f : 0.0f;
+            sums[1][u] += roots[t + u] = sqrtf(observed);
+            sums[2][u] += observed;
+            sums[3][u] += observed * observed;
+        }
+    for (int u = 0; u < LANES; u++) {
+        m->count += sums[0][u];
+        m->root += sums[1][u];
+        m->probability += sums[2][u];
+        m->square += sums[3][u];
     }
-    m->count += sums[0];
-    m->root += sums[1];
-    m->probability += sums[2];
-    m->square += sums[3];
     for (int k = 0; k < LAGS; k++) {
-        enum { LANES = 8 }; /* sums side by side, so that the loop vectorises */
         float pairs[LANES] = {0}, change[LANES] = {0};
         const int64_t lag = INT64_C(1) << k, n_pairs = length - lag;
         for (int64_t t = 0; t < n_pairs; t += LANES)
-            for (int64_t u = 0; u < CDMCF_MIN(LANES, n_pairs - t); u++) {
+            for (int64_t u = 0; u < LANES; u++) {
                 const float both = known[t + u] * known[t + u + lag];
                 const float step = roots[t + u] - roots[t + u + lag];
                 pairs[u] += both;

@@ -34,6 +34,7 @@ const cdmcf_kernels KERNELS = {
     .move = move,
     .measure = measure,
     .turn = turn,
+    .log_odds_of_softmax = log_odds_of_softmax,
     .to_logits = to_logits,
     .add_product = add_product,
     .take_block = take_block,

@@ -44,15 +44,29 @@ static inline float float_of(uint32_t bits) {
     return value;
 }
 
-/* For a logit within 700 of zero. Adding `rounder` leaves the nearest integer in the low bits. */
-static inline double expit_double(double logit) {
-    const double rounder = 0x1.8p52, shifted = mul_add(logit, 1 / LN2, rounder);
-    const double r = mul_add(shifted - rounder, -LN2, logit), r2 = r * r;
+typedef struct {
+    double above, below;
+} fraction;
+
+/* exp(x), within 700 of zero. Adding `rounder` leaves the nearest integer in the low bits. */
+static inline fraction exp_fraction(double x) {
+    const double rounder = 0x1.8p52, shifted = mul_add(x, 1 / LN2, rounder);
+    const double r = mul_add(shifted - rounder, -LN2, x), r2 = r * r;
     /* exp(r) is the Pade approximant of order 5: the sum of these parts over their difference. */
     const double odd = r * mul_add(r2, 420 + r2, 15120);
     const double even = mul_add(r2, mul_add(r2, 30, 3360), 30240);
-    const double rising = (even + odd) * double_of(((uint64_t)bits_of(shifted) + 1023) << 52);
-    return rising / (rising + (even - odd));
+    const double power = double_of(((uint64_t)bits_of(shifted) + 1023) << 52);
+    return (fraction){(even + odd) * power, even - odd};
+}
+
+static inline double exp_double(double x) {
+    const fraction result = exp_fraction(CDMCF_MAX(-700, x));
+    return result.above / result.below;
+}
+
+static inline double expit_double(double logit) {
+    const fraction odds = exp_fraction(logit);
+    return odds.above / (odds.above + odds.below);
 }
 
 /* log(a / b) of positive, normal numbers, with one division. The difference of their bits gives the

@@ -175,19 +175,21 @@ static void refine_group(const cdmcf_workspace *w, int64_t g, int64_t count, con
 
 /* Turns each concept's mean probability into a measure of the others'. */
 static void crowding_feature(const cdmcf_refiner *model, int64_t count, float *cells) {
-    const int64_t stride = model->stride;
+    const int64_t stride = model->stride, width = model->n_groups * GROUP;
     const float floor = (float)model->settings.crowding_floor;
-    for (float *row = cells; row < cells + count * stride; row += stride) {
-        for (int64_t c = model->n_groups * GROUP; c < stride; c += GROUP)
+    float totals[STEPS];
+    for (int64_t t = 0; t < count; t++) {
+        float sums[GROUP] = {0};
+        for (int64_t c = 0; c < width; c += GROUP)
             EACH_LANE (l)
-                row[c + l] = 0;
-        const float all = sum_of(row, stride);
-        for (int64_t c = 0; c < stride; c += GROUP)
-            EACH_LANE (l)
-                row[c + l] = all - row[c + l] + floor;
+                sums[l] += cells[t * stride + c + l];
+        totals[t] = ((sums[0] + sums[1]) + (sums[2] + sums[3])) +
+                    ((sums[4] + sums[5]) + (sums[6] + sums[7]));
     }
-    for (int64_t i = 0; i < count * stride; i++)
-        cells[i] = log_ratio_float(cells[i], floor);
+    for (int64_t t = 0; t < count; t++, cells += stride)
+        for (int64_t c = 0; c < width; c += GROUP)
+            EACH_LANE (l)
+                cells[c + l] = log_ratio_float(totals[t] - cells[c + l] + floor, floor);
 }
 
 /* Adds a feature that needs all of a step's concepts. */

@@ -85,12 +85,17 @@ static bool regress(const linking *at, const float *given, const float *targets,
     invert(at->inverse, m);
     if (targets != given && !correlate(at, targets))
         return false;
-    for (int64_t i = 0; i < m; i++)
-        for (int64_t j = 0; j < m; j++) {
-            const float factor = (float)at->inverse[i * m + j];
-            for (int64_t c = 0; c < stride; c++)
-                weights[i * stride + c] += factor * at->products[j * stride + c];
-        }
+    float *factors = cdmcf_allocate(m * m, sizeof *factors);
+    float *packed = cdmcf_pack(at->products, m, at->n, stride, 1);
+    const bool complete = factors && packed;
+    for (int64_t k = 0; complete && k < m * m; k++)
+        factors[k] = (float)at->inverse[k];
+    if (complete)
+        at->sample->kernels->add_product(factors, m, m, packed, stride, weights);
+    cdmcf_release(factors);
+    cdmcf_release(packed);
+    if (!complete)
+        return false;
     /* Taking a source out of its own regression moves the other weights along the inverse. */
     for (int64_t j = 0; j < m; j++) {
         float *column = weights + at->sources[j];

@@ -99,9 +99,6 @@ static inline const double *cdmcf_refiner_row(const cdmcf_refiner *model, int32_
     return model->rows + row * model->n_concepts;
 }
 
-/* Turns rows of such logits into the log odds of each class, in place. A NaN stays one. */
-void cdmcf_log_odds_of_softmax(double *cells, int64_t n_steps, int64_t n_concepts);
-
 /* Makes a step's probabilities sum to 1. `shares` are the classes' usual ones. */
 void cdmcf_sum_to_one(double *p, const double *shares, int64_t n_concepts);
 

@@ -106,7 +106,7 @@ bool cdmcf_refiner_read_logits(const cdmcf_refiner *model, const cdmcf_kernels *
     const int64_t n = scores->n_concepts;
     cdmcf_table_read(scores, first * n, count * n, logits);
     if (s->softmax > 0)
-        cdmcf_log_odds_of_softmax(logits, count, n);
+        kernels->log_odds_of_softmax(logits, count, n);
     return kernels->to_logits(model->scale, s->zero_offset, s->one_offset, logits, count * n,
                               any_missing);
 }
@@ -117,13 +117,20 @@ static cdmcf_status take(cdmcf_workspace *w, const cdmcf_table *scores, int64_t 
 
     const int64_t n = model->n_concepts;
     double *logits = w->logits + w->taken % w->capacity * n;
-    bool any_missing = false;
-    for (int64_t t = 0; t < count; t += CDMCF_BLOCK_STEPS)
-        if (!cdmcf_refiner_read_logits(model, w->kernels, scores, first + t,
-                                       CDMCF_MIN(CDMCF_BLOCK_STEPS, count - t), logits + t * n,
-                                       &any_missing))
+    const int64_t taken = w->taken;
+    bool needs_filling = model->delay >= 0; /* for later pushes may have gaps */
+    for (int64_t t = 0; t < count; t += CDMCF_BLOCK_STEPS) {
+        const int64_t steps = CDMCF_MIN(CDMCF_BLOCK_STEPS, count - t);
+        if (!cdmcf_refiner_read_logits(model, w->kernels, scores, first + t, steps, logits + t * n,
+                                       &needs_filling))
             return CDMCF_ERROR_SCORE;
-    for (int64_t c = 0; (any_missing || model->delay >= 0) && c < n; c++)
+        if (!needs_filling) /* while the block is in the cache */
+            w->kernels->take_block(w, steps);
+    }
+    if (!needs_filling)
+        return CDMCF_OK;
+    w->taken = taken;
+    for (int64_t c = 0; c < n; c++)
         fill_concept(w, logits, count, c);
     for (int64_t t = 0; t < count; t += CDMCF_BLOCK_STEPS)
         w->kernels->take_block(w, CDMCF_MIN(CDMCF_BLOCK_STEPS, count - t));
