@@ -82,6 +82,11 @@ def variations(
     yield "varied", shuffled, Half(smeared / 1.4, test.labels[order], test.groups), None
     for scores in detectors:
         yield "varied", train, test._replace(scores=scores), None
+    # A good detector of brief events, whose errors last longer than they do.
+    phases = np.arange(len(p))[:, None] + rng.integers(99, size=p.shape[1])
+    brief = test._replace(labels=test.labels * (phases // rng.integers(2, 9) % 2))
+    scores = robustness.drifting(brief, rng, rng.uniform(3, 5))
+    yield "clean", brief, brief._replace(scores=scores), None
     makers = [*robustness.CHANGED_DETECTORS.values(), *robustness.SIMULATED_DETECTORS.values()]
     for make in makers[side::2]:
         if rng.random() < 0.6:

@@ -32,7 +32,7 @@ WITHOUT_LABELS = Recipe(
         "score course": 1,
     },
     ("noise", "lasting", "middle", "overlap", "lowest", "haste"),
-    (("dip",), ("brief_peaks",)),
+    (("dip",), ("brief_peaks", "overlap", "noise")),
 )
 WITH_LABELS = Recipe(
     WITHOUT_LABELS.factors
@@ -45,7 +45,7 @@ WITH_LABELS = Recipe(
         "label course": 1,
     },
     (*WITHOUT_LABELS.statistics, "run"),
-    (("dip",), ("brief_peaks", "run")),
+    (("dip",), ("brief_peaks", "overlap", "noise", "run")),
 )
 
 

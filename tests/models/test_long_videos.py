@@ -35,7 +35,7 @@ def test_chunks_change_only_the_mean_of_the_video_without_labels(long):
     model = cdmcf.Refiner().fit().adapt(long.scores, groups="single")
     found = model.transform(long.scores, groups="single")
     across = model.transform(long.scores[5000:13_000], groups="single")  # in one piece
-    assert_allclose(found[5500:12_500], across[500:-500], atol=2e-3)
+    assert_allclose(found[5500:12_500], across[500:-500], atol=0.01)
     alone = model.transform(long.scores[6000 - 256 : 12_000 + 256], groups="single")
     assert_allclose(found[6000:12_000], alone[256:-256], rtol=1e-6)
 

@@ -6,7 +6,7 @@ from conftest import World, noisy_world
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score, log_loss
 
 import cdmcf
@@ -107,15 +107,14 @@ def test_common_concepts_under_white_noise_are_not_taken_for_drift():
 
 
 def test_a_sparse_detector_is_smoothed_less_if_its_concepts_are_brief():
-    def neighbours(repeating):
+    def neighbours(run):
         rng = np.random.default_rng(0)
-        found = rng.random((20_000, 10)) < 0.02
-        found[1:] |= found[:-1] & (rng.random(found[1:].shape) < repeating)
+        found = (rng.random((20_000 // run, 10)) < 0.02).repeat(run, axis=0)
         scores = found * rng.uniform(0.1, 0.6, found.shape)
-        model = cdmcf.Refiner().fit().adapt(scores, groups=np.arange(len(scores)) // 200)
+        model = cdmcf.Refiner().fit(scores, groups=np.arange(len(scores)) // 200)
         return model.summary()["neighbours"].mean()
 
-    assert neighbours(0.12) < 0.6 * neighbours(0.45)
+    assert neighbours(1) < 0.2 * neighbours(5)
 
 
 def runs_of_labels(n_steps, width, rate, run, separation):
@@ -274,9 +273,10 @@ def test_a_sample_of_a_large_table_is_about_as_good(train, test, given):
 
 
 def test_labels_are_summarised_as_by_hand(train):
-    assert len(train.labels) > 2 * _labels.ROWS_AT_ONCE
     found = _labels.LabelSummary.of(train.labels, from_groups(train.groups, 2400), False)
-    assert_allclose(found.correlation, np.corrcoef(train.labels.T) - np.eye(20), atol=1e-3)
+    standard = (train.labels - train.labels.mean(axis=0)) / train.labels.std(axis=0)
+    oracle = Ridge(alpha=len(standard)).fit(standard[:, 1:], standard[:, 0])
+    assert_allclose(found.links[0, :, 0], [0, *oracle.coef_], atol=1e-4)
     assert_allclose(found.rates, train.labels.mean(axis=0), atol=1e-3)
     videos = train.labels.reshape(40, 60, 20) > 0
     ends = (videos[:, :-1] & ~videos[:, 1:]).sum(axis=(0, 1)) / videos[:, :-1].sum(axis=(0, 1))

@@ -32,17 +32,18 @@ PRIOR = {
     "probability over 4 steps": 0.2,
     "probability over 16 steps": 0.2,
     "probability over the video": 0.1,
+    "markov": 0.05,
 }
 # L2 penalties: of the shared weight toward that, and of each concept's toward the shared one.
-USUAL_PENALTIES = (20.0, 50.0)
+USUAL_PENALTIES = (8.0, 70.0)
 PENALTIES = {
     "trend over 1 step": (200.0, 200.0),
     "trend over 4 steps": (200.0, 200.0),
     "roughness": (50.0, 100.0),
     "position": (200.0, 20.0),
     "distance from the middle": (200.0, 30.0),
-    "crowding": (50.0, 150.0),
-    **dict.fromkeys(LINKS, (30.0, 1000.0)),
+    "crowding": (100.0, 100.0),
+    **dict.fromkeys(LINKS, (15.0, 500.0)),
 }
 BALANCE = 0.7  # 1 would make every concept count the same, as in mean AP
 LEAST_ROWS_A_SOURCE, LEAST_RUNS = 5, 60  # to learn any links from
@@ -198,7 +199,8 @@ def _adapted_instead(
     summary = LabelSummary.of(steps.labels, steps.timeline, form.exclusive)
     model = adapt(steps.scores, starts, form._replace(exclusive=False), summary)
     refined = logit(model.apply(steps.scores, starts, n_jobs)[cells.rows, cells.concepts])
-    if gain_and_error(raw, refined, cells, detectors.counts.trust, steps.folds)[0] <= 0:
+    rise, error, _ = gain_and_error(raw, refined, cells, detectors.counts.trust, steps.folds)
+    if rise <= error / 2:
         return None
     weights, (gain, intercept) = Weights.of(model), _platt(refined, detectors)
     labelled = cells.sums(cells.counts) > 0

@@ -1,0 +1,105 @@
+"""Each rule of the Refiner has a case here that goes wrong without it."""
+
+import numpy as np
+import pytest
+from conftest import World, noisy_world, one_class_world
+from scipy.special import expit
+
+import cdmcf
+from cdmcf.metrics import mean_average_precision
+from cdmcf.models.refiner.weights import FEATURES, Weights
+
+
+def detected(labels, separation=1.5, length=60, seed=0):
+    scores = expit(np.random.default_rng(seed).normal(separation * (labels - 0.5)))
+    return World(scores, labels.astype(np.int8), np.arange(len(labels)) // length)
+
+
+def gain(model, world):
+    refined = model.score(world.scores, world.labels, groups=world.groups)
+    return refined - mean_average_precision(world.labels, world.scores)
+
+
+def from_labels(world, labels=None):
+    labels = world.labels if labels is None else labels
+    model = cdmcf.Refiner(exclusive=False).fit(None, labels, groups=world.groups)
+    return model.adapt(world.scores, groups=world.groups)
+
+
+def test_a_change_that_held_out_videos_do_not_bear_out_is_dropped():
+    rng = np.random.default_rng(0)
+    world = detected(rng.random((600, 30)) < 0.1)  # nothing to learn, and much to overfit
+    model = cdmcf.Refiner().fit(world.scores, world.labels, groups="independent")
+    assert model.status_ == "no sure gain on held-out videos: only calibrated"
+    refined = model.transform(world.scores, groups="independent")
+    assert (np.argsort(refined, axis=0) == np.argsort(world.scores, axis=0)).all()
+
+
+def test_without_a_sure_gain_the_scores_are_still_smoothed(monkeypatch):
+    monkeypatch.setattr("cdmcf.models.refiner._fitting.supported_share", lambda *_: 0.0)
+    train, test = noisy_world(0), noisy_world(1)
+    model = cdmcf.Refiner().fit(train.scores, train.labels, groups=train.groups)
+    assert model.status_.endswith("smoothed and calibrated")
+    assert gain(model, test) > 0.1
+    refined = model.transform(test.scores, groups=test.groups)
+    assert refined.mean() == pytest.approx(test.labels.mean(), rel=0.3)
+
+
+def test_labels_that_do_not_fit_the_scores_are_not_fitted():
+    train, test = noisy_world(0), noisy_world(1)
+    model = cdmcf.Refiner().fit(train.scores, np.roll(train.labels, 1, axis=1), groups=train.groups)
+    assert "labels that do not fit the scores" in model.status_
+    assert gain(model, test) > 0.1
+
+
+def test_events_of_one_step_are_left_alone():
+    world = detected(np.random.default_rng(0).random((6000, 8)) < 0.05, separation=3)
+    assert gain(cdmcf.Refiner().fit(), world) > -0.003
+    assert gain(from_labels(world), world) > -0.003
+
+
+@pytest.mark.parametrize(("run", "least"), [(4, 0.15), (60, 0.45)])
+def test_labels_size_the_smoothing_to_their_runs(run, least):
+    labels = (np.random.default_rng(0).random((12_000 // run, 4)) < 0.2).repeat(run, axis=0)
+    world = detected(labels, separation=1, length=600)
+    assert gain(from_labels(world), world) > least
+
+
+def test_labels_teach_which_class_follows_which():
+    world = one_class_world(0, separation=1, run=3)
+    backwards = world.labels[::-1]  # the same runs, in the wrong order
+    right, wrong = (
+        gain(cdmcf.Refiner().fit(None, labels, groups=world.groups), world)
+        for labels in (world.labels, backwards)
+    )
+    assert right > wrong + 0.03
+
+
+def test_a_concept_that_comes_late_in_its_videos_is_raised_there():
+    late = np.tile(np.arange(60) >= 40, 40) & (np.random.default_rng(0).random(480) < 0.7).repeat(5)
+    world = detected(late[:, None], separation=1)
+
+    def slope(model):
+        return Weights.of(model._model).concepts["weights"][FEATURES.index("position"), 0]
+
+    from_scores = slope(cdmcf.Refiner().fit(world.scores, groups=world.groups))
+    assert slope(from_labels(world)) > 0 < from_scores
+    # Labels that say the opposite of the scores are not believed.
+    assert slope(from_labels(world, world.labels[::-1])) > 0
+
+
+def test_links_of_labels_count_only_if_the_scores_bear_them_out():
+    rng = np.random.default_rng(0)
+    runs = (rng.random((600, 6)) < 0.2).repeat(10, axis=0)
+    world = detected(runs[:, [0, 0, 1, 1, 2, 2]], separation=1)
+    true, false = (
+        Weights.of(from_labels(world, runs[:, pairs])._model).links[1]
+        for pairs in ([0, 0, 1, 1, 2, 2], [0, 1, 2, 0, 1, 2])
+    )
+    assert abs(false[3, 0]) < 0.1 * true[1, 0]
+
+
+def test_threads_do_not_change_the_model():
+    world = noisy_world(0)
+    first, second = (cdmcf.Refiner(n_jobs=n).fit(world.scores, groups=world.groups) for n in (1, 2))
+    assert first._model.handle.to_bytes() == second._model.handle.to_bytes()
