@@ -96,7 +96,7 @@ def test_a_wrong_place_is_named(tables, at, concept, message):
 def test_the_command_gives_what_python_gives(tables, tmp_path, capsys):
     scores = tables[0].rename(columns={"sky": "\x1b[2J<script>"})
     scores.to_csv(tmp_path / "s.csv")
-    at = (scores.loc["v2", "car"] - 0.7).abs().idxmin()[0] + 1.5  # where no part rounds to 0
+    at = (scores["car"].xs("v2") - 0.7).abs().idxmin()[0] + 1.5  # where no part rounds to 0
     line = ["explain", str(tmp_path / "s.csv"), "--at", str(at), "--concept", "car"]
     assert main([*line, "--video", "v2", "--json"]) == 0
     expected = cdmcf.explain(cdmcf.Refiner().fit(), scores, ("v2", at), "car")

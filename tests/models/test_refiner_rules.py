@@ -58,11 +58,13 @@ def test_events_of_one_step_are_left_alone():
     assert gain(from_labels(world), world) > -0.003
 
 
-@pytest.mark.parametrize(("run", "least"), [(4, 0.15), (60, 0.45)])
-def test_labels_size_the_smoothing_to_their_runs(run, least):
-    labels = (np.random.default_rng(0).random((12_000 // run, 4)) < 0.2).repeat(run, axis=0)
-    world = detected(labels, separation=1, length=600)
-    assert gain(from_labels(world), world) > least
+@pytest.mark.parametrize(("run", "other"), [(4, 60), (60, 4)])
+def test_labels_size_the_smoothing_to_their_runs(run, other):
+    def runs(length):
+        return (np.random.default_rng(0).random((12_000 // length, 4)) < 0.2).repeat(length, axis=0)
+
+    world = detected(runs(run), separation=2, length=600)
+    assert gain(from_labels(world), world) > gain(from_labels(world, runs(other)), world) + 0.01
 
 
 def test_labels_teach_which_class_follows_which():

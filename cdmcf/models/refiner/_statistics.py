@@ -54,8 +54,8 @@ def without_self(links: Matrix, sources: Indices) -> Matrix:
 
 def regression(gram: Matrix, products: Matrix, sources: Indices, ridge: float) -> Matrix:
     """Sources x concepts: the ridge regression of each concept on the sources other than itself."""
-    inverse = np.linalg.inv(gram + ridge * np.eye(len(sources))).astype(np.float32)
-    weights = inverse @ products
+    inverse: Matrix = np.linalg.inv(gram + ridge * np.eye(len(sources))).astype(np.float32)
+    weights: Matrix = inverse @ products
     # Taking a source out of its own regression moves the other weights along the inverse.
     weights[:, sources] -= inverse * (np.diag(weights[:, sources]) / np.diag(inverse))
     return without_self(weights, sources)

@@ -23,7 +23,7 @@ OUTCOMES = {
     "only calibrated": f"{UNFIT}: only calibrated",  # format 1
     "selective": "only high scores have labels: those set the thresholds, but not the weights",
 }
-LEAST_SHARE = 0.05  # below it, the neighbours do little more than break ties
+LEAST_SHARE = 0.1  # below it, the neighbours do little more than break ties
 
 
 def status(model: Model) -> str:
