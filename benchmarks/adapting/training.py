@@ -56,6 +56,7 @@ class Schedule(NamedTuple):
     noise: float = 0.4  # in the log of each weight
     rate: float = 0.15
     tie: float = 0.01  # holds each term's slopes to those that all share
+    even: float = 1e-4  # holds the terms' weights to each other
     shrink: float = 1e-3  # and those to zero
     harm: float = 1.2  # a table that loses counts this much more
     varied: float = 0.15  # the weight of such a table, where a real one has 1
@@ -151,6 +152,7 @@ class Trainer:
         decay = np.r_[np.full(n_terms, by.tie), by.shrink, 0, 0][:, None] * (
             np.arange(point.shape[1]) > 0
         )
+        decay[:n_terms, 0] = by.even
         momentum, power, average = np.zeros_like(point), np.zeros((len(point), 1)), 0 * point
         for step, tasks in enumerate(rng.choice(len(chances), (by.steps, by.batch), p=chances)):
             lines, tables = standard[tasks] @ point.T, self.table_of[tasks]

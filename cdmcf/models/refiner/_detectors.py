@@ -54,13 +54,13 @@ class Detectors(NamedTuple):
     usual: Matrix  # each concept's mean logit
     has_scores: Matrix
     varies: Matrix
-    slope: float  # with `bias`, from logits to softened, calibrated ones
+    slope: Matrix  # with `bias`, from logits to softened, calibrated ones
     bias: Matrix
     fault: str | None  # why the labels cannot be fitted, as a key of the status
 
 
 def study_detectors(steps: Labelled, model: Model) -> Detectors:
-    """Draw the cells, check that the labels fit the scores, and fit one sigmoid to all."""
+    """Draw the cells, check that the labels fit the scores, and calibrate each concept."""
     by_concept = np.ascontiguousarray(steps.labels.T)
     counts = Counts.of(by_concept, steps.timeline)
     standard = model.logits(steps.scores)
@@ -85,7 +85,7 @@ def study_detectors(steps: Labelled, model: Model) -> Detectors:
     logits = (standard[scored.concepts, scored.rows] * spreads[scored.concepts]) + usual[
         scored.concepts
     ]
-    slope, bias = _logistic.shared_slope(logits, scored, scored.counts / counts.run_length)
+    slope, bias = _logistic.platt(logits, scored, scored.counts / counts.run_length)
     slope, bias = SOFTENING * slope, PIVOT + SOFTENING * (bias - PIVOT)
     return Detectors(cells, counts, survey, usual, has_scores, varies, slope, bias, fault)
 

@@ -35,7 +35,7 @@ PRIOR = {
     "markov": 0.05,
 }
 # L2 penalties: of the shared weight toward that, and of each concept's toward the shared one.
-USUAL_PENALTIES = (8.0, 70.0)
+USUAL_PENALTIES = (5.0, 100.0)
 PENALTIES = {
     "trend over 1 step": (200.0, 200.0),
     "trend over 4 steps": (200.0, 200.0),
@@ -222,7 +222,7 @@ def _level_unlabelled(
     columns = np.flatnonzero(detectors.has_scores & (cells.sums(cells.counts) == 0))
     if not len(columns):
         return
-    softened = detectors.slope * detectors.survey[:, columns] + detectors.bias[columns]
+    softened = detectors.slope[columns] * detectors.survey[:, columns] + detectors.bias[columns]
     calibrated = expit(PIVOT + (softened - PIVOT) / SOFTENING)
     wanted = np.nansum(calibrated, axis=0) / (~np.isnan(calibrated)).sum(axis=0).clip(1)
     rows: Indices = steps.timeline.sample(len(softened), block=min(1024, len(softened)))
