@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from cdmcf import MCF, simulate
+from cdmcf import MCF, Refiner, simulate
 from cdmcf.models.loading import ESTIMATORS
 
 FOLDER = Path(__file__).parent
@@ -27,6 +27,13 @@ def cases():
     named_scores, named_labels = (pd.DataFrame(t, columns=NAMES) for t in (probabilities, labels))
     average = MCF(combine="average", pruning="bottom-up")
     yield "mcf-normalised", average.fit(probabilities, labels, groups=groups), probabilities
+    yield "refiner-2", Refiner().fit(named_scores, named_labels, groups=groups), probabilities
+    yield "refiner-2-scores", Refiner(scale="logit").fit(logits, groups=groups), logits
+    yield "refiner-2-labels", Refiner().fit(None, named_labels, groups=groups), probabilities
+    classes = np.arange(len(labels)) // 9 % len(NAMES)
+    noisy = np.random.default_rng(0).normal(2 * np.eye(len(NAMES))[classes])
+    live = Refiner(scale="logit", delay=3).fit(noisy, classes, groups=groups)
+    yield "refiner-2-live-classes", live, noisy
     for name, kind in ESTIMATORS.items():
         stem = name.lower()
         yield stem, kind().fit(named_scores, named_labels, groups=groups), probabilities

@@ -93,7 +93,7 @@ def test_c_fits_with_pythons_defaults(option):
 
 def test_files_are_written_as_documented(saved, tmp_path):
     cdmcf.load(saved).save(tmp_path / "again")
-    version = 2 if saved.stem == "mcf-normalised" else 1
+    version = 2 if saved.stem.startswith(("mcf-normalised", "refiner-2")) else 1
     assert (tmp_path / "again").read_bytes() == join(split(saved.read_bytes()), version=version)
 
 
