@@ -291,18 +291,19 @@ def _checked_labels(table: Table) -> Table:
 
 
 def find_columns(
-    table: Table, names: Sequence[str] | None, width: int, owner: str
+    table: Table, names: Sequence[str] | None, width: int, owner: str, unnamed_cure: str = ""
 ) -> Indices | None:
     """The table's column for each of `owner`'s concepts, or -1. None if they are the same.
 
     Columns are matched by name when both sides have names, and by position otherwise.
+    `unnamed_cure` ends the error if `owner` has no names and too few concepts.
     """
     if names is None or table.names is None:
-        if table.values.shape[1] != width:
-            raise ValueError(
-                f"got {table.values.shape[1]} concepts, but there are {width} in {owner}; "
-                "use DataFrames throughout to match them by name"
-            )
+        if (given := table.values.shape[1]) != width:
+            cure = "give the same columns to both, or name them in both to match them by name"
+            if names is None and given > width:
+                cure += unnamed_cure
+            raise ValueError(f"got {given} concepts, but there are {width} in {owner}; {cure}")
         return None
     if table.names == names:
         return None
@@ -342,7 +343,11 @@ class Matched:
 
 def match(table: Table, names: Sequence[str] | None, width: int) -> Matched:
     timeline = table.timeline.filled
-    columns = find_columns(table, names, width, "the model")
+    unseen_classes = (
+        ". A model that was fitted to class ids alone knows none above the highest that occurred: "
+        "fit it to labels that have a column for every class"
+    )
+    columns = find_columns(table, names, width, "the model", unseen_classes)
     if columns is not None and names is not None and table.names is not None:
         known = set(names)
         if strangers := [name for name in table.names if name not in known]:

@@ -56,6 +56,15 @@ def test_a_model_learns_the_same_from_classes(classes, scores):
     assert model.score(FRAME, classes) == pytest.approx(expected.score(FRAME, ONE_HOT), abs=1e-3)
 
 
+def test_a_last_class_that_never_occurs_is_named_as_the_cause():
+    ids, scores = np.repeat([0, 1], 20), np.full((40, 3), 1 / 3)
+    model = cdmcf.Refiner().fit(None, ids, groups="single")
+    with pytest.raises(ValueError, match="labels that have a column for every class"):
+        model.transform(scores, groups="single")
+    model.fit(None, np.eye(3)[ids], groups="single")
+    assert model.transform(scores, groups="single").shape == (40, 3)
+
+
 def test_scores_and_classes_may_be_columns_of_one_frame():
     both = FRAME.join(TEXT).reset_index().sample(frac=1, random_state=0)
     expected = metrics.average_precision(TEXT, FRAME)
