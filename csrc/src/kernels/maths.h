@@ -108,7 +108,8 @@ static inline float log_ratio_float(float a, float b) {
 static inline float expit_float(float logit) { return 1 / (1 + exp_float(-logit)); }
 
 static inline float logit_float(float p) {
-    return log_ratio_float(p + 1e-7f, CDMCF_MAX(1 - p, 0.0f) + 1e-7f);
+    /* Half of x + |x| is max(x, 0), which GCC would turn into a slow choice between two logs. */
+    return log_ratio_float(p + 1e-7f, mul_add_float(0.5f, (1 - p) + fabsf(1 - p), 1e-7f));
 }
 
 static inline bool any_beyond_knee(const double *logits, int64_t count) {
