@@ -196,7 +196,7 @@ class MCF(Estimator):
     def energy(
         self, point: Data, scores: SameContainer, *, groups: Groups = None, lengths: Lengths = None
     ) -> tuple[float, SameContainer]:
-        """Evaluate the energy of Eq. 12 as if `scores` had been refined to `point`.
+        """Evaluate the energy of equation 12 as if `scores` had been refined to `point`.
 
         Parameters
         ----------

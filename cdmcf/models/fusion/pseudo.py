@@ -23,7 +23,7 @@ def pseudo_labels(
     k: int | None = None,
     scale: Scale = "probability",
 ) -> SameContainer:
-    """Guess labels from the scores themselves (Eq. 2 to 8).
+    """Guess labels from the scores themselves (equations 2 to 8).
 
     Parameters
     ----------

@@ -134,7 +134,7 @@ class Relations:
         lengths: Lengths = None,
         n_jobs: int | None = None,
     ) -> SameContainer:
-        """Infer each concept's probability from its cues alone (Eq. 9).
+        """Infer each concept's probability from its cues alone (equation 9).
 
         Parameters
         ----------
