@@ -184,7 +184,8 @@ cdmcf_status adapt_kind(const sample *s, int kind, int32_t scale, const cdmcf_ru
                          : cdmcf_model_adapt_live(&s->scores, &s->videos, scale, delay, run, model);
     double *rates = zeros(width, sizeof *rates), *ends = zeros(width, sizeof *ends);
     int32_t *sources = zeros(width, sizeof *sources);
-    float *correlation = zeros(width * width, sizeof *correlation);
+    float *correlation = zeros(2 * width * width, sizeof *correlation);
+    double *courses = zeros(2 * width, sizeof *courses);
     float *chain = zeros((1 + width) * width, sizeof *chain);
     for (int32_t c = 0; c < width; c++) {
         rates[c] = 0.9 / width;
@@ -197,15 +198,15 @@ cdmcf_status adapt_kind(const sample *s, int kind, int32_t scale, const cdmcf_ru
         }
     }
     const bool exclusive = kind >= 6;
-    const cdmcf_label_summary labels = {rates, ends,        sources,
-                                        width, correlation, exclusive ? chain : NULL};
+    const cdmcf_label_summary labels = {
+        rates, ends, sources, width, correlation, courses, exclusive ? chain : NULL};
     const cdmcf_adapt_options options = {scale, exclusive, delay, .labels = &labels};
     cdmcf_model *scoring;
     *model = NULL;
     cdmcf_status status = cdmcf_model_adapt_with(&s->scores, &s->videos, &options, run, &scoring);
     TRY(with_decoder(scoring, s, exclusive, delay < 0 ? -1 : 4, run, model));
     cdmcf_model_free(scoring);
-    void *blocks[] = {rates, ends, sources, correlation, chain};
+    void *blocks[] = {rates, ends, sources, correlation, courses, chain};
     for (int32_t k = 0; k < COUNT(blocks); k++)
         free(blocks[k]);
     return status;
