@@ -35,7 +35,9 @@ static void log_odds_of_softmax(double *cells, int64_t n_steps, int64_t n_concep
                      lead = exp_double(second - highest);
         for (int64_t c = 0; c < n_concepts; c++) {
             const double rest = lead * (others - exp_double(row[c] - second));
-            row[c] = row[c] - highest - log_ratio(1 + rest, 1);
+            const double odds = row[c] - highest - log_ratio(1 + rest, 1);
+            /* Only an infinite logit may stay one, to be refused. */
+            row[c] = row[c] < -DBL_MAX ? row[c] : CDMCF_MAX(-DBL_MAX, odds);
         }
         row[best] = highest - second - log_ratio(others, 1);
     }
