@@ -307,7 +307,7 @@ def test_the_summary_says_when_it_could_not_validate(train, given):
     few = World(*(array[:4] for array in train))
     model = fitted(given, few).adapt(few.scores, groups="single")
     summary = model.summary()
-    assert summary["status"].str.startswith("too little data to validate").all()
+    assert summary["status"].str.contains("^too little data to validate|; not validated").all()
     assert summary["ap_after"].isna().all()
     assert len(summary) == 20
 

@@ -13,7 +13,7 @@ from cdmcf.models.refiner._fitting import TERMS
 from cdmcf.models.refiner.weights import FEATURES, SPANS, Weights
 
 VALIDATED = "validated on held-out videos"
-NOT_VALIDATED = "too little data to validate: that takes scores with labels"
+NOT_VALIDATED = "not validated, which takes scores with labels"
 UNFIT = "too little data to validate, or labels that do not fit the scores"
 OUTCOMES = {
     "validated": VALIDATED,
@@ -28,7 +28,7 @@ LEAST_SHARE = 0.1  # below it, the neighbours do little more than break ties
 
 def status(model: Model) -> str:
     if model.adapts:
-        return NOT_VALIDATED + "; adapts to the scores that it is given"
+        return f"adapts to the scores that it is given; {NOT_VALIDATED}"
     if model.method != "refiner":
         return OUTCOMES[format1.outcome(model)] if model.method == "stack" else NOT_VALIDATED
     outcome = model.notes.get("outcome")
@@ -36,7 +36,9 @@ def status(model: Model) -> str:
         raise ValueError(DAMAGED)
     if outcome in ("validated", "calibrated", "smoothed"):
         return OUTCOMES[outcome]
-    return f"{OUTCOMES.get(outcome or '', NOT_VALIDATED)}; {effect(model)}"
+    return (
+        f"{OUTCOMES[outcome]}; {effect(model)}" if outcome else f"{effect(model)}; {NOT_VALIDATED}"
+    )
 
 
 def effect(model: Model) -> str:
