@@ -105,3 +105,12 @@ def test_threads_do_not_change_the_model():
     world = noisy_world(0)
     first, second = (cdmcf.Refiner(n_jobs=n).fit(world.scores, groups=world.groups) for n in (1, 2))
     assert first._model.handle.to_bytes() == second._model.handle.to_bytes()
+
+
+def test_without_any_gain_a_softmax_keeps_its_scores():
+    world = one_class_world(0, run=1.25, n_videos=4)
+    order = np.random.default_rng(0).permutation(len(world.scores))
+    scores, labels = world.scores[order], world.labels[order]
+    model = cdmcf.Refiner().fit(scores, labels, groups="independent")
+    assert model.status_.endswith("the classes keep their scores")
+    assert abs(model.transform(scores, groups="independent") - scores).max() < 1e-3

@@ -12,6 +12,7 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.chunks import chunk_starts
 from cdmcf._core.model_file import Model
 from cdmcf.data.timelines import Timeline
+from cdmcf.models.exclusive import is_exclusive
 from cdmcf.models.refiner import _logistic
 from cdmcf.models.refiner._adapting import Form, adapt
 from cdmcf.models.refiner._cells import Cells
@@ -83,6 +84,9 @@ def fit(
         if smoothed is not None:
             return smoothed
 
+    if not share and form.exclusive and has_scores.all() and _sums_to_one(steps, weights, form):
+        return _unchanged(base).with_notes(outcome="unchanged", **_precisions(detectors, raw, raw))
+
     # A concept with no scores has only the change, and keeps all of it. Its own logit is a
     # constant, but keeps its weight in case a detector comes later.
     kept = np.where(has_scores, share, 1)
@@ -114,6 +118,19 @@ def _calibrated(base: Model, detectors: Detectors) -> Weights:
     weights.concepts["fill"], weights.concepts["gradients"] = detectors.usual, 1
     weights.concepts["crowds"] = detectors.varies
     return weights
+
+
+def _sums_to_one(steps: Labelled, weights: Weights, form: Form) -> bool:
+    return bool(weights.settings["softmax"]) or is_exclusive("auto", steps.scores, None, form.scale)
+
+
+def _unchanged(base: Model) -> Model:
+    """Calibrating the classes of a softmax one by one would move their rankings, unchecked."""
+    weights = Weights.of(base).unlinked(np.empty(0, np.int64), 0)
+    rows = weights.concepts
+    rows["slope"], rows["bias"], rows["weights"], rows["gradients"] = 1, 0, 0, 1
+    rows["weights"][FEATURES.index("logit")] = 1
+    return weights.put_in(base)
 
 
 def _gather_features(

@@ -18,6 +18,7 @@ UNFIT = "too little data to validate, or labels that do not fit the scores"
 OUTCOMES = {
     "validated": VALIDATED,
     "calibrated": "no sure gain on held-out videos: only calibrated",
+    "unchanged": "no sure gain on held-out videos: the classes keep their scores",
     "smoothed": "no sure gain from fitted weights on held-out videos: smoothed and calibrated",
     "unfit": f"{UNFIT}: weights not fitted",
     "only calibrated": f"{UNFIT}: only calibrated",  # format 1
@@ -34,7 +35,7 @@ def status(model: Model) -> str:
     outcome = model.notes.get("outcome")
     if outcome is not None and (not isinstance(outcome, str) or outcome not in OUTCOMES):
         raise ValueError(DAMAGED)
-    if outcome in ("validated", "calibrated", "smoothed"):
+    if outcome in ("validated", "calibrated", "unchanged", "smoothed"):
         return OUTCOMES[outcome]
     return (
         f"{OUTCOMES[outcome]}; {effect(model)}" if outcome else f"{effect(model)}; {NOT_VALIDATED}"
