@@ -114,3 +114,12 @@ def test_without_any_gain_a_softmax_keeps_its_scores():
     model = cdmcf.Refiner().fit(scores, labels, groups="independent")
     assert model.status_.endswith("the classes keep their scores")
     assert abs(model.transform(scores, groups="independent") - scores).max() < 1e-3
+
+
+def test_a_wide_table_keeps_its_links():
+    runs = (np.random.default_rng(0).random((300, 150)) < 0.2).repeat(8, axis=0)
+    world = detected(np.tile(runs, 2), separation=2)
+    links = Weights.of(cdmcf.Refiner().fit(world.scores, groups=world.groups)._model)
+    twins = links.links[0, np.arange(len(links.sources)), (links.sources + 150) % 300]
+    assert links.links.shape == (1, 256, 300)
+    assert np.median(twins) > 5 * np.median(abs(links.links))

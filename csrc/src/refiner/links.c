@@ -127,7 +127,7 @@ static double take_labels(const linking *at, const cdmcf_label_summary *labels, 
 
 static void fill_view(const cdmcf_links *links, const linking *at, int64_t view, double trust) {
     const int32_t kind = view == TREND_VIEW ? TRENDS : LEVELS;
-    const int64_t n = at->n, m = at->m;
+    const int64_t n = at->n, m = at->m, held = CDMCF_MIN(view, links->n_views - 1);
     double usual = 0;
     for (int64_t c = 0; c < n; c++)
         usual += kind == TRENDS ? at->profiles[c].trend_spread : at->profiles[c].spread;
@@ -135,16 +135,16 @@ static void fill_view(const cdmcf_links *links, const linking *at, int64_t view,
         const cdmcf_profile *source = &at->profiles[at->sources[i]];
         const double spread = kind == TRENDS ? source->trend_spread : source->spread;
         const double gain = 1 / (spread + SPREAD_FLOOR * usual / (double)n + 1e-9);
-        float *row = links->numbers + links->n_views * m + (view * m + i) * n;
-        links->numbers[view * m + i] = kind == TRENDS ? 0 : (float)source->mean;
+        float *row = links->numbers + links->n_views * m + (held * m + i) * n;
+        links->numbers[held * m + i] = kind == TRENDS ? 0 : (float)source->mean;
         for (int64_t c = 0; c < n; c++) {
             const cdmcf_profile *own = &at->profiles[c];
             /* For a concept with no scores, the labels' links are all there is. */
             const double labelled =
                 own->weights[CDMCF_T_LABEL_LINKS + view] * (own->n_observed ? trust : 1);
-            row[c] = (float)(gain * (own->weights[CDMCF_T_SCORE_LINKS + view] *
-                                         at->of_scores[kind][i * at->stride + c] +
-                                     labelled * at->of_labels[kind][i * at->stride + c]));
+            row[c] += (float)(gain * (own->weights[CDMCF_T_SCORE_LINKS + view] *
+                                          at->of_scores[kind][i * at->stride + c] +
+                                      labelled * at->of_labels[kind][i * at->stride + c]));
         }
     }
 }
@@ -160,7 +160,7 @@ static bool learn(const cdmcf_links *links, const linking *at, const cdmcf_pairs
     double trust[KINDS] = {0};
     for (int32_t kind = 0; labels && kind < KINDS; kind++)
         trust[kind] = take_labels(at, labels, kind);
-    for (int64_t view = 0; view < links->n_views; view++)
+    for (int64_t view = 0; view < CDMCF_MAX(links->n_views, TREND_VIEW); view++)
         fill_view(links, at, view, trust[view == TREND_VIEW ? TRENDS : LEVELS]);
     return true;
 }
@@ -174,8 +174,9 @@ cdmcf_status cdmcf_links_learn(cdmcf_links *links, const cdmcf_sample *sample,
     if (choose_sources(links, profiles, n) != CDMCF_OK)
         return CDMCF_ERROR_MEMORY;
     const int64_t m = links->n_sources;
-    links->n_views =
-        m * CDMCF_ADAPTED_VIEWS <= CDMCF_MAX_LINK_INPUTS ? CDMCF_ADAPTED_VIEWS : TREND_VIEW;
+    /* In a wide table the links are most of the work, and the first view stands in for the second.
+     */
+    links->n_views = m * CDMCF_ADAPTED_VIEWS <= CDMCF_MAX_LINK_INPUTS ? CDMCF_ADAPTED_VIEWS : 1;
     links->numbers = cdmcf_allocate(links->n_views * m * (1 + n), sizeof(float));
     linking at = {.sample = sample,
                   .profiles = profiles,
