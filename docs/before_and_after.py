@@ -18,7 +18,7 @@ old, new = videos < 50, videos >= 50
 model = cdmcf.Refiner().fit(scores[old], labels[old], groups=videos[old])
 refined = model.transform(scores[new], groups=videos[new])
 
-figure = Figure(figsize=(9, 2.6), layout="constrained")
+figure = Figure(figsize=(9, 4.2), layout="constrained")
 shown = {"concepts": NAMES[:3], "groups": videos[new], "ax": figure.subplots()}
 cdmcf.plot.timelines(scores[new], refined, labels[new], **shown)
 figure.supxlabel("A simulated detector, on a video that the model has not seen", size="small")
