@@ -119,7 +119,9 @@ def test_a_missing_score_is_filled_from_its_neighbours(fit, world):
 def test_thresholds_reach_the_precision_asked_for(method, world):
     model = method(precision=0.8).fit(world.scores, world.labels, groups=world.groups)
     flagged = model.transform(world.scores, groups=world.groups) >= model.thresholds_
-    assert world.labels[flagged].mean() == pytest.approx(0.8, abs=0.05)
+    # A Refiner keeps a margin, so that the precision holds on other videos too.
+    least, most = (0.8, 0.9) if method is cdmcf.Refiner else (0.75, 0.85)
+    assert least <= world.labels[flagged].mean() <= most
 
 
 def test_an_unfitted_model_says_so(method, world):

@@ -163,8 +163,8 @@ static cdmcf_status learn_weights(adaptation *a) {
     const cdmcf_sample *sample = &a->sample;
     const int64_t n = sample->n_concepts;
     a->profiles = cdmcf_allocate(n, sizeof *a->profiles);
-    a->pairs.levels = cdmcf_allocate(n * (sample->n_steps / 2), sizeof(float));
-    a->pairs.trends = cdmcf_allocate(n * (sample->n_steps / 2), sizeof(float));
+    a->pairs.levels = cdmcf_allocate(n * sample->n_pairs, sizeof(float));
+    a->pairs.trends = cdmcf_allocate(n * sample->n_pairs, sizeof(float));
     a->rows = cdmcf_allocate(CDMCF_ROWS * n, sizeof *a->rows);
 
     a->spare = cdmcf_allocate(sample->n_steps, sizeof *a->spare);

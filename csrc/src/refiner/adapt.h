@@ -15,6 +15,7 @@ typedef struct {
     double *scores;                 /* steps x concepts */
     double *logits;                 /* concepts x steps; NaN where a score is missing */
     int64_t *starts, n_videos;
+    int64_t n_pairs;         /* of steps within a video; an odd last step pairs with itself */
     double *positions;       /* each step's, in its whole video; NaN if that is cut into chunks */
     int64_t n_placed_videos; /* that have positions */
     double *highest;         /* each concept's logit, in the whole table */
@@ -40,7 +41,7 @@ typedef struct {
     double statistics[CDMCF_STATISTICS], weights[CDMCF_TERMS];
 } cdmcf_profile;
 
-/* Each is concepts x (steps / 2). A row has a mean of 0 and a length of 1, or is all 0. */
+/* Each is concepts x pairs. A row has a mean of 0 and a length of 1, or is all 0. */
 typedef struct {
     float *levels; /* sqrt_p, over each pair of steps */
     float *trends;

@@ -41,7 +41,7 @@ static cdmcf_status choose_sources(cdmcf_links *links, const cdmcf_profile *prof
 
 /* Fills `products` with the correlations of the inputs with each concept's row of `targets`. */
 static bool correlate(const linking *at, const float *targets) {
-    const int64_t depth = at->sample->n_steps / 2;
+    const int64_t depth = at->sample->n_pairs;
     float *packed = cdmcf_pack(targets, depth, at->n, 1, depth);
     if (!packed)
         return false;
@@ -74,7 +74,7 @@ static void invert(double *matrix, int64_t m) {
 /* Regresses each concept's row of `targets` on the other sources' rows of `given`. */
 static bool regress(const linking *at, const float *given, const float *targets, double ridge,
                     float *weights) {
-    const int64_t m = at->m, stride = at->stride, depth = at->sample->n_steps / 2;
+    const int64_t m = at->m, stride = at->stride, depth = at->sample->n_pairs;
     for (int64_t i = 0; i < m; i++)
         memcpy(at->inputs + i * depth, given + at->sources[i] * depth, (size_t)depth * 4);
     if (!correlate(at, given))
@@ -151,7 +151,7 @@ static void fill_view(const cdmcf_links *links, const linking *at, int64_t view,
 
 static bool learn(const cdmcf_links *links, const linking *at, const cdmcf_pairs *pairs,
                   const cdmcf_label_summary *labels) {
-    const bool enough = at->sample->n_steps / 2 >= LEAST_PAIRS;
+    const bool enough = at->sample->n_pairs >= LEAST_PAIRS;
     if (enough && !regress(at, pairs->levels, pairs->levels, STEP_RIDGE, at->of_scores[LEVELS]))
         return false;
     if (enough && links->n_views > TREND_VIEW &&
@@ -169,7 +169,7 @@ cdmcf_status cdmcf_links_learn(cdmcf_links *links, const cdmcf_sample *sample,
                                const cdmcf_profile *profiles, const cdmcf_pairs *pairs,
                                const cdmcf_label_summary *labels) {
     const int64_t n = sample->n_concepts, stride = cdmcf_round_up(n, CDMCF_LINE_FLOATS);
-    if (n == 1 || (sample->n_steps / 2 < LEAST_PAIRS && !labels))
+    if (n == 1 || (sample->n_pairs < LEAST_PAIRS && !labels))
         return CDMCF_OK;
     if (choose_sources(links, profiles, n) != CDMCF_OK)
         return CDMCF_ERROR_MEMORY;
@@ -184,7 +184,7 @@ cdmcf_status cdmcf_links_learn(cdmcf_links *links, const cdmcf_sample *sample,
                   .n = n,
                   .m = m,
                   .stride = stride};
-    at.inputs = cdmcf_allocate(m * (sample->n_steps / 2), sizeof(float));
+    at.inputs = cdmcf_allocate(m * sample->n_pairs, sizeof(float));
     at.products = cdmcf_allocate(m * stride, sizeof(float));
     at.inverse = cdmcf_allocate(m * m, sizeof(double));
     bool complete = links->numbers && at.inputs && at.products && at.inverse;

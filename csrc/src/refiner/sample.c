@@ -157,6 +157,8 @@ static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
                     sample->logits[c * n_steps + t + u] = cells[u * n + c];
         }
     }
+    for (int64_t v = 0; v < sample->n_videos; v++)
+        sample->n_pairs += (sample->starts[v + 1] - sample->starts[v] + 1) / 2;
     sample->zero_offset = sample->one_offset = 1; /* which logits do not use */
     if (sample->scale == CDMCF_SCALE_PROBABILITY)
         choose_offsets(sample);
