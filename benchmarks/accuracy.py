@@ -33,7 +33,7 @@ from protocol import (
 from cdmcf.models import refiner
 from cdmcf.models.refiner import _adapting, _fitting
 
-# The best single one of those in rivals.py, for each amount of data.
+# For each amount of data, the best single one of the filters, HMMs and stackers that were tried.
 RIVALS = {"nothing": "fixed_filter", "labels": "duration_filter", "both": "shared_stacker"}
 DRAW = 0.5  # points by which a rival may be ahead, and still be level
 

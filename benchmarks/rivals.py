@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from lightgbm import LGBMClassifier
-from protocol import Half, average_precisions, clipped_logit
+from protocol import Half
 from scipy.ndimage import gaussian_filter1d, median_filter
-from sklearn.linear_model import LogisticRegression
 
 BOOSTING = {
     "n_estimators": 100, "learning_rate": 0.05, "num_leaves": 15, "min_child_samples": 30,
@@ -48,59 +47,6 @@ def duration_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.n
         for x, w in zip(scores.T, widths, strict=True)
     )
     return 0.2 * scores + 0.8 * np.transpose(list(blurs))
-
-
-def diffusion(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Labels only: semantic diffusion (Jiang et al. 2009) on a 6-neighbour correlation graph."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        affinity = np.nan_to_num(np.corrcoef(train.labels.T)).clip(0)
-    np.fill_diagonal(affinity, 0)
-    near = affinity >= np.sort(affinity, axis=1)[:, [-6]]
-    affinity *= near | near.T
-    linked = affinity.any(axis=0)
-    scale = 1 / np.sqrt(np.where(linked, affinity.sum(axis=0), 1))
-    laplacian = np.diag(linked.astype(float)) - scale * affinity * scale[:, None]
-    return scores @ np.linalg.matrix_power(np.eye(len(scale)) - 0.04 * laplacian, 20)
-
-
-def tuned_filter(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The filter and blend with the best training mAP."""
-    seen, new = _filters(train.scores, train.groups), _filters(scores, groups)
-
-    def blend(bank: np.ndarray, k: int, share: float) -> np.ndarray:
-        return share * bank[..., k] + (1 - share) * bank[..., 0]
-
-    choices = [(k, share) for k in range(seen.shape[-1]) for share in (0.5, 1.0)]
-    best = max(choices, key=lambda c: average_precisions(train.labels, blend(seen, *c)).sum())
-    return blend(new, *best)
-
-
-def _stack(train: Half, scores: np.ndarray, groups: np.ndarray, learn: Callable) -> np.ndarray:
-    """One model a concept, on its own filters and every concept's score."""
-    seen, new = _filters(train.scores, train.groups), _filters(scores, groups)
-    out = scores.astype(float)
-    for i in np.flatnonzero(train.labels.sum(axis=0) >= 5):
-        out[:, i] = learn(
-            np.c_[seen[:, i], train.scores], train.labels[:, i], np.c_[new[:, i], scores]
-        )
-    return out
-
-
-def boosted_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    def learn(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-        return LGBMClassifier(**BOOSTING).fit(x, y).predict_proba(z)[:, 1]
-
-    return _stack(train, scores, groups, learn)
-
-
-def logistic_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    def learn(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-        x, z = clipped_logit(x), clipped_logit(z)
-        mean, spread = x.mean(axis=0), x.std(axis=0) + 1e-6
-        model = LogisticRegression(C=0.03).fit((x - mean) / spread, y)
-        return model.decision_function((z - mean) / spread)
-
-    return _stack(train, scores, groups, learn)
 
 
 def shared_stacker(train: Half, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
