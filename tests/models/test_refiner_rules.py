@@ -123,3 +123,14 @@ def test_a_wide_table_keeps_its_links():
     twins = links.links[0, np.arange(len(links.sources)), (links.sources + 150) % 300]
     assert links.links.shape == (1, 256, 300)
     assert np.median(twins) > 5 * np.median(abs(links.links))
+
+
+def test_a_classifiers_logits_keep_their_softmax_when_they_are_only_smoothed(monkeypatch):
+    monkeypatch.setattr("cdmcf.models.refiner._fitting.supported_share", lambda *_: 0.0)
+    world = one_class_world(0)
+    logits = np.log(world.scores)
+    model = cdmcf.Refiner(scale="logit").fit(logits, world.labels, groups=world.groups)
+    shifted = logits + np.random.default_rng(0).normal(0, 3, (len(logits), 1))
+    plain, moved = (model.transform(x, groups=world.groups) for x in (logits, shifted))
+    assert model.status_.endswith("smoothed and calibrated")
+    assert abs(plain - moved).max() < 1e-4

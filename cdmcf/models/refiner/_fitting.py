@@ -214,7 +214,7 @@ def _adapted_instead(
     """The model that labels alone give, calibrated, if it gains on the labelled cells."""
     cells, starts = detectors.cells, steps.timeline.starts
     summary = LabelSummary.of(steps.labels, steps.timeline, form.exclusive)
-    model = adapt(steps.scores, starts, form._replace(exclusive=False), summary)
+    model = adapt(steps.scores, starts, form, summary).with_exclusive(False)
     refined = logit(model.apply(steps.scores, starts, n_jobs)[cells.rows, cells.concepts])
     rise, error, _ = gain_and_error(raw, refined, cells, detectors.counts.trust, steps.folds)
     if rise <= error / 2:
