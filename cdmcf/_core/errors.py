@@ -37,6 +37,10 @@ def require(module: str, extra: str, purpose: str) -> Any:
         ) from error
 
 
+def require_matplotlib() -> None:
+    require("matplotlib", "plot", "a plot or a report")
+
+
 def find_names(wanted: Iterable[object], names: Sequence[str], kind: str) -> list[int]:
     """The place of each of `wanted` among `names`."""
     places = {name: place for place, name in enumerate(names)}

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import cdmcf
-from cdmcf._core.errors import blaming, held_warnings
+from cdmcf._core.errors import blaming, held_warnings, require_matplotlib
 from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import methods, options
 
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    cdmcf.plot.require_matplotlib()
+    require_matplotlib()
     inputs = args.scores, args.truth, args.refined
     protect_inputs(args.output, *inputs, args.model)
     if args.refined and args.method:

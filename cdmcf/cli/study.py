@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cdmcf
-from cdmcf._core.errors import blaming, check_choice, check_number, some_of, warn
+from cdmcf._core.errors import (
+    blaming,
+    check_choice,
+    check_number,
+    require_matplotlib,
+    some_of,
+    warn,
+)
 from cdmcf._core.output import replacing
 from cdmcf._core.paths import protect_inputs
 from cdmcf._core.text import figure
@@ -69,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         suffix = Path(args.output).suffix.lower()
         check_choice(f"the suffix of {args.output}", suffix, FIGURE_SUFFIXES)
-        cdmcf.plot.require_matplotlib()
+        require_matplotlib()
         protect_inputs(args.output, args.labels, args.queries, args.qrels)
     study = _measure(args)
     print(_json(study, args.goal) if args.json else _text(study, args.goal))

@@ -4,6 +4,6 @@ Each draws on `ax` and returns it. In its place, an empty figure, or by default 
 pyplot, is sized to fit.
 """
 
-from cdmcf.plot.figures import gains, relations, require_matplotlib, timelines
+from cdmcf.plot.figures import gains, relations, timelines
 
-__all__ = ["gains", "relations", "require_matplotlib", "timelines"]
+__all__ = ["gains", "relations", "timelines"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from cdmcf._core.errors import check_number, find_names, require
+from cdmcf._core.errors import check_number, find_names, require_matplotlib
 from cdmcf._core.text import printable
 from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
@@ -212,17 +212,6 @@ def relations(relations: Relations, count: int = 15, *, ax: Canvas = None) -> Ax
     )
     ax.set(xlim=(-0.02, 1.02), xlabel="share of steps that have the concept")
     return _with_legend(ax)
-
-
-def require_matplotlib() -> None:
-    """Raise an ImportError that gives the cure, if the extra is not installed.
-
-    Examples
-    --------
-    >>> import cdmcf
-    >>> cdmcf.plot.require_matplotlib()
-    """
-    require("matplotlib", "plot", "a plot or a report")
 
 
 def _axes(ax: Canvas, height: float) -> Axes:

@@ -15,6 +15,7 @@ import pandas as pd
 from cdmcf import metrics
 from cdmcf._core import markup
 from cdmcf._core.arrays import Matrix
+from cdmcf._core.errors import require_matplotlib
 from cdmcf._core.markup import Markup, tag
 from cdmcf._core.paths import PathLike
 from cdmcf._core.text import counted, figure, interval, printable, signed
@@ -79,7 +80,7 @@ def write_report(
     >>> events = cdmcf.find_events(raw, model=model, groups=videos)
     >>> cdmcf.write_report(raw, refined, labels, "report.html", events=events, groups=videos)
     """
-    figures.require_matplotlib()
+    require_matplotlib()
     tracks = Tracks(raw, refined, labels, groups, lengths, events)
     sizes = len(tracks.steps.ids), *tracks.refined.values.shape
     size = ", ".join(map(counted, sizes, ("video", "step", "concept")))

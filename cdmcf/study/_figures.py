@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cdmcf.plot.figures import BLUE, GREY, INK, ORANGE, require_matplotlib
+from cdmcf._core.errors import require_matplotlib
+from cdmcf.plot.figures import BLUE, GREY, INK, ORANGE
 from cdmcf.study._experiment import Study
 from cdmcf.study._fits import GOOD_PRECISION, Zipf
 
