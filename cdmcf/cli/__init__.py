@@ -1,6 +1,7 @@
 """The `cdmcf` command. Each command's module imports what is heavy only when it runs."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -48,6 +49,11 @@ def _say(kind: str, message: object) -> None:
     print(f"cdmcf: {kind}:", *str(message).splitlines(), file=sys.stderr)
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    as_on_windows = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or as_on_windows
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in sys.stdout, sys.stderr:
         # Redirected, they have the locale's encoding, which on Windows lacks most letters.
@@ -62,14 +68,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status: int = args.run(args) or 0
         sys.stdout.flush()
         return status
-    except BrokenPipeError:
-        # The reader has all it wants. Without this, Python's last flush would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except KeyboardInterrupt:
         _say("error", "interrupted")
         return 130
     except OSError as error:
+        if _is_closed_pipe(error):
+            # The reader has all it wants. Without this, Python's last flush would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, ImportError, MemoryError) as error:
         _say("error", str(error) or "out of memory")

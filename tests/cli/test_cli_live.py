@@ -69,7 +69,8 @@ def test_a_pipe_gives_what_a_file_gives(pipe, command, world, seconds, delay, op
 
 
 def test_each_result_is_written_as_soon_as_it_is_ready(rows):
-    header, *lines = rows[rows["video"] == "v3"].to_csv(index=False).splitlines(keepends=True)
+    text = rows[rows["video"] == "v3"].to_csv(index=False, lineterminator="\n")
+    header, *lines = text.splitlines(keepends=True)
     command = [sys.executable, "-m", "cdmcf", "refine", "-", "--model", "m.cdmcf"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, text=True, bufsize=1, **pipes) as child:
@@ -81,6 +82,16 @@ def test_each_result_is_written_as_soon_as_it_is_ready(rows):
         child.stdin.write("v3\n")  # ends the video
         assert [child.stdout.readline()[:5] for _ in range(3)] == ["v3,5,", "v3,6,", "v3,7,"]
     assert child.returncode == 0
+
+
+@pytest.mark.parametrize("source", ["-", "s.csv"])
+def test_a_reader_that_stops_early_is_no_error(rows, source):
+    command = [sys.executable, "-m", "cdmcf", "refine", source, "--model", "m.cdmcf"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with open("s.csv") as file, subprocess.Popen(command, stdin=file, **pipes) as child:
+        child.stdout.close()
+        assert b"error" not in child.stderr.read().lower()
+    assert child.returncode == 141
 
 
 def test_starts_come_before_their_ends(pipe, rows):
