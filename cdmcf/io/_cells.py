@@ -14,7 +14,7 @@ from cdmcf.io._columns import Columns
 from cdmcf.io._escape import unescape_word
 from cdmcf.io._headings import SPECIES_NAMES, plain
 from cdmcf.io._sheet import MISSING
-from cdmcf.io._verdicts import read_labels
+from cdmcf.io._verdicts import label_values
 from cdmcf.io.formats import lists
 from cdmcf.io.names import NAME_SEPARATOR
 from cdmcf.io.parts import Part
@@ -29,7 +29,7 @@ def read_values(columns: Columns, column: int) -> NDArray[Any]:
     if sheet.format:  # qrels, whose relevance may be graded
         values = np.sign(sheet.numbers(column)).astype(np.float32)
         return np.where(values < 0, np.nan, values)
-    return read_labels(sheet, column, is_verdict=not columns.concepts)
+    return label_values(sheet, column, is_verdict=not columns.concepts)
 
 
 def read_long(part: Part, columns: Columns) -> None:

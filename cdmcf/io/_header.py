@@ -94,6 +94,8 @@ def find_header(path: Path, lines: list[str], expected: Expected) -> Header:
     start, cure = lines[filled[0]].strip(), KEY_CURE
     if re.search(r"(^|[\s,;])-?\d+\.\d+($|[\s,;])", start):
         cure = "add a first line that names the columns, such as video,start,end,concept"
+    elif not re.search("[\t,;|]", start) and any(plain(w) in expected.keys for w in start.split()):
+        cure = "if that is its header, put commas or tabs between the columns"
     raise UnknownTable(
         f"{path} has no header that names a video, step or time (it starts {start[:60]!r}); {cure}"
     )

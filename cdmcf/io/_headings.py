@@ -14,9 +14,9 @@ def plain(heading: str) -> str:
     return words if words in _COMMON else _RUN_TOGETHER.get(words.replace("_", ""), words)
 
 
-def containing(words: str, ending: str = "s?") -> re.Pattern[str]:
+def containing(words: str) -> re.Pattern[str]:
     """A pattern that finds any of `words`, perhaps in the plural, as a word of a plain heading."""
-    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())}){ending}\d*(?:_|$)")
+    return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())})s?\d*(?:_|$)")
 
 
 _UNITS = ("", "_s", "_sec", "_secs", "_seconds", "_ms")

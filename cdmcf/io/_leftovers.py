@@ -19,7 +19,7 @@ from cdmcf.io._headings import (
     plain,
 )
 from cdmcf.io._sheet import NUMBER
-from cdmcf.io._verdicts import VERDICT
+from cdmcf.io._verdicts import VERDICT, WRONG
 
 _NAME = containing("species class label category taxon name concept")
 _END = containing("end stop finish offset duration dur length")
@@ -44,7 +44,7 @@ def check_leftovers(columns: Columns, videos: pd.Series) -> dict[str, dict[str, 
     owners, ids = pd.factorize(videos)
     doubts: dict[str, list[int]] = {}
     for column in free:
-        if doubt := next(_doubts(columns, column, owners), None):
+        if doubt := ", or ".join(_doubts(columns, column, owners)):
             doubts.setdefault(doubt, []).append(column)
     if doubts:
         problems = "; ".join(
@@ -62,7 +62,7 @@ def check_leftovers(columns: Columns, videos: pd.Series) -> dict[str, dict[str, 
 
 
 def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator[str]:
-    """What a column may be, most likely first, and the option that says so."""
+    """What a column may be, most likely first, each with the option that says so."""
     sheet, roles, heading = columns.sheet, columns.roles, columns.free[column]
     is_long = not columns.concepts
     if (
@@ -76,9 +76,11 @@ def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator
     if not is_long and is_text:
         yield from _doubts_beside_concepts(columns, column)
     is_id = bool(PLACE_LIKE.search(heading) or ID_LIKE.search(heading))
-    if heading in _SPECIES or _NOTES.search(heading):
-        return
     unjudged = is_long and columns.content == "label" and not {"label", "correction"} & set(roles)
+    if heading in _SPECIES or _NOTES.search(heading):
+        if unjudged and "score" in roles and sheet.share_matching(column, f"({WRONG})\\b.*") > 0:
+            yield "calls some rows wrong: put each verdict in a column 'valid', as 1 or 0"
+        return
     if not (is_text or unjudged or (is_id and sheet.all_match(column, r"\d+"))):
         return
     codes, texts = sheet.coded(column, blank_missing=True)
@@ -87,9 +89,7 @@ def _doubts(columns: Columns, column: int, videos: NDArray[np.intp]) -> Iterator
     is_id = is_id and (is_text or sheet.all_match(column, r"\d+"))
     if _splits(videos, codes, texts):
         if "video" not in roles:
-            # A tool's table holds what its user noted of each row, and a wide one its best class.
-            is_unknown = is_long and columns.format.is_general
-            if is_id or (is_text and (is_unknown or _restarts(columns, codes))):
+            if is_id or (is_text and _may_be_videos(columns, codes, texts)):
                 yield "may name the recordings: give --video-column"
         elif is_id and (
             PLACE_LIKE.search(heading)
@@ -111,11 +111,10 @@ def _doubts_beside_concepts(columns: Columns, column: int) -> Iterator[str]:
         return
     has_scores = any(name in ROLES["score"] for name in concepts)
     has_scores |= len(concepts) == 1 and bool(_NAME.search(heading))
-    if has_scores or heading in ROLES["concept"]:
-        names = [plain(name) for name in columns.sheet.coded(column)[1][:100]]
-        if not any(name and name in concept for name in names for concept in concepts):
-            more = f" and --{columns.content}-column" if not has_scores else ""
-            yield f"may name each row's concept: give --concept-column{more}"
+    may_name = has_scores or heading in ROLES["concept"]
+    if may_name and not _names_concepts(columns, columns.sheet.coded(column)[1]):
+        more = f" and --{columns.content}-column" if not has_scores else ""
+        yield f"may name each row's concept: give --concept-column{more}"
 
 
 def _may_be_verdicts(columns: Columns, column: int, texts: list[str], is_text: bool) -> bool:
@@ -137,13 +136,24 @@ def _splits(groups: NDArray[np.intp], codes: NDArray[np.intp], texts: list[str])
     return len(texts) > 1 and bool((own[groups] != codes).any())
 
 
-def _restarts(columns: Columns, codes: NDArray[np.intp]) -> bool:
-    """Say whether in some file each text has one run of rows, and the times go back between two."""
+def _may_be_videos(columns: Columns, codes: NDArray[np.intp], texts: list[str]) -> bool:
+    """Say whether a column of text under an unknown heading may name the recordings."""
+    if not columns.concepts and columns.format.is_general:
+        return True
+    # A tool's table holds what its user noted of each row, and a wide one each row's best class.
+    sheet = columns.sheet
+    by_file = pd.Series(codes).groupby(sheet.owners)
+    changes = by_file.diff().abs() > 0
+    has_runs = changes.groupby(sheet.owners).sum() < by_file.nunique()  # one for each text
+    if columns.concepts and not _names_concepts(columns, texts) and len(texts) < len(codes):
+        return bool((has_runs & changes.groupby(sheet.owners).any()).any())
     if "start" not in columns.roles:
         return False
-    sheet = columns.sheet
-    rows = pd.DataFrame({"code": codes, "start": sheet.seconds(columns.roles["start"])})
-    rises = rows.groupby(sheet.owners).diff()
-    changes = rises["code"].abs() > 0
-    has_runs = changes.groupby(sheet.owners).sum() < rows.groupby(sheet.owners)["code"].nunique()
-    return bool((has_runs & (changes & (rises["start"] <= 0)).groupby(sheet.owners).any()).any())
+    rises = pd.Series(sheet.seconds(columns.roles["start"])).groupby(sheet.owners).diff()
+    return bool((has_runs & (changes & (rises <= 0)).groupby(sheet.owners).any()).any())
+
+
+def _names_concepts(columns: Columns, texts: list[str]) -> bool:
+    """Say whether some of the texts stand in the headings of a wide table's concepts."""
+    names = {plain(text) for text in texts[:100]} - {""}
+    return any(f"_{name}_" in f"_{plain(own)}_" for own in columns.concepts for name in names)

@@ -75,7 +75,8 @@ def find_grid(
     if "step" in like:
         steps = np.concatenate([table["step"] for table in (marks, *known)]).astype(np.int64)
         origin, windows = int(steps.min()) if len(steps) else 0, None
-        stride = int(np.gcd.reduce(steps - origin)) or 1
+        # Any two steps would be neighbours on a grid of their own.
+        stride = int(np.gcd.reduce(steps - origin)) if len(np.unique(steps)) > 2 else 1
     else:
         origin, stride, windows = 0, 1, find_windows(first.path, marks, first.window, step)
         firsts, counts = windows.place(last["start"].to_numpy(), last["end"].to_numpy())

@@ -46,6 +46,13 @@ def listed(path, **options):
         ("review", "correct", "", "false_positive"),
         ("false positive", "0", "", "1"),
         ("label", "1", "", "0"),
+        ("True/False", "True", "", "False"),
+        ("TP/FP", "1", "", "0"),
+        ("FP or TP", "1", "", "0"),
+        ("Correct/Incorrect", "y", "", "n"),
+        ("correct (true/false)", "TRUE", "", "FALSE"),
+        ("false positive (true/false)", "FALSE", "", "TRUE"),
+        ("not_valid", "0", "", "1"),
         ("MANUAL ID", "Strix aluco", "", "nocall"),
     ],
 )
@@ -64,6 +71,63 @@ def test_a_column_that_may_hold_verdicts_is_asked_about(right, wrong):
     with pytest.raises(ValueError, match=r"'checked' may say which rows are right.*--label-column"):
         read_labels(path, step=3)
     assert read_labels(path, step=3, ignore=["checked"])["owl"].tolist() == [1, 0, 1]
+
+
+def test_notes_that_call_a_detection_wrong_do_not_make_it_true():
+    path = export([(0, 3, "nice call"), (6, 9, "wrong: a dog")], ",notes")
+    with pytest.raises(ValueError, match="'notes' calls some rows wrong"):
+        read_labels(path, step=3)
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second", "is_asked_about"),
+    [
+        ("outcome", "goal", "miss", False),
+        ("true_start", "0.3", "3.2", False),
+        ("present_count", "1", "1", False),
+        ("side", "right", "right", True),
+        ("valence", "positive", "negative", True),
+        ("split", "valid", "valid", True),
+    ],
+)
+def test_an_annotators_everyday_words_are_no_verdicts(heading, first, second, is_asked_about):
+    path = save(f"video,start,end,label,{heading}\na,0,2,kick,{first}\na,3,5,kick,{second}")
+    if is_asked_about:
+        with pytest.raises(ValueError, match="--label-column"):
+            read_labels(path, step=1)
+    labels = read_labels(path, step=1, ignore=[heading] * is_asked_about)
+    assert labels.to_dict("list") == {"kick": [1, 1, 0, 1, 1]}
+
+
+@pytest.mark.parametrize("heading", ["sequence", "name"])
+def test_runs_of_text_in_a_wide_table_may_be_its_videos(heading):
+    path = save(f"{heading},frame,car\nx,0,.1\nx,1,.2\ny,2,.3\ny,3,.3")
+    with pytest.raises(ValueError, match="may name the recordings: give --video-column"):
+        read_scores(path)
+
+
+def test_a_wide_tables_best_class_is_not_its_video():
+    with pytest.warns(UserWarning, match="left out the columns of text 'best'"):
+        table = read_scores(save("frame,best,p_car,p_bus\n0,car,.9,.1\n1,car,.8,.2\n2,bus,0,1"))
+    assert table.shape == (3, 2)
+
+
+@pytest.mark.parametrize("name", ["e.csv", "e.tsv"])
+def test_the_events_of_an_array_of_two_columns_read_back(name):
+    write_events(cdmcf.find_events([[0.9, 0.1], [0.1, 0.8]], groups="single"), name)
+    assert listed(name) == [["0", "0", 0, 1], ["0", "1", 1, 2]]
+
+
+@pytest.mark.parametrize(("frames", "n_steps"), [([10, 50], 41), ([10, 15, 20, 25, 50], 9)])
+def test_two_detections_do_not_show_that_frames_were_skipped(frames, n_steps):
+    rows = "".join(f"\n{frame},dog,0.9,1,2,3,4" for frame in frames)
+    path = save(f"frame,class,confidence,x1,y1,x2,y2{rows}")
+    assert len(read_scores(path)) == n_steps
+
+
+def test_a_header_between_spaces_is_named_as_the_fault():
+    with pytest.raises(ValueError, match="put commas or tabs between the columns"):
+        read_scores(save("video step car\na 0 0.1"))
 
 
 def test_a_verdict_is_for_its_own_window_among_those_that_overlap():

@@ -4,6 +4,8 @@ from cdmcf.io._columns import Columns, Format
 from cdmcf.io._headings import ID_LIKE, PLACE_LIKE, ROW_NUMBERS
 from cdmcf.io._verdicts import VERDICT, find_verdicts
 
+_ONLY_NAMES = ("concept", "event_label")  # even if these are 0 and 1, as an array's columns are
+
 
 def arrange(columns: Columns) -> bool:
     """Find each row's concept and its value, in a table that is known to have this shape."""
@@ -21,7 +23,7 @@ def arrange(columns: Columns) -> bool:
         columns.take("score", scores)
     columns.take("label", [c for c in columns.candidates("label") if _is_label(columns, c)])
     if "label" not in roles:
-        find_verdicts(columns)
+        find_verdicts(columns, is_export=bool(scores))
     scores = [column for column in scores if column in columns.free]
     return columns.take("score", scores) or columns.content == "label" or not len(sheet.lines)
 
@@ -36,14 +38,15 @@ def _is_label(columns: Columns, column: int) -> bool:
 def _may_be_names(columns: Columns, column: int) -> bool:
     sheet, heading = columns.sheet, columns.free[column]
     is_id = ID_LIKE.search(heading) or PLACE_LIKE.search(heading)
-    return not is_id and sheet.has_words(column) and not sheet.all_match(column, VERDICT)
+    return not is_id and sheet.has_words(column) and not sheet.all_match(column, f"{VERDICT}|x")
 
 
 def _arrange_if_long(columns: Columns) -> bool:
     sheet, content = columns.sheet, columns.content
     names, values = columns.candidates("concept"), columns.candidates(content)
     others = [c for c, name in columns.free.items() if c not in values and name not in ROW_NUMBERS]
-    if columns.take("concept", [column for column in names if columns.holds_names(column)]):
+    sure = [c for c in names if columns.free.get(c) in _ONLY_NAMES or columns.holds_names(c)]
+    if columns.take("concept", sure):
         return arrange(columns)
     if set(others) <= set(names) or not len(sheet.lines):
         # Names that look like values: the classes 0 and 1, or no rows at all.
