@@ -8,7 +8,7 @@ from cdmcf.search._snapshot import Feature, Snapshot
 BACKGROUND = 2000  # unmarked shots that stand for the collection
 NEW_CONCEPTS = 5
 LIKENESS_WEIGHT = 0.5  # before the fit, which a few marks move little
-IRRELEVANT_SHARE = 0.25
+UNLIKE_SHARE = 0.25
 SHARPNESS = 8.0  # log odds for one unit of the query's sum
 L2_PENALTY = 0.3  # how firmly the weights are held to the query's
 
@@ -33,8 +33,11 @@ def refit(
     prior = dict(weights)
     for concept in _telling_concepts(snapshot, places, is_relevant, counts):
         prior.setdefault(Feature(concept), 0.0)
-    if snapshot.has_embeddings and not snapshot.n_lacking and len(relevant):
-        prior[_rocchio(snapshot, relevant, irrelevant)] = LIKENESS_WEIGHT
+    if snapshot.has_embeddings and not snapshot.n_lacking:
+        if len(relevant):
+            prior[_rocchio(snapshot, relevant, irrelevant)] = LIKENESS_WEIGHT
+        elif prior:
+            prior[_rocchio(snapshot, irrelevant, relevant)] = -LIKENESS_WEIGHT
     if not prior:
         raise ValueError("with no query, mark some shots as relevant, but not all")
     features = np.column_stack([snapshot.at(feature, places) for feature in prior])
@@ -43,11 +46,11 @@ def refit(
     return dict(zip(prior, (fitted / SHARPNESS).tolist(), strict=True))
 
 
-def _rocchio(snapshot: Snapshot, relevant: Indices, irrelevant: Indices) -> Feature:
-    """Likeness to the relevant shots, which holds what no concept names."""
-    direction = np.concatenate(snapshot.views(relevant)).mean(axis=0)
-    if len(irrelevant):
-        direction -= IRRELEVANT_SHARE * np.concatenate(snapshot.views(irrelevant)).mean(axis=0)
+def _rocchio(snapshot: Snapshot, like: Indices, unlike: Indices) -> Feature:
+    """Likeness to some marked shots, which holds what no concept names."""
+    direction = np.concatenate(snapshot.views(like)).mean(axis=0)
+    if len(unlike):
+        direction -= UNLIKE_SHARE * np.concatenate(snapshot.views(unlike)).mean(axis=0)
     return Feature("the marks", "like", direction[None])
 
 

@@ -226,12 +226,11 @@ class Index:
         """
         table, database = ScoreTable(scores), self._database
         source = f"tables with {'times' if table.is_timed else 'steps'}"
-        given = set()
 
         def changed() -> Iterator[_videos.Video]:
+            held = _videos.fingerprints(database, table.videos)
             for video in table:
-                given.add(video.name)
-                known = _videos.fingerprint(database, video.name)
+                known = held.get(video.name)
                 if known not in (None, video.fingerprint) and not replace:
                     raise ValueError(
                         f"{self.path} already has other scores for the video {video.name!r}; "
@@ -248,7 +247,7 @@ class Index:
             _videos.store(database, table.concepts, changed())
             if scale not in (None, before):
                 check_choice("scale", scale, SCALES)
-                if database.value("SELECT count(*) FROM videos") > len(given):
+                if database.value("SELECT count(*) FROM videos") > len(table.videos):
                     self._check_source(None, scale)
                 _refining.forget(database)
                 database.set(stale=True)

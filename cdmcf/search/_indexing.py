@@ -140,7 +140,7 @@ class Indexer:
         skipped: dict[str, str] = {}
         for name, path in {_footage.name_of(path, self._home): path for path in paths}.items():
             with database.transaction():
-                known = _videos.fingerprint(database, name)
+                known = _videos.fingerprints(database, [name]).get(name)
             try:
                 if known != _footage.fingerprint(path, recipe):
                     file = _footage.File.read(path, name, recipe)

@@ -82,6 +82,11 @@ class Vocabulary:
     def terms(self, query: Query, *, phrases: bool) -> list[QueryTerm]:
         """With `phrases`, plain words in a row are one term, unless they all name concepts."""
         if not isinstance(query, str):
+            if not hasattr(query, "items"):
+                raise ValueError(
+                    f"a query is text, or a mapping of words to weights, and not {query!r:.60}; "
+                    "part several terms with commas"
+                )
             return [QueryTerm(text, _weight(text, w), self.find(text)) for text, w in query.items()]
         if len(query) > LONGEST_QUERY:
             raise ValueError(f"the query has {len(query):,} characters; keep to {LONGEST_QUERY:,}")

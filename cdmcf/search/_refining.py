@@ -1,10 +1,12 @@
 """Refined scores, kept in blocks of whole videos so that a change redoes few of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cdmcf._core.errors import held_warnings, some_of, warn
 from cdmcf._core.model_file import Model
@@ -12,7 +14,7 @@ from cdmcf.data.frames import shot_ids
 from cdmcf.models import loading
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.refiner import Refiner
-from cdmcf.search import _collection, _videos
+from cdmcf.search import _collection
 from cdmcf.search._collection import Entry
 from cdmcf.search._database import BLOCK_BITS, DERIVED, Database, narrowest
 
@@ -51,16 +53,20 @@ def derive(database: Database, *, temporary: bool = False) -> None:
     if partial := [name for name in concepts if name not in found.complete]:
         warn(f"some videos have no scores for {some_of(partial)}; index them with these concepts")
 
+    @lru_cache(maxsize=1)  # an index of one block is its own sample
+    def read(some: tuple[Entry, ...]) -> pd.DataFrame:
+        return _collection.raw_scores(database, some, concepts)
+
     with held_warnings() as messages:
         model = database.setting("model" if database.setting("method") == "model" else "learned")
         if starts_over and database.setting("method") in (None, "default"):
-            model = _learn(database, videos, found) if videos else None
+            model = _learn(database, videos, found, read) if videos else None
         if starts_over and not temporary:
             is_given = database.setting("method") in ("model", "none")
             database.set(learned=None if is_given else model, learned_from=n_shots)
         estimator = None if database.setting("method") == "none" else _restored(database, model)
         for batch in _collection.batches(due, _block_shots(concepts)):
-            _add_block(database, batch, concepts, estimator)
+            _add_block(database, batch, read(tuple(batch)), estimator)
     for message in dict.fromkeys(messages):
         warn(message)
     if not starts_over or database.value("SELECT count(*) FROM blocks") > 1:
@@ -91,7 +97,12 @@ def _survey(database: Database, videos: Sequence[Entry]) -> _Survey:
     )
 
 
-def _learn(database: Database, videos: list[Entry], found: _Survey) -> bytes | None:
+def _learn(
+    database: Database,
+    videos: list[Entry],
+    found: _Survey,
+    read: Callable[[tuple[Entry, ...]], pd.DataFrame],
+) -> bytes | None:
     """The default method, fixed on one block's worth of evenly spaced videos."""
     if found.leaves_scale:
         warn(
@@ -104,8 +115,7 @@ def _learn(database: Database, videos: list[Entry], found: _Survey) -> bytes | N
         longest = limit // min(_SAMPLED_VIDEOS, len(videos))
         videos = [video._replace(n_shots=min(video.n_shots, longest)) for video in videos]
         videos = videos[:: -(-sum(video.n_shots for video in videos) // limit)]
-    sample = _collection.raw_scores(database, videos, found.concepts)
-    refiner = Refiner(scale=database.setting("scale")).fit(sample)
+    refiner = Refiner(scale=database.setting("scale")).fit(read(tuple(videos)))
     # Later videos need not have steps as long as the sample's.
     return refiner._model.with_notes(step_seconds=None).handle.to_bytes()
 
@@ -123,15 +133,14 @@ def _restored(database: Database, model: bytes | None) -> Estimator | None:
 
 
 def _add_block(
-    database: Database, videos: list[Entry], concepts: list[str], estimator: Estimator | None
+    database: Database, videos: list[Entry], raw: pd.DataFrame, estimator: Estimator | None
 ) -> None:
-    raw = _collection.raw_scores(database, videos, concepts)
     scores = raw if estimator is None else estimator.set_output(transform="default").transform(raw)
     if (is_missing := np.isnan(raw.to_numpy())).any():
         scores = scores.mask(is_missing)  # a guess from other concepts is no ground for a hit
     block = database.value("SELECT coalesce(max(id) + 1, 0) FROM blocks")
     database.execute("INSERT INTO blocks VALUES (?, ?)", (block, len(raw)))
-    shots = [shot for video in videos for shot in _videos.shots_of(database, video.id)]
+    shots = [shot for (shot,) in _collection.shots_of(database, videos, "shots.id")]
     places = zip(count(block << BLOCK_BITS), shots, shot_ids(raw.index))
     database.executemany("INSERT INTO places VALUES (?, ?, ?)", places)
     columns = zip(scores.columns, scores.to_numpy().T, strict=True)
@@ -143,7 +152,7 @@ def _name_text_steps(database: Database, videos: list[Entry]) -> None:
     """A text step is a shot's name only if it is unique, which no block can tell by itself."""
     if database.value("SELECT 1 FROM shots WHERE typeof(step) = 'text'"):
         names = shot_ids(_collection.shot_keys(database, videos))
-        shots = (shot for video in videos for shot in _videos.shots_of(database, video.id))
+        shots = (shot for (shot,) in _collection.shots_of(database, videos, "shots.id"))
         database.executemany(
             "UPDATE places SET name = :name WHERE shot = :shot AND name != :name",
             ({"name": name, "shot": shot} for name, shot in zip(names, shots, strict=True)),

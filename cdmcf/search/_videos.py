@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, repeat
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.search._database import BLOCK_BITS, Database, narrowest
 from cdmcf.search._subtitles import Cue, shot_texts
 
+_CELLS_A_WRITE = 1 << 16
 _ITS_SHOTS = "SELECT id FROM shots WHERE video = ?"
 
 
@@ -28,20 +29,40 @@ class Video:
     embeddings: Sequence[bytes] = ()
     absent: float | None = None  # the score of a concept that it does not list
 
+    def places(self) -> list[tuple[Any, ...]]:
+        """Each shot's number, step, start and end."""
+        if self.times is None:
+            return [(number, step, None, None) for number, step in enumerate(self.steps or ())]
+        return [(number, None, start, end) for number, (start, end) in enumerate(self.times)]
+
 
 def video_id(database: Database, name: str) -> int | None:
     return database.value("SELECT id FROM videos WHERE name = ?", name)
 
 
-def fingerprint(database: Database, name: str) -> str | None:
-    return database.value("SELECT fingerprint FROM videos WHERE name = ?", name)
+def fingerprints(database: Database, names: Iterable[str]) -> dict[str, str]:
+    """Of those of these videos that the index holds."""
+    return _looked_up(database, "fingerprint", names)
+
+
+def _looked_up(database: Database, column: str, names: Iterable[str]) -> dict[str, Any]:
+    query = f"SELECT name, videos.{column} FROM json_each(?) CROSS JOIN videos ON name = value"
+    return dict(database.execute(query, (json.dumps(list(names)),)))
 
 
 def store(database: Database, concepts: Sequence[str], videos: Iterable[Video]) -> None:
-    """Add videos that have a score for each of `concepts`, or replace those of their names."""
+    """Add videos of one source with scores for `concepts`, or replace those of their names."""
     columns = concept_ids(database, concepts)
+    n_ids = int(columns.max()) + 1
+    waiting: list[Video] = []
+    cells = 0
     for video in videos:
-        _store_one(database, video, _by_id(video.scores, columns, video.absent))
+        waiting.append(video)
+        if (cells := cells + len(video.scores) * n_ids) >= _CELLS_A_WRITE:
+            _store(database, waiting, columns)
+            waiting, cells = [], 0
+    if waiting:
+        _store(database, waiting, columns)
 
 
 def concept_ids(database: Database, concepts: Sequence[str]) -> Indices:
@@ -72,43 +93,42 @@ def replace_scores(database: Database, video: int, values: Matrix, columns: Indi
     """Give a video other scores, and leave the rest of it as it is."""
     scores = _by_id(values, columns, None)
     _forget_refined(database, video)
-    rows = zip(shots_of(database, video), map(bytes, scores), strict=True)
+    shots = database.column(f"{_ITS_SHOTS} ORDER BY number", video)
+    rows = zip(shots, map(bytes, scores), strict=True)
     database.executemany("REPLACE INTO raw VALUES (?, ?)", rows)
     database.execute("UPDATE videos SET width = ? WHERE id = ?", (scores.itemsize, video))
 
 
-def shots_of(database: Database, video: int) -> list[int]:
-    return database.column(f"{_ITS_SHOTS} ORDER BY number", video)
-
-
-def _store_one(database: Database, video: Video, scores: Matrix) -> None:
-    known = video_id(database, video.name)
-    if known is not None:
-        _remove_shots(database, known)
-    key = database.execute(
+def _store(database: Database, videos: list[Video], columns: Indices) -> None:
+    """One statement a table, as one for each of many short clips would take most of the time."""
+    known = _looked_up(database, "id", (video.name for video in videos))
+    for key in known.values():
+        _remove_shots(database, key)
+    unused = count(database.value("SELECT coalesce(max(id), 0) + 1 FROM videos"))
+    keyed = [(known.get(video.name) or next(unused), video) for video in videos]
+    scores = _by_id(np.concatenate([video.scores for video in videos]), columns, videos[0].absent)
+    database.executemany(
         """INSERT INTO videos VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
         SET fingerprint = excluded.fingerprint, width = excluded.width, absent = excluded.absent""",
-        (known, video.name, video.fingerprint, scores.itemsize, video.absent),
-    ).lastrowid
+        ((key, v.name, v.fingerprint, scores.itemsize, v.absent) for key, v in keyed),
+    )
     first = database.value("SELECT coalesce(max(id), 0) + 1 FROM shots")
-    steps: Iterable[Any] = video.steps or repeat(None)
-    times: Iterable[Any] = video.times or repeat((None, None))
+    shots = count(first)
     database.executemany(
         "INSERT INTO shots VALUES (?, ?, ?, ?, ?, ?)",
-        (
-            (first + number, known or key, number, step, *time)
-            for number, step, time in zip(range(len(scores)), steps, times, strict=False)
-        ),
+        ((next(shots), key, *place) for key, video in keyed for place in video.places()),
     )
-    database.executemany("INSERT INTO raw VALUES (?, ?)", zip(count(first), map(bytes, scores)))
+    database.executemany("INSERT INTO raw VALUES (?, ?)", enumerate(map(bytes, scores), first))
+    keyframes = [own for video in videos for own in video.keyframes]
     for view, table in enumerate(("keyframes", "second_keyframes")):
         database.executemany(
             f"INSERT INTO {table} VALUES (?, ?, ?)",
-            ((n, *own[view]) for n, own in enumerate(video.keyframes, first) if view < len(own)),
+            ((shot, *own[view]) for shot, own in enumerate(keyframes, first) if view < len(own)),
         )
-    database.executemany("INSERT INTO embeddings VALUES (?, ?)", enumerate(video.embeddings, first))
-    if known is not None and video.times:
-        _transcribe(database, known)
+    embeddings = chain.from_iterable(video.embeddings for video in videos)
+    database.executemany("INSERT INTO embeddings VALUES (?, ?)", enumerate(embeddings, first))
+    for key in known.values() if videos[0].times else ():
+        _transcribe(database, key)
     database.set(stale=True)
 
 

@@ -108,6 +108,18 @@ def test_feedback_finds_what_no_stored_concept_names(index):
     assert set(names(found)[:2]) == {BLUE, "more.mp4_1"}
 
 
+def test_a_shot_that_is_marked_irrelevant_falls_with_no_other_mark(index):
+    before, after = (index.search("red", irrelevant=marks).shots for marks in ([], [RED]))
+    margins = [-found["score"].diff().iloc[1] for found in (before, after)]
+    assert after["shot"].iloc[0] != RED or margins[1] < margins[0] - 0.2
+
+
+@pytest.mark.parametrize("query", [["red", "blue"], None])
+def test_a_query_of_another_type_is_refused(index, query):
+    with pytest.raises(ValueError, match="a query is text, or a mapping"):
+        index.search(query)
+
+
 def test_words_count_where_they_are_shown_and_where_they_are_said(index):
     Path("green.srt").write_text("1\n00:00:00,100 --> 00:00:00,900\nThe red flag of Orléans")
     index.add_subtitles("green.srt")
