@@ -18,7 +18,7 @@ from cdmcf.archive._catalogue import NoDetectionsError
 from cdmcf.archive._destination import Destination
 from cdmcf.archive._job import Job, Staged, in_chunks, run_missing, staged
 from cdmcf.archive._live import Relay, Task, in_turns, is_live
-from cdmcf.data.intervals import Intervals
+from cdmcf.data.intervals import EVENT_COLUMNS, Intervals
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Table, as_scores
 from cdmcf.events.finding import locate
@@ -97,8 +97,7 @@ def decode_archive(
                 )
             write_events(found.listed(tidying, seconds), output, format=format)
     except NoDetectionsError:
-        none = pd.DataFrame(columns=["video", "concept", "start", "end", "score"])
-        write_events(none, output, format=format)
+        write_events(pd.DataFrame(columns=EVENT_COLUMNS), output, format=format)
 
 
 def _find(

@@ -48,9 +48,8 @@ class Destination:
     def checked(cls, output: PathLike, format: str | None, min_score: float | None = None) -> Self:
         """Refuse, before any work, what could not be written after it."""
         path, name = os.fspath(output), score_format(output, format, min_score)
-        target = Path(path)
-        is_folder = path != "-" and (target.is_dir() or path.endswith(("/", os.sep)))
-        check_parent(target)
+        is_folder = io.is_folder(path)
+        check_parent(Path(path))
         if is_folder and name == "trec":
             raise ValueError(f"{path} is a folder; name a file to write")
         destination = cls(path, name, is_folder and name not in BY_RECORDING, min_score)

@@ -68,10 +68,11 @@ def run(args: argparse.Namespace) -> None:
     with blaming(args.scores, args.before, args.labels):
         reference = Reference.of(labels, unit=args.step)
         known = reference.videos.tolist(), reference.concepts.astype(str).tolist()
+        species = labels.attrs.get("species_names", {})
         stems = {Path(path).name.partition(".")[0] for path in [*args.scores, *args.labels]}
         for when, events in listed.items():
             by_file = not stems.isdisjoint([*known[0], *events["video"].cat.categories])
-            listed[when] = events_named_like(events, *known, by_file)
+            listed[when] = events_named_like(events, *known, species, by_file)
         found = {when: reference.judged(events) for when, events in listed.items()}
         silent = reference.videos.difference(listed["after"]["video"].cat.categories.astype(str))
         if 2 * len(silent) > len(reference.videos):
@@ -117,8 +118,11 @@ def _read_either(args: argparse.Namespace) -> pd.DataFrame:
     """The events of --before: scores cut at 0.5, unless --events says what they are."""
     if args.events:
         return _read_events(args, args.before)
+    scores = options.read_scores(args, args.before)
     with blaming(args.before):
-        return cdmcf.find_events(options.read_scores(args, args.before), step_seconds=args.step)
+        events = cdmcf.find_events(scores, step_seconds=args.step)
+    events.attrs = scores.attrs  # which have the species' other names
+    return events
 
 
 def _read_labels(args: argparse.Namespace) -> pd.DataFrame:

@@ -19,7 +19,8 @@ from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import blaming, some_of, warn
 from cdmcf.cli import options
 from cdmcf.data import tables
-from cdmcf.data.timelines import MOST_DROPPED, STEP_TOLERANCE, TIME_DIGITS
+from cdmcf.data.intervals import EVENT_COLUMNS
+from cdmcf.data.timelines import LEAST_HOPS, MOST_DROPPED, TIME_DIGITS, check_step_seconds
 from cdmcf.events.live import EventClock, StepTime
 from cdmcf.io.options import Options
 from cdmcf.io.pipe import NAME, Row, RowReader, RowWriter
@@ -28,7 +29,7 @@ from cdmcf.models.refiner import Refiner
 from cdmcf.models.stream import Stream
 
 MOST_OPEN_VIDEOS = 1000
-HOPS_TO_JUDGE, HOPS_KEPT = 8, 32
+HOPS_KEPT = 32
 
 
 def run(args: argparse.Namespace, estimator: Estimator | None, *, events: bool) -> int:
@@ -116,7 +117,7 @@ class _Pipe:
     def run(self, writer: RowWriter) -> int:
         self._writer, status = writer, 0
         if self._events:
-            writer.header(["video", "concept", "start", "end", "score"])
+            writer.header(EVENT_COLUMNS)
         else:
             writer.header(self._reader.keys, self._known)
         try:
@@ -186,7 +187,7 @@ class _Pipe:
                 f"it is no later than the last row of {row.video!r} (to start a video again, first "
                 "send a line with only its name)"
             )
-        if len(self._first_hops) < HOPS_TO_JUDGE:
+        if len(self._first_hops) < LEAST_HOPS:
             self._first_hops.append(hop)
         video.hops.append(hop)
         # The lower quartile, which neither holes nor a few early rows can move.
@@ -195,16 +196,10 @@ class _Pipe:
         return max(0, math.ceil(min(steps - 1.5, MOST_DROPPED + 1)))
 
     def _check_rhythm(self) -> None:
+        """Some hops may be holes, and a few rows early, so the nearest to the model's counts."""
         fitted, hops = self._fitted_hop, self._first_hops
-        if not fitted or len(hops) < HOPS_TO_JUDGE:
-            return
-        if not min(hops) <= fitted * (1 + STEP_TOLERANCE) or max(hops) < fitted * (
-            1 - STEP_TOLERANCE
-        ):
-            raise ValueError(
-                f"the model is for steps of {fitted:g} s, but these are {np.median(hops):g} s "
-                "apart; fit a model on steps of this length"
-            )
+        if fitted and len(hops) == LEAST_HOPS:
+            check_step_seconds(fitted, min(max(fitted, min(hops)), max(hops)))
 
     def _end(self, name: str, video: _Video) -> None:
         self._answer(name, video, np.asarray(video.stream.flush()))

@@ -58,12 +58,22 @@ def unpack(data: Any, what: str) -> Unpacked | None:
     return Unpacked(values, as_native, names, index_from(_in_pandas(other[ids])) if ids else None)
 
 
-def as_pandas(data: Any) -> pd.DataFrame:
+def indexed_frame(data: Any) -> pd.DataFrame:
     """Scores in any container as a pandas frame, with what ids they have in its index."""
     if isinstance(data, pd.DataFrame):
         return indexed(data)
     found = containers.unpack(data, "scores")
     return pd.DataFrame(found.values, found.index, found.names, copy=False)
+
+
+def to_pandas(data: Any) -> Any:
+    """A frame of any library as that of pandas, column for column. Anything else stays."""
+    if isinstance(data, pd.DataFrame | np.ndarray):
+        return data
+    import narwhals.stable.v2 as nw
+
+    other = nw.from_native(data, pass_through=True, eager_only=True)
+    return _in_pandas(other) if isinstance(other, nw.DataFrame) else data
 
 
 def in_library(result: Any, library: str, names: list[str]) -> Any:

@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._core.arrays import Indices, Matrix
+from cdmcf.data.frame_libraries import to_pandas
 from cdmcf.data.joining import SAME_TIME
 from cdmcf.data.runs import Runs
 from cdmcf.data.steps import StepTimes
 from cdmcf.data.timelines import ranges
+
+EVENT_COLUMNS = ["video", "concept", "start", "end", "score"]
+
+
+def checked_events(events: Any, what: str = "the events") -> pd.DataFrame:
+    """A table of events from any library as that of pandas. It need have no scores."""
+    table = to_pandas(events)
+    if missing := [n for n in EVENT_COLUMNS[:4] if n not in getattr(table, "columns", ())]:
+        raise ValueError(f"{what} have no column {missing[0]!r}; pass what find_events returns")
+    start, end = (pd.to_numeric(table[n], "coerce").to_numpy(float) for n in ("start", "end"))
+    for row in np.flatnonzero(~(np.isfinite(start) & np.isfinite(end) & (start <= end)))[:1]:
+        raise ValueError(
+            f"row {row} of {what} runs from {table['start'].iloc[row]} to "
+            f"{table['end'].iloc[row]}; give each a start, and an end that is no earlier"
+        )
+    return table
 
 
 class Intervals(NamedTuple):

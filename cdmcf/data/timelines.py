@@ -117,6 +117,15 @@ def is_timed(index: pd.Index[Any] | None) -> bool:
     return index is not None and {"start", "end"} <= set(index.names)
 
 
+def check_step_seconds(fitted: float | None, given: float | None) -> None:
+    """Refuse steps of another length than a model's, if both are known."""
+    if fitted and given and abs(given - fitted) > STEP_TOLERANCE * fitted:
+        raise ValueError(
+            f"the model is for steps of {fitted:g} s, but these are {given:g} s apart; "
+            "fit a model on steps of this length"
+        )
+
+
 def ranges(firsts: Indices, counts: Indices) -> Indices:
     """Join the ranges of `counts` integers that begin at `firsts`."""
     return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)

@@ -87,6 +87,8 @@ def find_events(
     >>> events = cdmcf.find_events(scores, model=model, groups=videos)
     >>> sure = events[events["score"] > 0.5]
     """
+    if hasattr(thresholds, "predict"):
+        raise TypeError("the second argument is for thresholds; pass a model as model=")
     tidying = Tidying(min_duration, merge_gap, step_seconds)
     found = locate(scores, thresholds, model, groups, lengths, assume_raw=assume_raw)
     return found.listed(tidying, None if model is None else model.step_seconds_)

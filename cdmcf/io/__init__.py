@@ -8,7 +8,7 @@ through `files`, `sources`, `parts` and `grids`.
 from cdmcf.io._peek import lists_events
 from cdmcf.io._read import read_events, read_labels, read_pair, read_scores
 from cdmcf.io._sheet import CLOCK, clock_seconds
-from cdmcf.io._sinks import opened
+from cdmcf.io._sinks import is_folder, opened
 from cdmcf.io._trec import read_qrels, read_run
 from cdmcf.io._write import STREAMED, score_format, write_pieces, write_scores, write_table
 from cdmcf.io._write_events import event_format, write_events
@@ -18,6 +18,7 @@ __all__ = [
     "STREAMED",
     "clock_seconds",
     "event_format",
+    "is_folder",
     "lists_events",
     "opened",
     "read_events",

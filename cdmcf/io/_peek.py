@@ -7,9 +7,9 @@ import numpy as np
 
 from cdmcf._core.errors import held_warnings
 from cdmcf._core.paths import Paths
+from cdmcf.data.intervals import EVENT_COLUMNS
 from cdmcf.data.joining import SAME_TIME
 from cdmcf.data.timelines import STEADY_SHARE, STEP_TOLERANCE
-from cdmcf.io._write_events import EVENT_COLUMNS
 from cdmcf.io.files import as_list, find_sources
 from cdmcf.io.options import Content, Options
 from cdmcf.io.parts import Part

@@ -14,7 +14,16 @@ from cdmcf.io._intervals import lay_intervals
 from cdmcf.io.grids import find_grid, lay_detections, regular_grid
 from cdmcf.io.names import rename_concepts, rename_videos, report_near_names
 from cdmcf.io.options import Headings, Options
-from cdmcf.io.parts import Part, all_concepts, all_rows, all_videos, gather, join_steps, table_of
+from cdmcf.io.parts import (
+    Part,
+    all_concepts,
+    all_rows,
+    all_species,
+    all_videos,
+    gather,
+    join_steps,
+    table_of,
+)
 from cdmcf.io.sources import (
     LABEL_ROLES,
     check_unlisted,
@@ -263,7 +272,10 @@ def read_events(
     events = rows.iloc[cell_rows].astype({"video": pd.CategoricalDtype(all_videos(parts))})
     events.insert(1, "concept", pd.Index(concepts, dtype="str").take(codes))
     # Raven lists a selection once for each view.
-    return events[values > 0].drop_duplicates(ignore_index=True)
+    events = events[values > 0].drop_duplicates(ignore_index=True)
+    if species := all_species(parts):
+        events.attrs["species_names"] = species
+    return events
 
 
 def _scores(

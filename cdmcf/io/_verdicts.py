@@ -47,9 +47,12 @@ def find_verdicts(columns: Columns, is_export: bool) -> None:
         if is_verdict_heading(heading):
             if is_export or sheet.share_matching(column, VERDICT) > 0.5:
                 found.append(column)
-        elif sheet.is_text(column) and sheet.all_match(column, f"{_RIGHT}|{WRONG}|{_UNSURE}"):
-            if not sheet.all_match(column, _UNSURE if is_export else f"{_EVERYDAY}|{_UNSURE}"):
-                found.append(column)
+        elif (
+            sheet.is_text(column)
+            and sheet.all_match(column, f"{_RIGHT}|{WRONG}|{_UNSURE}")
+            and not sheet.all_match(column, _UNSURE if is_export else f"{_EVERYDAY}|{_UNSURE}")
+        ):
+            found.append(column)
     if len(found) > 1 and columns.content == "label":
         columns.refuse(f"has verdicts in {columns.names_of(found)}; choose with --label-column")
     columns.take("label", found)

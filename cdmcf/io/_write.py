@@ -1,9 +1,10 @@
 """Writers of scores and other tables."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,25 +13,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_number
 from cdmcf._core.paths import PathLike
-from cdmcf.data.frame_libraries import as_pandas
+from cdmcf.data.frame_libraries import indexed_frame
 from cdmcf.data.frames import by_column, shot_ids
 from cdmcf.data.tables import Container
 from cdmcf.data.timelines import TIME_DIGITS
 from cdmcf.io import _write_detections
 from cdmcf.io._escape import escape_heading, escape_word
 from cdmcf.io._open import ATTRS_KEY
-from cdmcf.io._sinks import (
-    Output,
-    arrow_column,
-    choose_output,
-    opened,
-    write_delimited,
-    write_frame,
-)
+from cdmcf.io._sinks import FileEach, OneFile, Output, choose_output, opened
+from cdmcf.io._write_text import arrow_column, delimited_files, write_delimited, write_frame
 
 MIN_SCORE = 0.1
+_CELLS_A_FORMATTING = 1 << 20
 _SAVED_ATTRS = ("sparse", "species_names")
 
 
@@ -69,7 +66,7 @@ def write_scores(
     Start (s),End (s),Scientific name,Common name,Confidence,File
     3.0,6.0,,Owl,0.9,a.wav
     """
-    frame = as_pandas(table)
+    frame = indexed_frame(table)
     for keys in (["video", "step"], ["video", "start", "end"]):
         if set(frame.index.names) == set(keys):
             break
@@ -139,20 +136,16 @@ def score_format(path: PathLike, name: str | None, min_score: float | None = Non
     return name
 
 
-def _wide(table: pd.DataFrame, keys: Mapping[str, str]) -> tuple[list[str], list[pa.Array]]:
-    """Return the header and columns of a wide table; `keys` maps index levels to headings."""
+def _wide(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
+    """Return the header and the columns of a wide table."""
+    keys = [str(name) for name in table.index.names]
     columns = [arrow_column(table.index.get_level_values(level)) for level in keys]
-    values = by_column(table.to_numpy())
-    columns += [pa.array(column, from_pandas=True) for column in values.T]
-    return [*keys.values(), *(escape_heading(str(name)) for name in table.columns)], columns
-
-
-def _native(table: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
-    return _wide(table, {str(name): str(name) for name in table.index.names})
+    columns += [pa.array(column, from_pandas=True) for column in by_column(table.to_numpy()).T]
+    return [*keys, *(escape_heading(str(name)) for name in table.columns)], columns
 
 
 def _text(table: pd.DataFrame, sink: BinaryIO, separator: str) -> None:
-    write_delimited(*_native(table), sink, separator)
+    write_delimited(*_wide(table), sink, separator)
 
 
 def _parquet(table: pd.DataFrame, sink: BinaryIO) -> None:
@@ -165,7 +158,7 @@ def _write_parquet(tables: Iterable[pd.DataFrame], sink: BinaryIO) -> None:
     with ExitStack() as stack:
         writer = None
         for table in tables:
-            header, columns = _native(table)
+            header, columns = _wide(table)
             attrs = {key: table.attrs[key] for key in _SAVED_ATTRS if key in table.attrs}
             rows = pa.table(
                 columns, header, metadata={ATTRS_KEY: json.dumps(attrs)} if attrs else None
@@ -188,30 +181,36 @@ def _npz(table: pd.DataFrame, sink: BinaryIO) -> None:
     np.savez(sink, **arrays)
 
 
-def _sed_scores(table: pd.DataFrame, sink: BinaryIO) -> None:
+def _sed_scores(table: pd.DataFrame, bounds: Indices) -> Iterator[bytes]:
     if "start" not in table.index.names:
         raise ValueError("sed_scores_eval needs times; give the seconds of a step with --step")
-    if not (starts := table.index.get_level_values("start")).is_monotonic_increasing:
-        table = table.iloc[starts.argsort()]
-    write_delimited(*_wide(_end_to_end(table), {"start": "onset", "end": "offset"}), sink, "\t")
+    start, end = (table.index.get_level_values(name).to_numpy(float) for name in ("start", "end"))
+    values, pieces = table.to_numpy(), []
+    for first, last in pairwise(bounds):
+        rows = first + start[first:last].argsort(kind="stable")
+        pieces.append(_end_to_end(start[rows], end[rows], values[rows]))
+    headings = ["onset", "offset", *(escape_heading(str(name)) for name in table.columns)]
+    # Some files at a time, so that their text is never much larger than the table.
+    count = max(1, _CELLS_A_FORMATTING * len(pieces) // max(1, values.size))
+    for some in (pieces[first : first + count] for first in range(0, len(pieces), count)):
+        start, end, values = map(np.concatenate, zip(*some, strict=True))
+        columns = dict(zip(headings, [start, end, *by_column(values).T], strict=True))
+        yield from delimited_files(columns, np.cumsum([0, *(len(p[0]) for p in some)]), "\t")
 
 
-def _end_to_end(table: pd.DataFrame) -> pd.DataFrame:
+def _end_to_end(start: Matrix, end: Matrix, values: Matrix) -> tuple[Matrix, Matrix, Matrix]:
     """Make each window end where the next starts, as sed_scores_eval demands.
 
     Neighbours share an overlap or a small hole, and a larger hole is a row of the lowest score.
     """
-    start, end = (table.index.get_level_values(name).to_numpy(float) for name in ("start", "end"))
     if (start[1:] == end[:-1]).all():
-        return table
+        return start, end, values
     is_gap = start[1:] - end[:-1] > (end - start)[1:] / 2
     middles = ((start[1:] + np.minimum(end[:-1], end[1:])) / 2).round(TIME_DIGITS)
     gaps = np.flatnonzero(is_gap) + 1
     inner = np.insert(np.where(is_gap, start[1:], middles), gaps - 1, end[gaps - 1])
-    bounds, values = np.r_[start[0], inner, end[-1]], table.to_numpy()
-    values = np.insert(values, gaps, np.nanmin(values, initial=0), axis=0)
-    index = pd.MultiIndex.from_arrays([bounds[:-1], bounds[1:]], names=["start", "end"])
-    return pd.DataFrame(values, index, table.columns)
+    edges = np.r_[start[0], inner, end[-1]]
+    return edges[:-1], edges[1:], np.insert(values, gaps, np.nanmin(values, initial=0), axis=0)
 
 
 def _trec(table: pd.DataFrame, sink: BinaryIO) -> None:
@@ -227,13 +226,13 @@ def _trec(table: pd.DataFrame, sink: BinaryIO) -> None:
         )
 
 
-FORMATS = {
-    "csv": Output(partial(_text, separator=","), (".csv",)),
-    "tsv": Output(partial(_text, separator="\t"), (".tsv",)),
-    "parquet": Output(_parquet, (".parquet", ".pq")),
-    "npz": Output(_npz, (".npz",)),
-    "sed_scores_eval": Output(_sed_scores, (), each=".tsv"),
-    "trec": Output(_trec, (".run", ".trec")),
+FORMATS: dict[str, Output] = {
+    "csv": OneFile(partial(_text, separator=","), (".csv",)),
+    "tsv": OneFile(partial(_text, separator="\t"), (".tsv",)),
+    "parquet": OneFile(_parquet, (".parquet", ".pq")),
+    "npz": OneFile(_npz, (".npz",)),
+    "sed_scores_eval": FileEach(_sed_scores, (), ".tsv"),
+    "trec": OneFile(_trec, (".run", ".trec")),
     **_write_detections.FORMATS,
 }
 STREAMED = ("parquet", *_write_detections.FORMATS)

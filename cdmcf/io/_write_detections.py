@@ -1,12 +1,14 @@
 """Scores written as BirdNET writes them: a row for each that reaches a cut."""
 
-from typing import BinaryIO
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from cdmcf.io._sinks import Output, write_frame
+from cdmcf._core.arrays import Indices
+from cdmcf.io._sinks import FileEach
 from cdmcf.io._write_events import raven_columns
+from cdmcf.io._write_text import delimited_files
 
 
 def list_detections(table: pd.DataFrame, min_score: float) -> pd.DataFrame:
@@ -28,7 +30,7 @@ def list_detections(table: pd.DataFrame, min_score: float) -> pd.DataFrame:
     ]
 
 
-def _csv(found: pd.DataFrame, sink: BinaryIO) -> None:
+def _csv(found: pd.DataFrame, bounds: Indices) -> Iterator[bytes]:
     columns = {
         "Start (s)": found["start"].astype(float).astype(str),
         "End (s)": found["end"].astype(float).astype(str),
@@ -37,21 +39,21 @@ def _csv(found: pd.DataFrame, sink: BinaryIO) -> None:
         "Confidence": found["score"],
         "File": found["video"],
     }
-    write_frame(pd.DataFrame(columns), sink)
+    return delimited_files(columns, bounds, ",")
 
 
-def _raven(found: pd.DataFrame, sink: BinaryIO) -> None:
-    columns = raven_columns(found) | {
+def _raven(found: pd.DataFrame, bounds: Indices) -> Iterator[bytes]:
+    columns = raven_columns(found, bounds) | {
         "Common Name": found["common"],
         "Scientific Name": found["scientific"],
         "Species Code": found["code"],
         "Confidence": found["score"],
         "Begin Path": found["video"],
     }
-    write_frame(pd.DataFrame(columns | {"File Offset (s)": columns["Begin Time (s)"]}), sink, "\t")
+    return delimited_files(columns | {"File Offset (s)": columns["Begin Time (s)"]}, bounds, "\t")
 
 
 FORMATS = {
-    "birdnet": Output(_csv, (), each=".BirdNET.results.csv", combines=True),
-    "birdnet-raven": Output(_raven, (".selection.table.txt",), each=".BirdNET.selection.table.txt"),
+    "birdnet": FileEach(_csv, (), ".BirdNET.results.csv", combines=True),
+    "birdnet-raven": FileEach(_raven, (".selection.table.txt",), ".BirdNET.selection.table.txt"),
 }

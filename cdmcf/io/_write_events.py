@@ -2,28 +2,33 @@
 
 import html
 import re
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
+from cdmcf._core.arrays import Indices
 from cdmcf._core.paths import PathLike
+from cdmcf.data.intervals import EVENT_COLUMNS, checked_events
+from cdmcf.data.tables import ArrayOrFrame
+from cdmcf.data.timelines import ranges
 from cdmcf.io._escape import MEDIA_SUFFIX
-from cdmcf.io._sinks import Output, choose_output, write_frame
+from cdmcf.io._sinks import FileEach, OneFile, Output, choose_output
+from cdmcf.io._write_text import delimited_files, files_of_lines, write_frame
 
-EVENT_COLUMNS = ["video", "concept", "start", "end", "score"]
 # Raven draws a box, and events have no frequencies: this band is the one that BirdNET gives.
 _RAVEN_BAND = {"Low Freq (Hz)": "0.0", "High Freq (Hz)": "15000.0"}
 
 
-def write_events(events: pd.DataFrame, path: PathLike, *, format: str | None = None) -> None:
+def write_events(events: ArrayOrFrame, path: PathLike, *, format: str | None = None) -> None:
     """Write events, whole or not at all.
 
     Parameters
     ----------
-    events : pandas.DataFrame
-        The columns video, concept, start, end and score. If `video` is categorical, its categories
-        that have no events get an empty file.
+    events : data frame of any library
+        The columns video, concept, start, end and perhaps score. If `video` is categorical, its
+        categories that have no events get an empty file.
     path : path
         A file, or ``-`` for standard output. "raven", "audacity" and "webvtt" hold one recording a
         file, and for several videos write a folder.
@@ -43,9 +48,10 @@ def write_events(events: pd.DataFrame, path: PathLike, *, format: str | None = N
     ['3.000000', '6.000000', 'owl']
     """
     chosen = FORMATS[event_format(path, format)]
-    if missing := [name for name in EVENT_COLUMNS if name not in events]:
-        raise ValueError(f"the events have no column {missing[0]!r}")
-    chosen.save(events[EVENT_COLUMNS], events["video"], path)
+    table = checked_events(events).filter(EVENT_COLUMNS)
+    if isinstance(chosen, FileEach):
+        table = table.sort_values("start", kind="stable")
+    chosen.save(table, table["video"], path)
 
 
 def event_format(path: PathLike, format: str | None) -> str:
@@ -63,42 +69,43 @@ def _desed(events: pd.DataFrame, sink: BinaryIO) -> None:
     write_frame(pd.DataFrame({"filename": names, **columns}), sink, "\t")
 
 
-def raven_columns(events: pd.DataFrame) -> dict[str, Any]:
+def raven_columns(events: pd.DataFrame, bounds: Indices) -> dict[str, Any]:
     """The columns that every selection table starts with."""
     return {
-        "Selection": np.arange(1, len(events) + 1),
+        "Selection": ranges(np.ones_like(bounds[1:]), np.diff(bounds)),
         "View": "Spectrogram 1",
         "Channel": 1,
         # Readers of these tables expect a decimal point, even in a whole number.
-        "Begin Time (s)": [f"{start:.6f}" for start in events["start"]],
-        "End Time (s)": [f"{end:.6f}" for end in events["end"]],
+        "Begin Time (s)": [f"{start:.6f}" for start in events["start"].tolist()],
+        "End Time (s)": [f"{end:.6f}" for end in events["end"].tolist()],
         **_RAVEN_BAND,
     }
 
 
-def _raven(events: pd.DataFrame, sink: BinaryIO) -> None:
-    events = events.sort_values("start", kind="stable")
-    columns = raven_columns(events) | {"Annotation": events["concept"], "Score": events["score"]}
-    write_frame(pd.DataFrame(columns), sink, "\t")
+def _raven(events: pd.DataFrame, bounds: Indices) -> Iterator[bytes]:
+    columns = raven_columns(events, bounds) | {"Annotation": events["concept"]}
+    if "score" in events:
+        columns["Score"] = events["score"]
+    return delimited_files(columns, bounds, "\t")
 
 
-def _cues(events: pd.DataFrame) -> list[tuple[float, float, str]]:
-    """List the events in order of time, each with its name on one line."""
-    names = (re.sub(r"[^\S ]", " ", str(concept)) for concept in events["concept"])
-    return sorted(zip(events["start"], events["end"], names, strict=True))
+def _cues(events: pd.DataFrame) -> Iterator[tuple[float, float, str]]:
+    """Each event's times, and its name on one line."""
+    names = (re.sub(r"[^\S ]", " ", str(concept)) for concept in events["concept"].tolist())
+    return zip(events["start"].tolist(), events["end"].tolist(), names, strict=True)
 
 
-def _audacity(events: pd.DataFrame, sink: BinaryIO) -> None:
-    lines = (f"{start:.6f}\t{end:.6f}\t{name}\n" for start, end, name in _cues(events))
-    sink.write("".join(lines).encode())
+def _audacity(events: pd.DataFrame, bounds: Indices) -> Iterator[bytes]:
+    lines = [f"{start:.6f}\t{end:.6f}\t{name}" for start, end, name in _cues(events)]
+    return files_of_lines("", lines, bounds)
 
 
-def _webvtt(events: pd.DataFrame, sink: BinaryIO) -> None:
-    cues = (
-        f"\n{_clock(start)} --> {_clock(end)}\n{html.escape(name, quote=False)}\n"
+def _webvtt(events: pd.DataFrame, bounds: Indices) -> Iterator[bytes]:
+    cues = [
+        f"\n{_clock(start)} --> {_clock(end)}\n{html.escape(name, quote=False)}"
         for start, end, name in _cues(events)
-    )
-    sink.write(("WEBVTT\n" + "".join(cues)).encode())
+    ]
+    return files_of_lines("WEBVTT\n", cues, bounds)
 
 
 def _clock(seconds: float) -> str:
@@ -108,10 +115,10 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
 
-FORMATS = {
-    "csv": Output(write_frame, (".csv",)),
-    "desed": Output(_desed, (".tsv",)),
-    "raven": Output(_raven, (".selections.txt",), each=".Table.1.selections.txt"),
-    "audacity": Output(_audacity, (".txt",), each=".txt"),
-    "webvtt": Output(_webvtt, (".vtt",), each=".vtt"),
+FORMATS: dict[str, Output] = {
+    "csv": OneFile(write_frame, (".csv",)),
+    "desed": OneFile(_desed, (".tsv",)),
+    "raven": FileEach(_raven, (".selections.txt",), ".Table.1.selections.txt"),
+    "audacity": FileEach(_audacity, (".txt",), ".txt"),
+    "webvtt": FileEach(_webvtt, (".vtt",), ".vtt"),
 }

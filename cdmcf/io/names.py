@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from cdmcf._core.errors import some_of, warn
 from cdmcf.io._escape import MEDIA_SUFFIX, recording_name
 from cdmcf.io.formats.birdnet import SPECIES_PAIR
-from cdmcf.io.parts import Part, all_concepts, all_videos
+from cdmcf.io.parts import Part, Species, all_concepts, all_species, all_videos
 
 # Until `name_species`, a species' concept is its name, common name, scientific name and code.
 NAME_SEPARATOR = "\x1f"
@@ -91,41 +91,53 @@ def _pair_videos(
 
 
 def events_named_like(
-    events: pd.DataFrame, videos: Sequence[str], concepts: Sequence[str], named_by_file: bool
+    events: pd.DataFrame,
+    videos: Sequence[str],
+    concepts: Sequence[str],
+    species: Species,
+    named_by_file: bool,
 ) -> pd.DataFrame:
-    """Give events the ids and the spellings that their labels have, where that is clear."""
+    """Give events the ids and the names that their labels have, where that is clear."""
     own = events["video"].cat.categories.astype(str).tolist()
     ids = _pair_videos(own, videos, set(), named_by_file)
-    alike = _by_key(concepts, _spelling)
-    spellings = {name: alike.get(_spelling(str(name)), []) for name in events["concept"].unique()}
-    names = {name: found[0] if len(found) == 1 else name for name, found in spellings.items()}
+    given = events["concept"].astype(str)
+    names = _pair_concepts(
+        given.unique().tolist(), events.attrs.get("species_names", {}), concepts, species
+    )
     return events.assign(
         video=events["video"].cat.rename_categories([ids.get(video, video) for video in own]),
-        concept=events["concept"].map(names),
+        concept=given.map(names),
     )
 
 
 def rename_concepts(parts: Sequence[Part], scores: pd.DataFrame) -> None:
     """Give the parts' concepts the names that they have in the scores, where that is clear."""
     scored, species = [str(name) for name in scores], scores.attrs.get("species_names", {})
-    exact = set(scored)
-    alike = {key: found[0] for key, found in _by_key(scored, _spelling).items() if len(found) == 1}
-    known = _aliases({name: species[name] for name in scored if name in species}) | alike
-    ours = _aliases(
-        {k: v for part in parts for k, v in part.attrs.get("species_names", {}).items()}
-    )
-    own = _by_key(ours, ours.__getitem__)
+    names = _pair_concepts(all_concepts(parts), all_species(parts), scored, species)
     for part in parts:
-        taken = set(part.concepts) if not isinstance(part.values, tuple) else set()
-        for column, name in enumerate(part.concepts):
-            if name not in exact:
-                pair = SPECIES_PAIR.fullmatch(name) if species and name not in own else None
-                keys = map(_spelling, [name, *own.get(name, []), *(pair.groups() if pair else ())])
-                new = next((known[key] for key in keys if key and key in known), name)
-                part.concepts[column] = name if new in taken else new
+        taken = set(part.concepts) if part.is_wide else set()
+        part.concepts = [name if names[name] in taken else names[name] for name in part.concepts]
 
 
-def _aliases(species: Mapping[str, Sequence[str]]) -> dict[str, str]:
+def _pair_concepts(
+    given: Sequence[str], given_species: Species, known: Sequence[str], species: Species
+) -> dict[str, str]:
+    """The known concept that each given one is, or else itself."""
+    alike = {key: found[0] for key, found in _by_key(known, _spelling).items() if len(found) == 1}
+    meant = _aliases({name: species[name] for name in known if name in species}) | alike
+    ours = _aliases(given_species)
+    others = _by_key(ours, ours.__getitem__)
+
+    def paired(name: str) -> str:
+        pair = SPECIES_PAIR.fullmatch(name) if species and name not in others else None
+        keys = map(_spelling, [name, *others.get(name, []), *(pair.groups() if pair else ())])
+        return next((meant[key] for key in keys if key and key in meant), name)
+
+    exact = set(known)
+    return {name: name if name in exact else paired(name) for name in given}
+
+
+def _aliases(species: Species) -> dict[str, str]:
     """The concept that each spelling of another name means, where only one has that name."""
     bearers = defaultdict(set)
     for name, (common, scientific, code) in species.items():

@@ -17,6 +17,7 @@ MAX_CELLS = 1_000_000_000
 
 
 Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
+Species = dict[str, list[str]]  # by concept: the common name, the scientific name and the code
 # What a step or concept with no row is: unknown, below the cut, absent, or not checked.
 Kind = Literal["steps", "detections", "intervals", "checks", "durations"]
 
@@ -97,8 +98,7 @@ def notes(parts: Sequence[Part]) -> dict[str, Any]:
                     f"{known[video]!r}; if they are two recordings, give --video-column for each "
                     "column that names them, and if not, --ignore-column"
                 )
-    species = {k: v for part in parts for k, v in part.attrs.get("species_names", {}).items()}
-    sparse = all(part.attrs.get("sparse") for part in parts)
+    species, sparse = all_species(parts), all(part.attrs.get("sparse") for part in parts)
     return {
         "file_videos": list(dict.fromkeys(v for part in parts for v in part.file_videos)),
         "named_by_file": all(part.named_by_file for part in parts),
@@ -120,6 +120,11 @@ def all_videos(parts: Sequence[Part]) -> list[str]:
 def all_concepts(parts: Sequence[Part]) -> list[str]:
     """List each concept once, in the order of the parts."""
     return list(dict.fromkeys(name for part in parts for name in part.concepts))
+
+
+def all_species(parts: Sequence[Part]) -> Species:
+    """Return the other names of the parts' species."""
+    return {k: v for part in parts for k, v in part.attrs.get("species_names", {}).items()}
 
 
 def check_size(steps: float, concepts: int) -> None:

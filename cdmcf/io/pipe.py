@@ -20,7 +20,7 @@ from cdmcf.io._escape import escape_cell, escape_heading, unescape_cell, unescap
 from cdmcf.io._header import BLANK, TITLE_LINES
 from cdmcf.io._headings import ID_LIKE, PLACE_LIKE, plain
 from cdmcf.io._sheet import CLOCK, MISSING, Sheet, clock_seconds
-from cdmcf.io._sinks import quoted
+from cdmcf.io._write_text import quoted
 from cdmcf.io.options import Options
 
 NAME = "standard input"

@@ -11,14 +11,12 @@ import pandas as pd
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_choice, check_number, some_of, warn
 from cdmcf.data import tables
-from cdmcf.data.intervals import Intervals, slack
+from cdmcf.data.intervals import Intervals, checked_events, slack
 from cdmcf.data.runs import find_runs
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups, ranges
 from cdmcf.metrics.matching import SLACK, Match, collar_rule, overlap_rule
-
-COLUMNS = ("video", "concept", "start", "end")
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,12 @@ class Reference:
     def of(
         cls, labels: Data, groups: Groups = None, lengths: Lengths = None, unit: float | None = None
     ) -> Reference:
-        if isinstance(labels, pd.DataFrame) and {"concept", "start", "end"} <= set(labels.columns):
-            _check_events(labels, "the labels")
-            videos, concepts = _distinct(labels["video"]), pd.Index(labels["concept"].unique())
+        headings = getattr(labels, "column_names", getattr(labels, "columns", ()))
+        if {"concept", "start", "end"} <= set(headings):
+            listed = checked_events(labels, "the labels")
+            videos, concepts = _distinct(listed["video"]), pd.Index(listed["concept"].unique())
             concepts = concepts[np.argsort(concepts.astype(str))]
-            events = _numbered(labels, videos, concepts).merged()
+            events = _numbered(listed, videos, concepts).merged()
             return cls(events, events.take(np.arange(0)), videos, concepts)
         table = tables.as_labels(labels, groups=groups, lengths=lengths)
         steps = find_steps(table)
@@ -54,7 +53,7 @@ class Reference:
 
     def judged(self, events: pd.DataFrame, what: str = "the events") -> Intervals:
         """The events that the labels can judge."""
-        _check_events(events, what)
+        events = checked_events(events, what)
         found = _numbered(events, self.videos, self.concepts)
         listed, strangers = _distinct(events["video"]), found.concept < 0
         if len(events) and (found.video < 0).all():
@@ -115,17 +114,6 @@ class Reference:
         return bool(within.any() and misfits - unknown < 0.02 * events.lengths.sum())
 
 
-def _check_events(events: pd.DataFrame, what: str) -> None:
-    if missing := [name for name in COLUMNS if name not in getattr(events, "columns", ())]:
-        raise ValueError(f"{what} have no column {missing[0]!r}; pass what find_events returns")
-    start, end = (pd.to_numeric(events[name], "coerce").to_numpy(float) for name in COLUMNS[2:])
-    for row in np.flatnonzero(~(np.isfinite(start) & np.isfinite(end) & (start <= end)))[:1]:
-        raise ValueError(
-            f"row {row} of {what} runs from {events['start'].iloc[row]} to "
-            f"{events['end'].iloc[row]}; give each a start, and an end that is no earlier"
-        )
-
-
 def _distinct(videos: pd.Series[Any]) -> pd.Index[Any]:
     return pd.Index(videos.astype("category").cat.categories).astype(str)
 
@@ -137,7 +125,7 @@ def _numbered(events: pd.DataFrame, videos: pd.Index[Any], concepts: pd.Index[An
         codes, distinct = pd.factorize(events[name])
         return np.append(known.astype(str).get_indexer(pd.Index(distinct).astype(str)), -1)[codes]
 
-    start, end = (events[name].to_numpy(float) for name in COLUMNS[2:])
+    start, end = (events[name].to_numpy(float) for name in ("start", "end"))
     return Intervals(
         places("video", videos), places("concept", concepts), start, end, np.ones(len(start))
     )

@@ -20,7 +20,7 @@ from cdmcf._core.paths import PathLike
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
 from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
-from cdmcf.data.timelines import MOST_DROPPED, STEP_TOLERANCE, Groups, Timeline, is_timed
+from cdmcf.data.timelines import MOST_DROPPED, Groups, Timeline, check_step_seconds, is_timed
 from cdmcf.models import decoder
 from cdmcf.models.scikit import Conventions, not_fitted
 
@@ -453,11 +453,7 @@ class Estimator(Conventions, ABC):
                 "steps 0, 1, 2, ..."
             )
         fitted, given = self.step_seconds_, matched.timeline.step_seconds
-        if fitted and given and abs(given - fitted) > STEP_TOLERANCE * fitted:
-            raise ValueError(
-                f"the model is for steps of {fitted:g} s, but these are {given:g} s apart; "
-                "fit a model on steps of this length"
-            )
+        check_step_seconds(fitted, given)
         if fitted and is_timed(table.index) and not given and (table.timeline.lengths > 1).any():
             warn(f"the model is for steps of {fitted:g} s, but these are unevenly spaced")
         return matched

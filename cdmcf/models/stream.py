@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cdmcf._core import native, parallel
-from cdmcf._core.arrays import Matrix
+from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import some_of, warn
 from cdmcf._core.model_file import Model
-from cdmcf.data import containers, tables
+from cdmcf.data import containers, tables, timelines
 from cdmcf.data.tables import Data, Table
 from cdmcf.models import decoder
 
 if TYPE_CHECKING:
     import pandas as pd
 
+TIMES_KEPT = 32  # of the latest rows, which show the usual spacing
 
 Change = tuple[int, int, int, float]  # a column, a first and a last step or -1, and a score
 
@@ -73,7 +74,7 @@ class Stream:
                 "the model needs whole videos; to stream, fit one to scores with a delay, such as "
                 "Refiner(delay=8) or 'cdmcf fit --delay 8'"
             )
-        self._model = model
+        self._model, self._step_seconds = model, model.notes.get("step_seconds")
         self._handle = native.Stream(
             model.handle, decoder.has_decoder(model), native.Run(parallel.chosen_isa())
         )
@@ -82,6 +83,7 @@ class Stream:
         self._steps_given = 0
         self._names: list[str] | None = None  # of the results, once rows have come with names
         self._warned = False
+        self._latest: Matrix | None = None  # the start and end of some rows, if they came with ids
 
     def push(self, rows: Data | Mapping[str, float]) -> Matrix | pd.DataFrame:
         """Take the next steps.
@@ -91,7 +93,8 @@ class Stream:
         rows : array, tensor, data frame, Series or mapping
             One step's scores, or steps x concepts in time order. Concepts are matched to the
             model's by name if both have names. NaN was not observed, so a row of NaN stands for a
-            step that was missed. If a score is not allowed, no row is taken.
+            step that was missed. So does a short hole in a frame's steps or seconds. If a score
+            is not allowed, or the rows go back or skip more than 8 steps, no row is taken.
 
         Returns
         -------
@@ -116,7 +119,12 @@ class Stream:
                     return self._take(rows if rows.ndim == 2 else rows[None])
                 except (TypeError, ValueError, BufferError):
                     pass  # C took nothing; the slow way converts the rows or says what is wrong
-            return self._take(self._in_order(_as_table(rows, self._model.scale)))
+            table = _as_table(rows, self._model.scale)
+            scores = self._in_order(table)
+            latest, places = _placed(table.index, self._latest, self._step_seconds)
+            refined = self._take(scores if places is None else _spread(scores, places))
+            self._latest = latest
+            return refined
 
     def flush(self) -> Matrix | pd.DataFrame:
         """End the video and its open events. The next push starts another video.
@@ -139,22 +147,27 @@ class Stream:
             refined = np.empty((self._model.delay or 0, self._model.width))
             count, self._changes = self._handle.flush(refined)
             rest = self._labelled(refined[:count])
-            self._steps_given = 0
+            self._steps_given, self._latest = 0, None
             return rest
 
     @property
     def events(self) -> list[Event]:
         """The events that started or ended in the latest `push` or `flush`, in that order."""
         names = self._names or self._model.names or range(self._model.width)
-        step = float(self._model.notes.get("step_seconds") or 1)
+        length = float(self._step_seconds or 1)
+
+        def seconds(step: int) -> float:
+            return round(step * length, timelines.TIME_DIGITS)
+
         return [
-            Event(names[column], first * step, None if last < 0 else last * step, score)
+            Event(names[column], seconds(first), None if last < 0 else seconds(last), score)
             for column, first, last, score in self._changes
         ]
 
     def _take(self, scores: Matrix) -> Matrix | pd.DataFrame:
         refined = np.empty(scores.shape)
         count, self._changes = self._handle.push(scores, refined)
+        self._latest = None
         return self._labelled(refined[:count])
 
     def _labelled(self, refined: Matrix) -> Matrix | pd.DataFrame:
@@ -178,7 +191,47 @@ class Stream:
                 if strangers := [name for name in table.names if name not in known]:
                     self._warned = True
                     warn(f"the model does not know {some_of(strangers, known)}: left out")
-        return np.ascontiguousarray(tables.take_columns(table.values, columns))
+        return np.ascontiguousarray(
+            tables.take_columns(table.values, columns, 0 if table.sparse else None)
+        )
+
+
+def _placed(
+    index: pd.Index[Any] | None, latest: Matrix | None, step_seconds: float | None
+) -> tuple[Matrix | None, Indices | None]:
+    """The times to keep for the next push and, if rows were dropped, the step of each new one."""
+    if index is None or not len(index):
+        return None if index is None else latest, None
+    from cdmcf.data import frames
+
+    names = ["start", "end"] if timelines.is_timed(index) else [frames.step_level(index) or ""]
+    # Dates and their like have no seconds but from the first of a table.
+    if not all(n in index.names and index.get_level_values(n).dtype.kind in "iuf" for n in names):
+        return None, None
+    times = np.array([frames.times(index, name) for name in names])
+    n_known = latest.shape[1] if latest is not None and len(latest) == len(times) else 0
+    times = np.hstack([latest, times]) if latest is not None and n_known else times
+    if (np.diff(times[0]) <= 0).any():
+        raise ValueError("the rows go back in time; sort them, or call flush() to start a video")
+    videos = np.zeros(times.shape[1], np.int64)
+    timeline = timelines.from_times(videos, times[0], times[1] if len(times) > 1 else None).filled
+    if times.shape[1] > timelines.LEAST_HOPS:
+        timelines.check_step_seconds(step_seconds, timeline.step_seconds)
+    places = timeline.places
+    if timeline.starts[-2] >= max(1, n_known if places is None else places[n_known]):
+        raise ValueError(
+            f"more than {timelines.MOST_DROPPED} steps are missing before a row; call flush() "
+            "first to start a video there, or push a row of NaN for each"
+        )
+    if places is not None:
+        places = places[n_known:] - (places[n_known - 1] + 1 if n_known else 0)
+    return times[:, -TIMES_KEPT:], places
+
+
+def _spread(scores: Matrix, places: Indices) -> Matrix:
+    steps = np.full((places[-1] + 1, scores.shape[1]), np.nan, scores.dtype)
+    steps[places] = scores
+    return steps
 
 
 def _as_table(rows: Any, scale: str) -> Table:

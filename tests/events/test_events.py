@@ -174,3 +174,8 @@ def test_ids_are_refused_though_other_columns_have_thresholds():
     table = pd.DataFrame({"video": "v", "step": range(20), "row": range(20), "dog": 0.3})
     with pytest.raises(ValueError, match="'row' holds whole numbers"):
         cdmcf.find_events(table, {"dog": 0.5})
+
+
+def test_a_model_in_the_place_of_the_thresholds_is_refused():
+    with pytest.raises(TypeError, match="pass a model as model="):
+        cdmcf.find_events([[0.9]], cdmcf.Refiner().fit(), groups="single")

@@ -1,11 +1,13 @@
 """Each kind of misread, in other files than the one that showed it."""
 
 import gzip
+import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -123,6 +125,30 @@ def test_two_detections_do_not_show_that_frames_were_skipped(frames, n_steps):
     rows = "".join(f"\n{frame},dog,0.9,1,2,3,4" for frame in frames)
     path = save(f"frame,class,confidence,x1,y1,x2,y2{rows}")
     assert len(read_scores(path)) == n_steps
+
+
+@pytest.mark.parametrize("name", ["e.csv", "a.selections.txt", "a.txt"])
+def test_annotations_with_no_scores_can_be_written_in_another_format(name):
+    events = read_events(save("0.5 2.5 owl\n3.0 4.0 wren", "a.lab"))
+    write_events(events, name)
+    assert_frame_equal(read_events(name), events)
+
+
+def test_events_may_be_a_frame_of_another_library():
+    events = read_events(save("0.5 2.5 owl\n3.0 4.0 wren", "a.lab"))
+    other = pa.table(events)
+    write_events(other, "e.csv")
+    assert_frame_equal(read_events("e.csv"), events)
+    assert cdmcf.metrics.evaluate_events(other, other)["f1"].tolist() == [1, 1]
+
+
+def test_events_match_labels_by_a_species_other_names(capsys):
+    path = export([(0, 3)])
+    save("filename,onset,offset,event_label\na.wav,0,3,Strix aluco", "truth.csv")
+    assert main(["evaluate", path, "--events", "--labels", "truth.csv", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["overlap"]["mean"]["f1"] == 1
+    assert main(["evaluate", "truth.csv", "--before", path, "--labels", "truth.csv", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["overlap"]["before"]["mean"] == 1
 
 
 def test_a_header_between_spaces_is_named_as_the_fault():

@@ -118,6 +118,48 @@ def test_other_arrays(convert):
     assert_array_equal(model.stream().push(convert(video)), model.transform(video, groups="single"))
 
 
+@pytest.mark.parametrize("size", [1, 7, 60])
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_rows_that_a_frame_lacks_were_missed(size, is_timed):
+    model, video = fitted()
+    steps = np.arange(60)
+    ids = {"start": steps / 2, "end": steps / 2 + 0.5} if is_timed else {"step": steps}
+    frame = pd.DataFrame(video[:60], columns=model.concepts_).assign(video="a", **ids)
+    frame = frame.drop([9, 20, 21, 22, 41])
+    stream = model.stream()
+    rows = [stream.push(frame[first : first + size]) for first in range(0, len(frame), size)]
+    refined = pd.concat([*rows, stream.flush()])
+    assert_array_equal(refined.loc[frame.index], model.transform(frame)[model.concepts_])
+
+
+@pytest.mark.parametrize(("first", "message"), [(5, "go back in time"), (30, "more than 8 steps")])
+def test_a_frame_that_does_not_follow_is_refused_and_changes_nothing(first, message):
+    model, video = fitted()
+    frame = pd.DataFrame(video[:40], columns=model.concepts_).rename_axis("step")
+    stream = model.stream()
+    rows = [stream.push(frame[:10])]
+    with pytest.raises(ValueError, match=message):
+        stream.push(frame[first:])
+    rows += [stream.push(frame[10:]), stream.flush()]
+    assert_array_equal(pd.concat(rows), model.transform(frame, groups="single"))
+
+
+def test_a_frame_with_steps_of_another_length_is_refused():
+    model, video = fitted()
+    frame = pd.DataFrame(video[:20], columns=model.concepts_)
+    with pytest.raises(ValueError, match=r"steps of 0\.5 s, but these are 1 s apart"):
+        model.stream().push(frame.assign(start=range(20), end=range(1, 21)))
+
+
+def test_a_concept_that_a_sparse_export_lacks_scored_0():
+    model, video = fitted()
+    frame = pd.DataFrame(video[:40], columns=model.concepts_).iloc[:, 1:]
+    frame.attrs["sparse"] = True
+    stream = model.stream()
+    refined = pd.concat([stream.push(frame), stream.flush()])
+    assert_array_equal(refined.iloc[:, 1:], model.transform(frame, groups="single"))
+
+
 def test_a_model_that_cannot_stream_names_the_cure():
     world = make_world(4)
     with pytest.raises(ValueError, match=r"Refiner\(delay=8\)"):
