@@ -1,7 +1,7 @@
 """CPU time to read and write a table of scores, beside pyarrow alone. The target is 1.5x.
 
-Each side is a process of its own, so start-up counts. Ours is `cdmcf refine` with the fusion
-replaced by a copy in row order, as the estimators return it.
+Each side is a process of its own, so start-up counts. Ours is `cdmcf refine --model`, with
+refining replaced by a copy in row order, as the estimators return it.
 """
 
 import argparse
@@ -19,14 +19,14 @@ import cdmcf
 
 OURS = """
 import sys
-from cdmcf import Refiner, archive
+from cdmcf import Refiner
 from cdmcf.cli import main
 
 def copy(self, model, matched, executor=None):
     return matched.values.astype("float64", order="C")
 
-Refiner._apply, archive._job.fixed = copy, lambda estimator, sample: estimator
-sys.exit(main(["refine", sys.argv[1], "-o", sys.argv[2]]))
+Refiner._apply = copy
+sys.exit(main(["refine", sys.argv[1], "-o", sys.argv[2], "--model", sys.argv[3]]))
 """
 PYARROW = {
     "csv": "import sys, pyarrow.csv as m; m.write_csv(m.read_csv(sys.argv[1]), sys.argv[2])",
@@ -54,6 +54,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             paths = Path(folder, f"in.{suffix}"), Path(folder, f"out.{suffix}")
             cdmcf.write_scores(table, paths[0])
+            paths += (Path(folder, "model.cdmcf"),)
+            cdmcf.Refiner().fit(table.iloc[:600]).save(paths[2])
             runs = [[seconds(code, *paths) for code in (OURS, rival)] for _ in range(args.repeats)]
         ours, theirs = np.min(runs, axis=0)
         for clock, a, b in zip(("CPU", "wall"), ours, theirs, strict=True):

@@ -37,5 +37,6 @@ if __name__ == "__main__":
         n_shots = len(index)
     wall, cpu, _ = clocks() - start
     print(f"{n_shots} shots, {scorer.n_frames} frames: {wall:.0f} s, and {cpu:.0f} s of CPU")
+    print(f"{cpu / scorer.n_frames:.2f} s of CPU a frame")
     print(f"in the model: {scorer.spent[0] / wall:.0%} of the time")
     print(f"with OMP_NUM_THREADS=1, {scorer.spent[2] / cpu:.0%} of the CPU time")

@@ -175,17 +175,47 @@ def compare(s):
     return partial(metrics.compare, s.label_frame, s.frame, s.refined, n_jobs=1), None
 
 
+def labelled_runs(cube):
+    along_time, active = np.zeros((3, 3, 3), bool), cube >= THRESHOLD
+    along_time[1, :, 1] = True
+    runs, count = ndimage.label(active, along_time)
+    peaks = ndimage.maximum(cube[active], runs[active], np.arange(1, count + 1))
+    return ndimage.find_objects(runs), peaks
+
+
 @case("events", "scipy.ndimage")
 def events(s):
-    def labelled():
-        cube, along_time = s.scores.reshape(s.shape[:3]), np.zeros((3, 3, 3), bool)
-        along_time[1, :, 1] = True
-        active = cube >= THRESHOLD
-        runs, count = ndimage.label(active, along_time)
-        peaks = ndimage.maximum(cube[active], runs[active], np.arange(1, count + 1))
-        return ndimage.find_objects(runs), peaks
+    cube = s.scores.reshape(s.shape[:3])
+    return partial(cdmcf.find_events, s.frame, THRESHOLD), partial(labelled_runs, cube)
 
-    return partial(cdmcf.find_events, s.frame, THRESHOLD), labelled
+
+@case("decode", "median filter, then scipy.ndimage")
+def decode(s):
+    def filtered():
+        return labelled_runs(ndimage.median_filter(s.scores.reshape(s.shape[:3]), (1, 7, 1)))
+
+    return partial(cdmcf.find_events, s.frame, model=s.model("Refiner"), assume_raw=True), filtered
+
+
+@case("evaluate-events", shapes=("long", *SOME))
+def evaluate_events(s):
+    found = cdmcf.find_events(s.frame, THRESHOLD)
+    return partial(metrics.evaluate_events, s.label_frame, found), None
+
+
+@case("stream", "a Gaussian filter of 12 steps", ("long", "374", "5000"))  # a push for each step
+def stream(s):
+    rows, model = s.scores[: len(s.scores) // 10], s.live_model
+
+    def pushed():
+        live = model.stream()
+        return sum(len(live.push(row)) + len(live.events) for row in rows)
+
+    def filtered():
+        for step in range(len(rows)):
+            ndimage.gaussian_filter1d(rows[max(0, step - 11) : step + 1], 2, axis=0)
+
+    return pushed, filtered
 
 
 @case("report", shapes=("long", *SOME))
@@ -311,6 +341,17 @@ def write_folder(s):
     return ours, one_by_one
 
 
+@case("write-raven", "pandas", ("clips", "dense"))
+def write_raven(s):
+    found = cdmcf.find_events(for_folder(s), THRESHOLD)
+
+    def one_by_one():
+        for video, rows in found.groupby("video", observed=False):
+            rows.to_csv(s.folder / f"{video}.txt", sep="\t", index=False)
+
+    return partial(cdmcf.write_events, found, s.folder / "raven", format="raven"), one_by_one
+
+
 @case("write-run", shapes=SOME)
 def write_run(s):
     return partial(cdmcf.write_scores, s.frame.iloc[: len(s.frame) // 10], s.folder / "o.run"), None
@@ -392,6 +433,18 @@ def cli_evaluate(s):
 @case("cli-events", shapes=("374",))
 def cli_events(s):
     return command("events", s.scores_file(), "--threshold", str(THRESHOLD))
+
+
+@case("cli-decode", shapes=("clips", "374"))
+def cli_decode(s):
+    return command("events", s.scores_file(), "--model", s.model_file(), "--assume-raw")
+
+
+@case("cli-pipe", shapes=("long", "374"))  # on the rows of `stream`
+def cli_pipe(s):
+    rows = s.file("rows.csv", partial(cdmcf.write_scores, s.frame.iloc[: len(s.frame) // 10]))
+    live = command("events", "-", "--model", s.file("live.cdmcf", s.live_model.save))[0]
+    return ["sh", "-c", 'exec "$@" < "$0"', rows, *live], None
 
 
 @case("cli-search", shapes=("374",))

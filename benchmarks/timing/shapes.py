@@ -67,6 +67,10 @@ class Sample:
     def refined(self):
         return self.model("Refiner").transform(self.frame)
 
+    @cached_property
+    def live_model(self):
+        return cdmcf.Refiner(delay=8, n_jobs=1).fit(self.frame.iloc[:2000])
+
     def model(self, name):
         """Fitted to the smaller size, so that only the job grows; to forty clips for one."""
         if name not in self._models:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -164,10 +165,12 @@ def draw_tracks(tracks: Sequence[Track], timed: bool, ax: Canvas = None) -> Axes
     _name_rows(ax, (_short(track.concept) for track in tracks))
     marks = {HEAD: "1", (HEAD + FOOT) / 2: "0.5", FOOT: "0"}
     marks |= {FOOT + 0.75 * LANE: "before", FOOT + 1.75 * LANE: "after"}
-    places = [row + place for row in range(len(tracks)) for place in marks]
-    scale = ax.secondary_yaxis("right")
-    scale.set_yticks(places, [*marks.values()] * len(tracks), fontsize=6)
-    scale.set_ylabel("score, and events")
+    # Plain text, as the ticks of a second axis would take a third of a report's time.
+    beside = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": 6}
+    for row, (place, mark) in product(range(len(tracks)), marks.items()):
+        ax.text(1.005, row + place, mark, **beside)
+    ax.yaxis.set_label_position("right")
+    ax.set_ylabel("score, and events", labelpad=28)
     ax.margins(x=0)
     ax.set_xlabel("seconds" if timed else "step")
     return _with_legend(ax)

@@ -208,12 +208,16 @@ def _note(text: str) -> Markup:
 def _image(description: str, draw: Callable[..., object]) -> Markup:
     from matplotlib import style
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     svg = io.BytesIO()
     with style.context(["default", SVG_SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = Figure()
         draw(ax=canvas)
+        # Left to savefig, the layout would draw everything twice.
+        ConstrainedLayoutEngine().execute(canvas)
+        canvas.set_layout_engine(None)
         canvas.savefig(svg, format="svg", metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     return tag("img", src=source, alt=description)

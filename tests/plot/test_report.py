@@ -169,8 +169,8 @@ def test_timelines_break_at_gaps_and_shade_the_truth():
     ax = plot.timelines(raw, -raw, labels, ax=Figure())
     times, heights = ax.lines[0].get_data()
     assert_array_equal(times, [np.nan, 0, 1, 1, 2, 2, 3, np.nan, 5, 6])
-    (axis,) = ax.child_axes
-    one, _, zero = axis.get_yticks()[:3]
+    marks = {text.get_text(): text.get_position()[1] for text in ax.texts}
+    one, zero = marks["1"], marks["0"]
     expected = np.array([0, 0, 0.5, 0.5, 0.5, 0.5, np.nan, 1, 1])
     assert_allclose(heights[1:], zero + (one - zero) * expected)
     assert_allclose(ax.lines[1].get_ydata()[1:], zero + (one - zero) * (1 - expected))
