@@ -166,4 +166,6 @@ class Conventions:
         for method in ("fit", "transform", "score", "predict"):
             for name in ("groups", "lengths") if hasattr(self, method) else ():
                 getattr(request, method).add_request(param=name, alias=True)
+        # A Pipeline passes this even when it is None, and fails unless a step knows the name.
+        request.score.add_request(param="sample_weight", alias=None)
         return request

@@ -153,6 +153,14 @@ def test_grid_search_routes_groups(method, world):
     assert routed.best_score_ > 0.5
 
 
+def test_a_pipeline_routes_groups_to_score(method, world):
+    scores, labels, groups = world
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(method()).fit(scores, labels, groups=groups)
+        found = pipeline.score(scores, labels, groups=groups)
+    assert found == pipeline[0].score(scores, labels, groups=groups)
+
+
 def test_arrays_need_neither_sklearn_nor_pandas(method):
     program = f"""
 import sys, numpy, cdmcf
