@@ -363,7 +363,7 @@ class Estimator(Conventions, ABC):
 
     @property
     def feature_names_in_(self) -> Matrix:
-        """Their names. There is no such attribute if they had none."""
+        """The names of the concepts that `fit` saw. Absent if they had none."""
         if (names := self._features_in[1]) is None:
             raise AttributeError("the concepts had no names, so there is no feature_names_in_")
         return np.array(names, object)
