@@ -166,9 +166,8 @@ def draw_tracks(tracks: Sequence[Track], timed: bool, ax: Canvas = None) -> Axes
     marks = {HEAD: "1", (HEAD + FOOT) / 2: "0.5", FOOT: "0"}
     marks |= {FOOT + 0.75 * LANE: "before", FOOT + 1.75 * LANE: "after"}
     # Plain text, as the ticks of a second axis would take a third of a report's time.
-    beside = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": 6}
     for row, (place, mark) in product(range(len(tracks)), marks.items()):
-        ax.text(1.005, row + place, mark, **beside)
+        ax.text(1.005, row + place, mark, transform=ax.get_yaxis_transform(), va="center", size=6)
     ax.yaxis.set_label_position("right")
     ax.set_ylabel("score, and events", labelpad=28)
     ax.margins(x=0)
