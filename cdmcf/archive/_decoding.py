@@ -22,7 +22,7 @@ from cdmcf.data.intervals import EVENT_COLUMNS, Intervals
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Table, as_scores
 from cdmcf.events.finding import locate
-from cdmcf.events.timing import Found, Tidying
+from cdmcf.events.timing import FoundEvents, Tidying
 from cdmcf.io import write_events
 from cdmcf.io.options import Headings, Options
 from cdmcf.models.decoder import is_tiling
@@ -102,7 +102,7 @@ def decode_archive(
 
 def _find(
     archive: Staged, model: Estimator | None, threshold: float | None, assume_raw: bool
-) -> Found:
+) -> FoundEvents:
     sample = archive.sample()
     if model is None:
         _check_range(sample, threshold)

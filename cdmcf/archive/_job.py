@@ -23,7 +23,7 @@ from cdmcf._core.paths import Paths
 from cdmcf.archive._batch import Batch
 from cdmcf.archive._catalogue import Catalogue
 from cdmcf.archive._destination import Destination
-from cdmcf.archive._staging import bundles, stage
+from cdmcf.archive._staging import by_task, stage
 from cdmcf.data import frames
 from cdmcf.data.tables import as_scores
 from cdmcf.data.timelines import Timeline, ranges
@@ -117,10 +117,10 @@ def staged(
     key = _digest(native.version(), settings, batch_cells, *map(_identity, sources))
     with destination.work_folder(key, lasting=are_files, shared=executor is not None) as work:
         summaries = {
-            work / f"{key}-{number}.json": bundle
-            for number, bundle in enumerate(bundles(sources, 8 * batch_cells))
+            work / f"{key}-{number}.json": files
+            for number, files in enumerate(by_task(sources, 8 * batch_cells))
         }
-        unread = [(bundle, settings, batch_cells, to) for to, bundle in summaries.items()]
+        unread = [(files, settings, batch_cells, to) for to, files in summaries.items()]
         run_missing(stage, unread, executor, "reading")
         catalogue = Catalogue(summaries, listed[0], settings, batch_cells)
         destination.check_size(8 * catalogue.cells)

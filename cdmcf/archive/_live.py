@@ -13,7 +13,7 @@ from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Matched, Table
 from cdmcf.events.live import EventClock, StepTime
 from cdmcf.models.estimator import Estimator
-from cdmcf.models.stream import Change, Stream
+from cdmcf.models.stream import RawEvent, Stream
 
 Task = tuple[Batch, Path]
 
@@ -65,7 +65,7 @@ class Relay:
 
     def _run(
         self, scores: Matched, chunks: Indices
-    ) -> Iterator[tuple[slice, slice, Matrix, list[Change], int]]:
+    ) -> Iterator[tuple[slice, slice, Matrix, list[RawEvent], int]]:
         """A chunk's steps with and without overlaps, its results, and the first step's number."""
         delay, stream = self._model.delay or 0, self._stream
         for at, (before, first, last, after) in zip(scores.timeline.starts, chunks, strict=False):

@@ -1,7 +1,7 @@
 """The first pass: each file is parsed once, and its rows are stored by video."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from cdmcf._core.errors import held_warnings
 from cdmcf._core.output import replacing
 from cdmcf.archive import _store
+from cdmcf.archive._batch import groups_of
 from cdmcf.data.timelines import time_order
 from cdmcf.io.files import InputFile
 from cdmcf.io.options import Options
@@ -20,18 +21,11 @@ from cdmcf.io.sources import each_part
 MOST_FILES = 512  # in one task, so that many small files are shared among workers too
 
 
-def bundles(sources: Sequence[InputFile], most_bytes: int) -> Iterator[list[InputFile]]:
+def by_task(sources: Sequence[InputFile], most_bytes: int) -> list[list[InputFile]]:
     """Group the files, in order, into what one task reads."""
-    bundle: list[InputFile] = []
-    size = 0
-    for source in sources:
-        bundle.append(source)
-        size += source.path.stat().st_size
-        if size >= most_bytes or len(bundle) == MOST_FILES:
-            yield bundle
-            bundle, size = [], 0
-    if bundle:
-        yield bundle
+    least = -(-most_bytes // MOST_FILES)
+    sizes = np.array([max(least, source.path.stat().st_size) for source in sources])
+    return [list(sources[some]) for some in groups_of(sizes, most_bytes)]
 
 
 def stage(sources: list[InputFile], options: Options, most_cells: int, summary: Path) -> None:
@@ -52,8 +46,8 @@ def stage(sources: list[InputFile], options: Options, most_cells: int, summary: 
             if part.kind == "durations":
                 durations.add(part.path)
                 continue
-            size = len(part.values[0]) if isinstance(part.values, tuple) else part.values.size
-            own = (part.form, isinstance(part.values, tuple)) if len(part.rows) else layout
+            size = len(part.rows) * len(part.concepts) if part.is_wide else len(part.values[0])
+            own = (part.form, part.is_wide) if len(part.rows) else layout
             if cells + size > most_cells or (layout and own != layout):
                 flush()
                 cells = 0
@@ -73,9 +67,8 @@ def stage(sources: list[InputFile], options: Options, most_cells: int, summary: 
 def _save(parts: list[Part], path: Path) -> dict[str, Any]:
     """Store parts of one form, sorted by video and time, and describe them."""
     first = next((part for part in parts if len(part.rows)), parts[0])
-    is_long = isinstance(first.values, tuple)
     values: _store.Values
-    if first.kind == "steps" and not is_long and len(first.rows):
+    if first.kind == "steps" and first.is_wide and len(first.rows):
         table = join_steps(parts)
         rows, concepts, values = (
             table.index.to_frame(index=False),

@@ -20,7 +20,7 @@ from cdmcf.data.runs import Runs, find_runs
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Data, Lengths, Matched, Table
 from cdmcf.data.timelines import Groups
-from cdmcf.events.timing import Found, Tidying
+from cdmcf.events.timing import FoundEvents, Tidying
 from cdmcf.models import decoder
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 THRESHOLD = 0.5
 PART_CELLS = 1 << 21
 
-Scored = tuple[Runs, Matrix]
+ScoredRuns = tuple[Runs, Matrix]
 
 
 def find_events(
@@ -102,7 +102,7 @@ def locate(
     lengths: Lengths = None,
     *,
     assume_raw: bool = False,
-) -> Found:
+) -> FoundEvents:
     """`find_events`, before the events are joined and sifted."""
     if model is not None:
         fixed, matched = model._prepare(scores, groups, lengths)
@@ -128,7 +128,7 @@ def locate(
     return _timed(*found, table, tiles=False)
 
 
-def _decoded(model: Model, scores: Matched, n_jobs: int | None) -> Found:
+def _decoded(model: Model, scores: Matched, n_jobs: int | None) -> FoundEvents:
     """The events of the model's decoder. Concepts that it does not know are cut at 0.5."""
     table, timeline = scores.table, scores.timeline
     runs, confidences = decoder.decode(model, scores.values, timeline.starts, n_jobs)
@@ -156,12 +156,14 @@ def _decoded(model: Model, scores: Matched, n_jobs: int | None) -> Found:
     return timed
 
 
-def _timed(runs: Runs, scores: Matrix, table: Table, *, tiles: bool) -> Found:
+def _timed(runs: Runs, scores: Matrix, table: Table, *, tiles: bool) -> FoundEvents:
     steps, concepts = find_steps(table), pd.Index(table.names or range(table.values.shape[1]))
-    return Found(Intervals.of_runs(runs, scores, steps), steps.ids, concepts, steps.timed, tiles)
+    return FoundEvents(
+        Intervals.of_runs(runs, scores, steps), steps.ids, concepts, steps.timed, tiles
+    )
 
 
-def _cut(table: Table, columns: Indices, cuts: Matrix) -> Scored:
+def _cut(table: Table, columns: Indices, cuts: Matrix) -> ScoredRuns:
     """The runs that reach the cuts in some columns, and the highest score of each."""
     values, parts = table.timeline.sort(table.values), []
     for first, last in parallel.spans(len(columns), 1 + PART_CELLS // max(1, len(values))):
@@ -174,7 +176,7 @@ def _cut(table: Table, columns: Indices, cuts: Matrix) -> Scored:
     return _joined(parts)
 
 
-def _joined(parts: list[Scored]) -> Scored:
+def _joined(parts: list[ScoredRuns]) -> ScoredRuns:
     runs, scores = zip(*parts, strict=True)
     return Runs(*map(np.concatenate, zip(*runs, strict=True))), np.concatenate(scores)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cdmcf._core.model_file import Model
 from cdmcf.models import decoder
-from cdmcf.models.stream import Change
+from cdmcf.models.stream import RawEvent
 
 
 class StepTime(NamedTuple):
@@ -24,7 +24,7 @@ class EventClock:
         self._starts: dict[int, float] = {}
 
     def timed(
-        self, changes: list[Change], times: Sequence[StepTime], first_step: int
+        self, changes: list[RawEvent], times: Sequence[StepTime], first_step: int
     ) -> Iterator[tuple[int, float, float | None, float]]:
         """Each event's column, start, end and score. `times` are of the latest steps."""
         for column, first, last, score in changes:

@@ -30,7 +30,7 @@ class Tidying:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundEvents:
     """Events as they were decoded or cut."""
 
     events: Intervals

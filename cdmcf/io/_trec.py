@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from cdmcf._core.paths import PathLike
 from cdmcf.io._escape import unescape_word
-from cdmcf.io._header import Expected, Headless, UnknownTable
-from cdmcf.io._open import read_sheets
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._sheets.header import Expected, Headless, UnknownTable
+from cdmcf.io._sheets.opening import read_sheets
+from cdmcf.io._sheets.sheet import Sheet
 from cdmcf.io.formats.trec import QRELS_LINES, RUN_LINE
 
 

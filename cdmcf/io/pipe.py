@@ -14,13 +14,13 @@ from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import some_of
 from cdmcf.data.timelines import TIME_DIGITS
 from cdmcf.io import formats
-from cdmcf.io._columns import Columns
-from cdmcf.io._delimited import BLOCK
 from cdmcf.io._escape import escape_cell, escape_heading, unescape_cell, unescape_heading
-from cdmcf.io._header import BLANK, TITLE_LINES
 from cdmcf.io._headings import ID_LIKE, PLACE_LIKE, plain
-from cdmcf.io._sheet import CLOCK, MISSING, Sheet, clock_seconds
-from cdmcf.io._write_text import quoted
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._sheets.delimited import BLOCK
+from cdmcf.io._sheets.header import BLANK, TITLE_LINES
+from cdmcf.io._sheets.sheet import CLOCK, MISSING, Sheet, clock_seconds
+from cdmcf.io._writing.text import quoted
 from cdmcf.io.options import Options
 
 NAME = "standard input"

@@ -11,12 +11,12 @@ import pyarrow as pa
 from cdmcf._core.errors import held_warnings, some_of, suggest, warn
 from cdmcf._core.paths import Paths
 from cdmcf.io import formats
-from cdmcf.io._bundles import Bundle, bundled
-from cdmcf.io._header import Expected, UnknownTable
 from cdmcf.io._headings import plain
-from cdmcf.io._hops import Hops
-from cdmcf.io._open import read_sheets
-from cdmcf.io._parse import read_part
+from cdmcf.io._parsing.hops import Hops
+from cdmcf.io._parsing.part import read_part
+from cdmcf.io._sheets.bundles import Bundle, bundled
+from cdmcf.io._sheets.header import Expected, UnknownTable
+from cdmcf.io._sheets.opening import read_sheets
 from cdmcf.io.files import InputFile, as_list, find_sources
 from cdmcf.io.formats import arrays
 from cdmcf.io.names import name_species, rename_videos
@@ -56,7 +56,7 @@ def each_part(
                 if file.path.suffix.lower() in arrays.SUFFIXES:
                     yield arrays.read(file.path, file.video, content, options)
                 else:
-                    yield from _alike(_slices(file, expected, content, options, most_cells))
+                    yield from _alike(_parts_of(file, expected, content, options, most_cells))
             except UnknownTable as error:
                 if file.named:
                     raise
@@ -76,7 +76,7 @@ def _read_together(
     return None if warnings else part
 
 
-def _slices(
+def _parts_of(
     file: InputFile, expected: Expected, content: Content, options: Options, most_cells: int | None
 ) -> Iterator[Part]:
     hops = Hops()
@@ -99,7 +99,7 @@ def _slices(
 def _alike(slices: Iterator[Part]) -> Iterator[Part]:
     first: set[str] = set()
     for part in slices:
-        concepts = set() if isinstance(part.values, tuple) else set(part.concepts)
+        concepts = set(part.concepts if part.is_wide else ())
         if len(part.rows) and (odd := concepts ^ (first := first or concepts)):
             raise ValueError(
                 f"{part.path}: {some_of(sorted(odd))} holds text in some rows and none in a long "
@@ -166,7 +166,7 @@ def check_unlisted(first: Part, listed: int, cells: int, least: float) -> None:
 
 def report_unused(options: Options, parts: Sequence[Part], optional: Sequence[str]) -> None:
     """Warn of named columns that no file has. The `optional` roles may be for other files."""
-    if optional == LABEL_ROLES and isinstance(parts[0].values, tuple):
+    if optional == LABEL_ROLES and not parts[0].is_wide:
         optional = ("label", "list")  # these scores name their concepts in some other column
     headings = {plain(heading) for part in parts for heading in part.headings}
     named = [n for role, names in options.named.items() if role not in optional for n in names]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 TIMES_KEPT = 32  # of the latest rows, which show the usual spacing
 
-Change = tuple[int, int, int, float]  # a column, a first and a last step or -1, and a score
+RawEvent = tuple[int, int, int, float]  # a column, a first and a last step or -1, and a score
 
 
 class Event(NamedTuple):
@@ -79,7 +79,7 @@ class Stream:
             model.handle, decoder.has_decoder(model), native.Run(parallel.chosen_isa())
         )
         self._lock = Lock()  # C works without the GIL
-        self._changes: list[Change] = []
+        self._changes: list[RawEvent] = []
         self._steps_given = 0
         self._names: list[str] | None = None  # of the results, once rows have come with names
         self._warned = False

@@ -19,14 +19,14 @@ ADD_EMBEDDINGS = (
     "to search for any words or image, add embeddings with cdmcf index --embed -o INDEX"
 )
 
-Weights = dict[Feature, float]
+WeightedFeatures = dict[Feature, float]
 
 
 def of_terms(
     terms: Sequence[QueryTerm], snapshot: Snapshot, scorer: ZeroShotScorer | None
-) -> Weights:
+) -> WeightedFeatures:
     """Each term counts as the concept that it names or else as a phrase, and where it is said."""
-    weights: Weights = {}
+    weights: WeightedFeatures = {}
     remarks, phrases = [], _phrases(terms, snapshot, scorer)
     for term in terms:
         words = term.spoken() if snapshot.n_transcribed else []
@@ -74,9 +74,9 @@ def _phrases(
 
 def of_examples(
     examples: Sequence[Any], snapshot: Snapshot, scorer: ZeroShotScorer | None
-) -> Weights:
+) -> WeightedFeatures:
     """Shots, image files or PIL images, which together weigh as much as one word."""
-    weights: Weights = {}
+    weights: WeightedFeatures = {}
     shots = snapshot.find([example for example in examples if isinstance(example, str)])
     for number, example in enumerate(examples, 1):
         if scorer is None:
@@ -114,7 +114,7 @@ def _image(example: Any) -> Any:
 
 
 def match_views(
-    weights: Weights, snapshot: Snapshot, places: Indices
+    weights: WeightedFeatures, snapshot: Snapshot, places: Indices
 ) -> tuple[list[int], list[str]]:
     """The view of each shot that fits the query best, and the words that none seems to show."""
     wanted: dict[Feature, Matrix] = {}

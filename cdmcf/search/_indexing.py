@@ -151,7 +151,7 @@ class Indexer:
                 _skip(skipped, path, str(error.strerror))
         return files, skipped
 
-    def _store(self, video: _pipeline.Scored, concepts: list[str], rate: float) -> None:
+    def _store(self, video: _pipeline.ScoredVideo, concepts: list[str], rate: float) -> None:
         database, file = self._database, video.file
         with self._writing():
             database.set(concepts=json.dumps(concepts), rate=rate)

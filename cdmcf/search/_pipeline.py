@@ -18,7 +18,7 @@ FRAMES_A_BATCH = 16
 
 
 @dataclass
-class Scored:
+class ScoredVideo:
     """One video. Each list has an item for each shot."""
 
     file: File
@@ -29,7 +29,7 @@ class Scored:
     error: str | None = None
 
 
-_Batch = list[tuple[Scored, Shot | None]]  # None ends a video
+_Batch = list[tuple[ScoredVideo, Shot | None]]  # None ends a video
 
 
 class FrameModel(NamedTuple):
@@ -39,7 +39,7 @@ class FrameModel(NamedTuple):
     side: int | None  # to which the shorter side of an image may be shrunk
 
 
-def scored(files: Sequence[File], rate: float, model: FrameModel) -> Generator[Scored]:
+def scored(files: Sequence[File], rate: float, model: FrameModel) -> Generator[ScoredVideo]:
     """Each video, as soon as it is done."""
     stop = Event()
     progress = tqdm(total=len(files), unit=" videos", disable=None, leave=False)
@@ -82,7 +82,7 @@ def _batches(
     batch: _Batch = []
     n_frames = 0
     for file in files:
-        video = Scored(file)
+        video = ScoredVideo(file)
         try:
             with closing(read_shots(file.path, rate, side, video.remarks.append)) as shots:
                 for shot in shots:

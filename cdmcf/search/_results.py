@@ -13,7 +13,7 @@ from cdmcf import io
 from cdmcf._core.paths import PathLike, choose_format
 from cdmcf._core.text import printable
 from cdmcf.io import opened
-from cdmcf.search import _sheet
+from cdmcf.search import _page
 
 FORMATS = {
     "table": (".txt",),
@@ -138,7 +138,7 @@ class Results:
             io.write_scores(run["score"].to_frame(topic), path, format="trec")
         else:
             if format == "html":
-                text = _sheet.page(self, Path(os.path.abspath(path)).parent)
+                text = _page.page(self, Path(os.path.abspath(path)).parent)
             else:
                 text = self._as_json() if format == "json" else f"{self._as_text()}\n"
             with opened(path) as sink:

@@ -1,10 +1,10 @@
 """The formats that can be read, one a module, and the choice among them."""
 
 from cdmcf._core.errors import some_of, suggest
-from cdmcf.io._columns import Columns, Format
-from cdmcf.io._header import Expected
 from cdmcf.io._headings import KEY_HEADINGS, ROLES, plain
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._sheets.header import Expected
+from cdmcf.io._sheets.sheet import Sheet
 from cdmcf.io.formats import (
     audacity,
     batdetect,

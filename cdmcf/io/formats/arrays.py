@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._core.errors import some_of
-from cdmcf.io._keys import in_seconds
-from cdmcf.io._open import check_expansion
+from cdmcf.io._parsing.keys import in_seconds
+from cdmcf.io._sheets.opening import check_expansion
 from cdmcf.io.options import Content, Options
 from cdmcf.io.parts import Part, check_size
 

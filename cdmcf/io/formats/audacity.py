@@ -1,7 +1,7 @@
 """A start, an end and a name on each line: Audacity's label tracks, and `.lab` files."""
 
-from cdmcf.io._columns import Format
-from cdmcf.io._header import Headless
+from cdmcf.io._parsing.columns import Format
+from cdmcf.io._sheets.header import Headless
 from cdmcf.io.formats import long
 
 TIME = r' *"?-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"? *'

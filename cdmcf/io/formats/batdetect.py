@@ -1,6 +1,6 @@
 """BatDetect2's calls, each with its likeliest species."""
 
-from cdmcf.io._columns import Format
+from cdmcf.io._parsing.columns import Format
 from cdmcf.io.formats import long
 
 BATDETECT = Format(

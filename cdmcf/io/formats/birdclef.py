@@ -1,7 +1,7 @@
 """BirdCLEF's tables, whose `row_id` is the recording and the end of the step."""
 
-from cdmcf.io._columns import Columns, Format
 from cdmcf.io._headings import plain
+from cdmcf.io._parsing.columns import Columns, Format
 from cdmcf.io.formats import lists, long, wide
 
 

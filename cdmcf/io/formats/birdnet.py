@@ -8,9 +8,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from cdmcf.io._columns import Columns, Format
-from cdmcf.io._header import Headless
 from cdmcf.io._headings import plain
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._sheets.header import Headless
 from cdmcf.io.formats import long
 from cdmcf.io.formats.audacity import SPAN, TIME, WORDS
 

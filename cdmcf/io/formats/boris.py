@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cdmcf.io._columns import Columns, Format
+from cdmcf.io._parsing.columns import Columns, Format
 from cdmcf.io.formats import long
 
 

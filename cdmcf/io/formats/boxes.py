@@ -1,6 +1,6 @@
 """An object detector's boxes. It lists only what it saw, and a concept scores as its best box."""
 
-from cdmcf.io._columns import Format
+from cdmcf.io._parsing.columns import Format
 from cdmcf.io.formats import long
 
 _CORNERS = ("x1 y1 x2 y2", "xmin ymin", "x_min y_min", "x_center y_center", "bbox", "bbox_x bbox_y")

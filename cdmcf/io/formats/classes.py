@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cdmcf.io._columns import Columns, Format
-from cdmcf.io._header import Headless
 from cdmcf.io._headings import ROLES, plain
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._sheets.header import Headless
 from cdmcf.io.formats import long
 
 

@@ -1,6 +1,6 @@
 """crowsetta's generic sequences of labelled segments."""
 
-from cdmcf.io._columns import Columns, Format
+from cdmcf.io._parsing.columns import Columns, Format
 from cdmcf.io.formats import long
 
 

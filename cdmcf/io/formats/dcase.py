@@ -1,7 +1,7 @@
 """The DCASE challenges' lists of events. With a header, DESED's is simply a long table."""
 
-from cdmcf.io._columns import Columns, Format
-from cdmcf.io._header import Headless
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._sheets.header import Headless
 from cdmcf.io.formats import long, wide
 from cdmcf.io.formats.audacity import TIME, WORDS
 

@@ -1,6 +1,6 @@
 """The length of each recording: its name and its duration, and nothing else."""
 
-from cdmcf.io._columns import Columns, Format
+from cdmcf.io._parsing.columns import Columns, Format
 
 
 def _arrange(columns: Columns) -> bool:

@@ -1,6 +1,6 @@
 """Kaleidoscope's tables of detections, which BirdNET writes too."""
 
-from cdmcf.io._columns import Columns, Format
+from cdmcf.io._parsing.columns import Columns, Format
 from cdmcf.io.formats import birdnet, long
 
 

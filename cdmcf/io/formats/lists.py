@@ -2,7 +2,7 @@
 
 import re
 
-from cdmcf.io._columns import Columns, Format
+from cdmcf.io._parsing.columns import Columns, Format
 
 _SPACED = ("birds", "tags")
 

@@ -1,8 +1,8 @@
 """A row for each concept of a step, or for each interval. Most tools' tables are a kind of this."""
 
-from cdmcf.io._columns import Columns, Format
 from cdmcf.io._headings import ID_LIKE, PLACE_LIKE, ROW_NUMBERS
-from cdmcf.io._verdicts import VERDICT, find_verdicts
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._parsing.verdicts import VERDICT, find_verdicts
 
 _ONLY_NAMES = ("concept", "event_label")  # even if these are 0 and 1, as an array's columns are
 

@@ -1,6 +1,6 @@
 """Perch's detections: the logits above a cut, of windows of 5 s."""
 
-from cdmcf.io._columns import Format
+from cdmcf.io._parsing.columns import Format
 from cdmcf.io.formats import long
 
 PERCH = Format(

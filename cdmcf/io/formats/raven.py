@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from cdmcf.io._columns import Columns, Format
 from cdmcf.io._headings import plain
+from cdmcf.io._parsing.columns import Columns, Format
 from cdmcf.io.formats import birdnet, long
 
 _ROUNDING = 0.1  # seconds, between a selection's two starts

@@ -1,7 +1,7 @@
 """TREC runs and relevance judgements. A topic is a concept, and `shot1_10` a step of `shot1`."""
 
-from cdmcf.io._columns import Columns, Format
-from cdmcf.io._header import Headless
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._sheets.header import Headless
 
 _ID = r"(?=[^\s,;]+\s+Q?0\s)"  # what sets them apart from other tables
 RUN_LINE = Headless(r"(\S+\s+){3}\d+\s+\S+\s+\S.*", "concept _ step rank score _", open_ended=True)

@@ -3,10 +3,10 @@
 import re
 from itertools import takewhile
 
-from cdmcf.io._columns import Columns, Format
 from cdmcf.io._escape import unescape_heading
 from cdmcf.io._headings import KEY_HEADINGS, ROW_NUMBERS, plain
-from cdmcf.io._verdicts import VERDICT
+from cdmcf.io._parsing.columns import Columns, Format
+from cdmcf.io._parsing.verdicts import VERDICT
 
 # A table that holds both scores and labels tells them apart by these prefixes.
 _PREFIXES = {

@@ -5,9 +5,9 @@ import pandas as pd
 
 from cdmcf._core.errors import warn
 from cdmcf.data.joining import SAME_TIME
-from cdmcf.io._columns import Columns
 from cdmcf.io._headings import ROLES, plain
-from cdmcf.io._verdicts import is_verdict_heading
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._parsing.verdicts import is_verdict_heading
 from cdmcf.io.parts import LEAST_CUT, SPARSE_CURE, Kind, Part
 
 

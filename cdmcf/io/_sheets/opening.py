@@ -11,11 +11,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cdmcf.io._delimited import BLOCK, Source, read_rows, refuse_totals
 from cdmcf.io._escape import MEDIA_SUFFIX
-from cdmcf.io._header import Expected, UnknownTable, find_header, first_lines, has_enough_lines
 from cdmcf.io._headings import plain
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._sheets.delimited import BLOCK, PathOrBytes, read_rows, refuse_totals
+from cdmcf.io._sheets.header import (
+    Expected,
+    UnknownTable,
+    find_header,
+    first_lines,
+    has_enough_lines,
+)
+from cdmcf.io._sheets.sheet import Sheet
 
 ATTRS_KEY = b"PANDAS_ATTRS"  # where pandas too keeps a table's attrs in a Parquet file
 _NOT_UTF8 = "is not UTF-8 text; save it as UTF-8"
@@ -85,7 +91,9 @@ def _measure_expansion(path: Path) -> None:
             check_expansion(packed.tell(), unpacked := unpacked + size)
 
 
-def _slices(source: Source, skip: int, size: int | None) -> Iterator[tuple[Source, int, int]]:
+def _slices(
+    source: PathOrBytes, skip: int, size: int | None
+) -> Iterator[tuple[PathOrBytes, int, int]]:
     """Cut text into whole rows. Each slice has the bytes to skip, and the lines before it."""
     if size is None or (not isinstance(source, str) and source.size < size):
         yield source, skip, 0

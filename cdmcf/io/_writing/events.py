@@ -14,8 +14,8 @@ from cdmcf.data.intervals import EVENT_COLUMNS, checked_events
 from cdmcf.data.tables import ArrayOrFrame
 from cdmcf.data.timelines import ranges
 from cdmcf.io._escape import MEDIA_SUFFIX
-from cdmcf.io._sinks import FileEach, OneFile, Output, choose_output
-from cdmcf.io._write_text import delimited_files, files_of_lines, write_frame
+from cdmcf.io._writing.sinks import FileEach, OneFile, Output, choose_output
+from cdmcf.io._writing.text import delimited_files, files_of_lines, write_frame
 
 # Raven draws a box, and events have no frequencies: this band is the one that BirdNET gives.
 _RAVEN_BAND = {"Low Freq (Hz)": "0.0", "High Freq (Hz)": "15000.0"}

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from cdmcf._core.errors import warn
 from cdmcf.data.timelines import ranges
-from cdmcf.io._columns import Columns
 from cdmcf.io._escape import unescape_word
 from cdmcf.io._headings import SPECIES_NAMES, plain
-from cdmcf.io._sheet import MISSING
-from cdmcf.io._verdicts import label_values
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._parsing.verdicts import label_values
+from cdmcf.io._sheets.sheet import MISSING
 from cdmcf.io.formats import lists
 from cdmcf.io.names import NAME_SEPARATOR
 from cdmcf.io.parts import Part

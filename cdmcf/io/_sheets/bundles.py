@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from cdmcf.io._delimited import read_rows, refuse_totals
-from cdmcf.io._header import Expected, Header, find_header, first_lines
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._sheets.delimited import read_rows, refuse_totals
+from cdmcf.io._sheets.header import Expected, Header, find_header, first_lines
+from cdmcf.io._sheets.sheet import Sheet
 
 _SMALL = 1 << 18  # bytes
 

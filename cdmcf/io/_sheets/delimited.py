@@ -13,19 +13,24 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from cdmcf.io._header import BLANK, Header
 from cdmcf.io._headings import NUMBER_HEADINGS, plain
-from cdmcf.io._sheet import MISSING, Sheet
+from cdmcf.io._sheets.header import BLANK, Header
+from cdmcf.io._sheets.sheet import MISSING, Sheet
 
 BLOCK = 1 << 23  # bytes; also the longest line
 _TOTALS = r"(?i)^\s*((grand )?totals?|sum|average|mean):?\s*$"
 _NO_SEPARATOR = "\x1f"
 
-Source: TypeAlias = "str | pa.Buffer"
+PathOrBytes: TypeAlias = "str | pa.Buffer"
 
 
 def read_rows(
-    path: Path, source: Source, skip: int, header: Header, sample: list[str], known: Collection[str]
+    path: Path,
+    source: PathOrBytes,
+    skip: int,
+    header: Header,
+    sample: list[str],
+    known: Collection[str],
 ) -> Sheet:
     """Parse what follows `skip` bytes. `sample` has its first lines."""
     sample = [line for line in sample if line.strip(BLANK)]
@@ -55,7 +60,12 @@ def _sheet(path: Path, header: Header, columns: list[Any], rows: NDArray[np.intp
 
 
 def _read_delimited(
-    path: Path, source: Source, skip: int, header: Header, sample: list[str], known: Collection[str]
+    path: Path,
+    source: PathOrBytes,
+    skip: int,
+    header: Header,
+    sample: list[str],
+    known: Collection[str],
 ) -> Sheet:
     separator, width = header.separator or _NO_SEPARATOR, len(header.headings)
     first = next(csv.reader(sample, delimiter=separator))
@@ -93,7 +103,7 @@ def _read_delimited(
 
 
 def _parse_uneven(
-    path: Path, source: Source, skip: int, header: Header, parse: Any
+    path: Path, source: PathOrBytes, skip: int, header: Header, parse: Any
 ) -> tuple[list[Any], NDArray[np.intp]]:
     """Parse all as text, and count each row's fields. Empty ones at its end make no difference."""
     width = len(header.headings)
@@ -139,7 +149,9 @@ def _headers_among(columns: list[Any], header: Header) -> NDArray[np.bool_]:
     return repeats
 
 
-def _read_tidy(path: Path, source: Source, skip: int, header: Header, first: str) -> Sheet | None:
+def _read_tidy(
+    path: Path, source: PathOrBytes, skip: int, header: Header, first: str
+) -> Sheet | None:
     """Read spaced fields in one pass, if one space or one tab stands between all of them."""
     separator = "\t" if "\t" in first else " "
     parse = pa.csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False)
@@ -154,7 +166,7 @@ def _read_tidy(path: Path, source: Source, skip: int, header: Header, first: str
     return _sheet(path, header, columns, np.arange(len(columns[0])))
 
 
-def _read_spaced(path: Path, source: Source, skip: int, header: Header) -> Sheet:
+def _read_spaced(path: Path, source: PathOrBytes, skip: int, header: Header) -> Sheet:
     parse = pa.csv.ParseOptions(delimiter=_NO_SEPARATOR, quote_char=False, ignore_empty_lines=False)
     text = pc.utf8_trim_whitespace(_parse(source, skip, parse, [False], threads=True)[0])
     rows, width = np.flatnonzero(pc.binary_length(text).to_numpy()), len(header.headings)
@@ -175,7 +187,7 @@ def _read_spaced(path: Path, source: Source, skip: int, header: Header) -> Sheet
 
 
 def _parse(
-    source: Source, skip: int, parse: Any, is_number: list[bool], threads: bool
+    source: PathOrBytes, skip: int, parse: Any, is_number: list[bool], threads: bool
 ) -> list[Any]:
     types = {str(i): pa.float64() if number else pa.string() for i, number in enumerate(is_number)}
     size = os.path.getsize(source) if isinstance(source, str) else source.size

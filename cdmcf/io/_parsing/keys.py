@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from cdmcf._core.errors import warn
 from cdmcf.data.timelines import TIME_DIGITS
-from cdmcf.io._columns import Columns
 from cdmcf.io._escape import unescape_word
 from cdmcf.io._headings import KEY_CURE, TIME_LIKE, plain
-from cdmcf.io._hops import Hops
-from cdmcf.io._sheet import NUMBER, Sheet
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._parsing.hops import Hops
+from cdmcf.io._sheets.sheet import NUMBER, Sheet
 
 _IMAGE = r"\.(jpe?g|png|bmp|tiff?|webp)"
 _SURE_HOPS = 3

@@ -8,14 +8,14 @@ import pandas as pd
 
 from cdmcf._core.errors import warn
 from cdmcf.io import formats
-from cdmcf.io._cells import read_long, read_values
-from cdmcf.io._columns import Columns
 from cdmcf.io._headings import plain
-from cdmcf.io._hops import Hops
-from cdmcf.io._keys import read_keys
-from cdmcf.io._kinds import find_kind, settle_kind
-from cdmcf.io._leftovers import check_leftovers
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._parsing.cells import read_long, read_values
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._parsing.hops import Hops
+from cdmcf.io._parsing.keys import read_keys
+from cdmcf.io._parsing.kinds import find_kind, settle_kind
+from cdmcf.io._parsing.leftovers import check_leftovers
+from cdmcf.io._sheets.sheet import Sheet
 from cdmcf.io.options import Content, Options
 from cdmcf.io.parts import Part
 

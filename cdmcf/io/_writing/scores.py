@@ -20,11 +20,11 @@ from cdmcf.data.frame_libraries import indexed_frame
 from cdmcf.data.frames import by_column, shot_ids
 from cdmcf.data.tables import Container
 from cdmcf.data.timelines import TIME_DIGITS
-from cdmcf.io import _write_detections
 from cdmcf.io._escape import escape_heading, escape_word
-from cdmcf.io._open import ATTRS_KEY
-from cdmcf.io._sinks import FileEach, OneFile, Output, choose_output, opened
-from cdmcf.io._write_text import arrow_column, delimited_files, write_delimited, write_frame
+from cdmcf.io._sheets.opening import ATTRS_KEY
+from cdmcf.io._writing import detections
+from cdmcf.io._writing.sinks import FileEach, OneFile, Output, choose_output, opened
+from cdmcf.io._writing.text import arrow_column, delimited_files, write_delimited, write_frame
 
 MIN_SCORE = 0.1
 _CELLS_A_FORMATTING = 1 << 20
@@ -84,12 +84,12 @@ def write_pieces(
     if format == "parquet":
         with opened(path) as sink:
             _write_parquet(tables, sink)
-    elif format in _write_detections.FORMATS:
+    elif format in detections.FORMATS:
         videos, found = dict[str, None](), []
         for table in tables:
             videos |= dict.fromkeys(table.index.unique("video"))
             cut = MIN_SCORE if min_score is None else min_score
-            found.append(_write_detections.list_detections(table, cut))
+            found.append(detections.list_detections(table, cut))
         rows = pd.concat(found, ignore_index=True)
         FORMATS[format].save(rows, pd.Categorical(rows["video"], list(videos)), path)
     else:
@@ -131,7 +131,7 @@ def score_format(path: PathLike, name: str | None, min_score: float | None = Non
     name = choose_output(FORMATS, path, name)
     if min_score is not None:
         check_number("min_score", min_score, 0, 1)
-        if name not in _write_detections.FORMATS:
+        if name not in detections.FORMATS:
             raise ValueError(f"{name} holds every score; for --min-score, give --format birdnet")
     return name
 
@@ -233,6 +233,6 @@ FORMATS: dict[str, Output] = {
     "npz": OneFile(_npz, (".npz",)),
     "sed_scores_eval": FileEach(_sed_scores, (), ".tsv"),
     "trec": OneFile(_trec, (".run", ".trec")),
-    **_write_detections.FORMATS,
+    **detections.FORMATS,
 }
-STREAMED = ("parquet", *_write_detections.FORMATS)
+STREAMED = ("parquet", *detections.FORMATS)

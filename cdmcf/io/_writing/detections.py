@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cdmcf._core.arrays import Indices
-from cdmcf.io._sinks import FileEach
-from cdmcf.io._write_events import raven_columns
-from cdmcf.io._write_text import delimited_files
+from cdmcf.io._writing.events import raven_columns
+from cdmcf.io._writing.sinks import FileEach
+from cdmcf.io._writing.text import delimited_files
 
 
 def list_detections(table: pd.DataFrame, min_score: float) -> pd.DataFrame:

@@ -5,9 +5,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from cdmcf.io._columns import Columns
 from cdmcf.io._headings import containing, plain
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._sheets.sheet import Sheet
 
 # These words answer whatever the heading asks. The others say it themselves.
 _YES, _NO = r"1([.,]0*)?|true|t|yes|y", r"0([.,]0*)?|false|f|no|n"

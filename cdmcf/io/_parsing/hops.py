@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf.data.joining import SAME_TIME
-from cdmcf.io._sheet import Sheet
+from cdmcf.io._sheets.sheet import Sheet
 
 
 class Hops:

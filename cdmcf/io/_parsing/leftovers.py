@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdmcf._core.errors import warn
-from cdmcf.io._columns import Columns
 from cdmcf.io._headings import (
     ID_LIKE,
     PLACE_LIKE,
@@ -18,8 +17,9 @@ from cdmcf.io._headings import (
     containing,
     plain,
 )
-from cdmcf.io._sheet import NUMBER
-from cdmcf.io._verdicts import VERDICT, WRONG
+from cdmcf.io._parsing.columns import Columns
+from cdmcf.io._parsing.verdicts import VERDICT, WRONG
+from cdmcf.io._sheets.sheet import NUMBER
 
 _NAME = containing("species class label category taxon name concept")
 _END = containing("end stop finish offset duration dur length")

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from cdmcf._core.errors import some_of
 from cdmcf.io._escape import MEDIA_SUFFIX, unescape_heading
-from cdmcf.io._header import Headless
 from cdmcf.io._headings import ROLES, plain
-from cdmcf.io._sheet import NUMBER, Sheet
+from cdmcf.io._sheets.header import Headless
+from cdmcf.io._sheets.sheet import NUMBER, Sheet
 from cdmcf.io.options import Content, Options
 
 # What a step or concept with no row scored. If it is "unsaid", a file with many is refused.

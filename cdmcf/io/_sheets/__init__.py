@@ -1,0 +1,1 @@
+"""From bytes to a `Sheet`: cells under headings, which mean nothing yet."""

@@ -1,0 +1,1 @@
+"""Scores and events as files, which appear whole or not at all."""
