@@ -79,7 +79,10 @@ def test_a_failure_at_any_move_leaves_all_or_nothing(before, monkeypatch, count)
         assert everything() == whole(before)
 
 
-def test_ctrl_c_waits_for_the_last_move(before, monkeypatch):
+def test_ctrl_c_waits_for_the_last_move(before, monkeypatch, request):
+    # A job that a script starts in the background ignores Ctrl-C.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     at_rename(monkeypatch, 0, lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         write()
