@@ -4,9 +4,9 @@
 #include "table.h"
 
 enum {
-    BAND = 32,   /* columns whose labels are read together */
-    STRIP = 16,  /* columns whose scores are read together, and whose buckets fit in the cache */
-    CHUNK = 256, /* rows whose positives are collected together */
+    BAND = 32,  /* columns whose labels are read together */
+    STRIP = 16, /* columns whose scores are read together, and whose buckets fit in the cache */
+    CHUNK = 64, /* rows whose positives are collected together */
     GROUP = CDMCF_BUCKET_GROUP,
     AHEAD = 24, /* rows to prefetch: the CPU does not foresee so long a stride */
     BUCKETS_PER_POSITIVE = 6,
@@ -52,7 +52,8 @@ static cdmcf_bucket_map choose_buckets(const column *col) {
     for (int64_t k = 0; k < col->n_positives; k++) {
         const double score = col->positives[k];
         const int32_t magnitude = cdmcf_magnitude_of((float)score);
-        least = magnitude > 0 ? CDMCF_MIN(least, magnitude - 1) : least;
+        /* Keys are halved, so with 1 less, every lower score would share this one's bucket. */
+        least = magnitude > 0 ? CDMCF_MIN(least, magnitude - 2) : least;
         lowest = isinf(score) ? lowest : CDMCF_MIN(lowest, score);
         highest = CDMCF_MAX(highest, score);
     }
@@ -188,8 +189,9 @@ static bool collect_positives(strip *s, int64_t first_row, int32_t height) {
         s->any_unknown |= labels[at] < 0;
         if (labels[at] < 0)
             continue;
-        double *positives =
-            cdmcf_reserve(col->positives, &col->capacity, col->n_positives + 1, sizeof(double));
+        double *positives = col->positives;
+        if (col->n_positives == col->capacity)
+            positives = cdmcf_reserve(positives, &col->capacity, col->capacity + 1, sizeof(double));
         if (!positives)
             return false;
         col->positives = positives;
@@ -255,13 +257,18 @@ static void rank_group(const strip *s, int64_t first_row, int64_t height) {
         places[i] = 0;
     const uint32_t *slot_of = s->slots;
     uint32_t slots[GROUP], *counts = s->counts;
+    uint64_t has_levels[GROUP / 64] = {0};
     for (int32_t first = 0; first < count; first += UNROLL) {
-        for (int32_t k = 0, i = first; k < UNROLL; k++, i++) {
-            const uint32_t slot = slots[i] = slot_of[places[i]];
-            contested[n_contested] = i;
-            n_contested += (int32_t)(slot & 1);
+        uint64_t bits = 0;
+        for (int32_t k = UNROLL - 1; k >= 0; k--) {
+            slots[first + k] = slot_of[places[first + k]];
+            bits = 2 * bits + (slots[first + k] & 1);
         }
+        has_levels[first / 64] |= bits << first % 64;
     }
+    for (int32_t word = 0; word < GROUP / 64; word++)
+        for (uint64_t mask = has_levels[word]; mask; mask &= mask - 1)
+            contested[n_contested++] = 64 * word + cdmcf_lowest_bit(mask);
     for (int32_t k = 0; k < n_contested; k++) {
         const int32_t i = contested[k];
         const double score = rank_value(cdmcf_table_score(s->scores, origin + s->offset_of[i]));
