@@ -18,7 +18,7 @@ import cdmcf
 FOLDER = Path(__file__).parent
 TOLERANCE = 2e-3  # a later release may stop elsewhere within the minimiser's own tolerance
 HEADER = struct.Struct("<8sIIq")
-NAMES, NOTES, SOURCES = 2, 3, 10
+NAMES, NOTES, SOURCES, SETTINGS = 2, 3, 10, 16
 ODD = [None, True, -1, 10**400, 1e308, np.nan, "x", [], [[1], 2], [{}], ["x"] * 5, {"a": 1}]
 
 
@@ -137,6 +137,14 @@ def test_a_refiners_sections_must_fit_each_other(load_bytes, name):
     for tag, content in changes:
         with pytest.raises(ValueError, match="damaged"):
             load_bytes(replaced(sections, tag, content))
+
+
+def test_only_logits_can_go_through_a_softmax(load_bytes):
+    sections = split((FOLDER / "refiner-2.cdmcf").read_bytes())
+    settings = dict(sections)[SETTINGS][:-8]
+    assert load_bytes(replaced(sections, SETTINGS, settings + bytes(8))).scale == "probability"
+    with pytest.raises(ValueError, match="damaged"):
+        load_bytes(replaced(sections, SETTINGS, settings + struct.pack("<d", 1)))
 
 
 def oddities(value):
