@@ -86,7 +86,7 @@ def _pair_videos(
                     names[label] = score
     if not names and len(labelled) == len(scored) == 1 and (named_by_file or any(from_files)):
         names[labelled[0]] = scored[0]
-        warn(f"took the labels of {labelled[0]!r} for {scored[0]!r}")
+        warn(f"took {labelled[0]!r} and {scored[0]!r} for the same video")
     return names
 
 

@@ -27,6 +27,7 @@ class Reference:
     unknown: Intervals
     videos: pd.Index[Any]  # as text
     concepts: pd.Index[Any]
+    has_one_class_a_step: bool = False  # a table's steps, which may lie apart
 
     @classmethod
     def of(
@@ -49,7 +50,13 @@ class Reference:
             return found._replace(start=found.start * scale, end=found.end * scale)
 
         concepts = pd.Index(table.names or range(values.shape[1]))
-        return cls(marked(values > 0), marked(values < 0), steps.ids.astype(str), concepts)
+        counts = np.count_nonzero(values > 0, axis=1)[(values >= 0).all(axis=1)]
+        are_apart = not (steps.end[:-1] > steps.start[1:] + SLACK)[steps.follows[1:]].any()
+        is_one_hot = len(concepts) > 1 and len(counts) > 0 and bool((counts == 1).all())
+        videos = steps.ids.astype(str)
+        return cls(
+            marked(values > 0), marked(values < 0), videos, concepts, is_one_hot and are_apart
+        )
 
     def judged(self, events: pd.DataFrame, what: str = "the events") -> Intervals:
         """The events that the labels can judge."""
@@ -111,7 +118,8 @@ class Reference:
         misfits = abs(events.start[1:] - events.end[:-1])
         misfits = np.where(misfits > slack(events.end[:-1]), misfits, 0)[within].sum()
         unknown = self.unknown.lengths.sum() / len(self.concepts)
-        return bool(within.any() and misfits - unknown < 0.02 * events.lengths.sum())
+        fits = self.has_one_class_a_step or misfits - unknown < 0.02 * events.lengths.sum()
+        return bool(within.any() and fits)
 
 
 def _distinct(videos: pd.Series[Any]) -> pd.Index[Any]:

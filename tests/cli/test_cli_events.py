@@ -107,7 +107,7 @@ def test_the_report_counts_the_decoded_events(folder):
         assert f"Mean F1 went from {before:.4f} to {after:.4f}" in page.read()
 
 
-@pytest.mark.filterwarnings("ignore:took the labels")
+@pytest.mark.filterwarnings("ignore:took .* for the same video")
 @pytest.mark.parametrize(
     ("name", "labels"),
     [

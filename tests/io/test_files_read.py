@@ -289,7 +289,7 @@ def test_audacity_with_frequencies_quotes_and_instants(save):
 def test_single_recordings_pair_up(save):
     scores = save("onset,offset,Dog\n0,1,0.5\n1,2,0.5\n", "rec1_scores.csv")
     assert read_pair(scores, save("1\t2\tdog\n", "rec1_labels.txt"))[1]["Dog"].tolist() == [0, 1]
-    with pytest.warns(UserWarning, match="took the labels of 'rec2' for 'rec1_scores'"):
+    with pytest.warns(UserWarning, match="took 'rec2' and 'rec1_scores' for the same video"):
         read_pair(scores, save("1\t2\tdog\n", "rec2.txt"))
 
 

@@ -75,6 +75,25 @@ def test_a_column_that_may_hold_verdicts_is_asked_about(right, wrong):
     assert read_labels(path, step=3, ignore=["checked"])["owl"].tolist() == [1, 0, 1]
 
 
+def test_verdicts_and_true_names_may_stand_side_by_side():
+    rows = [(0, 3, 1, ""), (3, 6, 0, "wren"), (6, 9, 0, ""), (9, 12, "", "wren"), (12, 15, "", "")]
+    labels = read_labels(export(rows, ",valid,true species"))
+    assert labels.to_dict("list") == {"owl": [1, 0, 0, 0, -1], "wren": [-1, 1, -1, 1, -1]}
+
+
+def test_a_verdict_among_true_names_is_no_name():
+    rows = [(0, 3, "yes"), (3, 6, "?"), (6, 9, "wren"), (9, 12, "wrong")]
+    labels = read_labels(export(rows, ",correct species"))
+    assert labels.to_dict("list") == {"owl": [1, -1, 0, 0], "wren": [-1, -1, 1, -1]}
+
+
+def test_segments_are_measured_where_every_25th_frame_has_a_class(capsys):
+    save("frame,phase\n0,cut\n25,cut\n50,sew\n75,sew", "a.csv")
+    save("video,concept,start,end,score\na,cut,0,25,0.9\na,sew,25,76,0.9", "e.csv")
+    assert main(["evaluate", "e.csv", "--events", "--labels", "a.csv", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["segments"]["edit"] == 1
+
+
 def test_notes_that_call_a_detection_wrong_do_not_make_it_true():
     path = export([(0, 3, "nice call"), (6, 9, "wrong: a dog")], ",notes")
     with pytest.raises(ValueError, match="'notes' calls some rows wrong"):

@@ -13,7 +13,7 @@ from cdmcf.data.timelines import ranges
 from cdmcf.io._escape import unescape_word
 from cdmcf.io._headings import SPECIES_NAMES, plain
 from cdmcf.io._parsing.columns import Columns
-from cdmcf.io._parsing.verdicts import label_values
+from cdmcf.io._parsing.verdicts import NO_VERDICT, label_values, verdict_of
 from cdmcf.io._sheets.sheet import MISSING
 from cdmcf.io.formats import lists
 from cdmcf.io.names import NAME_SEPARATOR
@@ -58,7 +58,7 @@ def read_long(part: Part, columns: Columns) -> None:
         values = read_values(columns, roles[content])
     rows = np.arange(len(codes))
     if "correction" in roles and content == "label":
-        rows, codes, values = _corrected(columns, codes, listed)
+        rows, codes, values = _corrected(columns, codes, listed, values)
     if columns.options.job == "events" and "score" in roles:
         part.scores = sheet.numbers(roles["score"])
     # Each row gives a cell for each name of its text.
@@ -109,20 +109,23 @@ def _names(columns: Columns) -> tuple[NDArray[np.intp], list[str]]:
 
 
 def _corrected(
-    columns: Columns, codes: NDArray[np.intp], listed: list[list[str]]
+    columns: Columns, codes: NDArray[np.intp], listed: list[list[str]], verdicts: NDArray[Any]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float32]]:
     """Where a row was given its true names, these are 1, and the detector's is otherwise 0."""
     column = columns.roles["correction"]
     own, texts = columns.sheet.coded(column, blank_missing=True)
-    checked = np.flatnonzero(np.array(list(map(bool, texts)), bool)[own])
-    rows = np.arange(len(codes))
-    values = np.r_[np.full(len(rows), np.nan), np.ones(len(checked))].astype(np.float32)
-    values[checked] = 0
+    said = np.array(list(map(verdict_of, texts)), np.float32)[own]  # such as "?" among the names
+    rows, checked = np.arange(len(codes)), np.flatnonzero(said == NO_VERDICT)
+    said[checked], said[said < 0] = 0, np.nan
+    if "label" in columns.roles:
+        said = np.where(np.isnan(verdicts), said, verdicts)
+    values = np.r_[said, np.ones(len(checked))].astype(np.float32)
     # A true name is spelled as the detector's, of which it may be any of the three.
     known = {name.casefold(): key for (key,) in listed for name in key.split(NAME_SEPARATOR)}
     codes = np.r_[codes, len(listed) + own[checked]]
+    names_only = [text if verdict_of(text) == NO_VERDICT else "" for text in texts]
     listed += [
         [known.get(name.casefold(), name) if name else "" for name in names]
-        for names in lists.split(texts, "", columns.options.list_separator)
+        for names in lists.split(names_only, "", columns.options.list_separator)
     ]
     return np.r_[rows, checked], codes, values

@@ -15,6 +15,7 @@ def find_kind(columns: Columns) -> Kind:
     roles, sparse, form = columns.roles, columns.options.sparse, columns.format
     if columns.content == "score":
         verdicts = [role for role in ("label", "correction") if role in roles]
+        verdicts = [role for role in verdicts if not columns.sheet.is_empty(roles[role])]
         if verdicts and columns.options.job == "table" and not columns.concepts:
             warn(
                 f"{columns.sheet.path}: these are the detector's scores, whatever "

@@ -19,6 +19,7 @@ _UNSURE = (
     r"-1([.,]0*)?|\?+|-|u|unk|unknown|unsure|uncertain|unclear|maybe|pending|un(checked|verified)"
 )
 VERDICT = f"{_YES}|{_NO}|{_RIGHT}|{WRONG}|{_UNSURE}"
+NO_VERDICT = 2
 
 _IS_RIGHT = (
     "valid|validated|validation|verified|verification|verify|correct|confirmed|accepted|verdict"
@@ -38,13 +39,12 @@ _CORRECTED = re.compile(
 
 
 def find_verdicts(columns: Columns, is_export: bool) -> None:
-    """Give the role "label" to a column of verdicts, or "correction" to one of true names."""
-    sheet, found = columns.sheet, []
+    """Give the role "label" to a column of verdicts, and "correction" to one of true names."""
+    sheet, found, corrections = columns.sheet, [], []
     for column, heading in columns.free.items():
         if _CORRECTED.fullmatch(heading) and not _is_answer(sheet, column):
-            columns.take("correction", [column])
-            return
-        if is_verdict_heading(heading):
+            corrections.append(column)
+        elif is_verdict_heading(heading):
             if is_export or sheet.share_matching(column, VERDICT) > 0.5:
                 found.append(column)
         elif (
@@ -56,6 +56,7 @@ def find_verdicts(columns: Columns, is_export: bool) -> None:
     if len(found) > 1 and columns.content == "label":
         columns.refuse(f"has verdicts in {columns.names_of(found)}; choose with --label-column")
     columns.take("label", found)
+    columns.take("correction", corrections)
 
 
 def is_verdict_heading(heading: str) -> bool:
@@ -66,19 +67,21 @@ def _is_answer(sheet: Sheet, column: int) -> bool:
     return not sheet.is_empty(column) and sheet.all_match(column, VERDICT)
 
 
+def verdict_of(text: str, inverts: bool = False) -> int:
+    """Return 1, 0, -1 for unknown, or `NO_VERDICT`. With `inverts`, "yes" means wrong."""
+    yes, no = (_NO, _YES) if inverts else (_YES, _NO)
+    meanings = {f"{yes}|{_RIGHT}": 1, f"{no}|{WRONG}": 0, f"{_UNSURE}|": -1}
+    found = (value for words, value in meanings.items() if re.fullmatch(words, text, re.I))
+    return next(found, NO_VERDICT)
+
+
 def label_values(sheet: Sheet, column: int, is_verdict: bool = False) -> NDArray[np.float32]:
     """Return 1, 0, or NaN for unknown, for each cell."""
     question = _QUESTION.search(plain(sheet.headings[column]))
-    inverts = is_verdict and question and question["inverts"]
+    inverts = bool(is_verdict and question and question["inverts"])
     if sheet.is_text(column):
-        yes, no = (_NO, _YES) if inverts else (_YES, _NO)
-        meanings = {f"{yes}|{_RIGHT}": 1, f"{no}|{WRONG}": 0, f"{_UNSURE}|": -1}
         codes, texts = sheet.coded(column, blank_missing=True)
-        found = (
-            next((value for words, value in meanings.items() if re.fullmatch(words, text, re.I)), 2)
-            for text in texts
-        )
-        values = np.fromiter(found, np.float32)[codes]
+        values = np.array([verdict_of(text, inverts) for text in texts], np.float32)[codes]
     else:
         values = sheet.numbers(column)
         if inverts:
