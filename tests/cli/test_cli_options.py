@@ -7,7 +7,7 @@ import pytest
 
 from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import options
-from cdmcf.io import _write, _write_events
+from cdmcf.io._writing import events, scores
 from cdmcf.io.options import NAMED_ROLES
 
 
@@ -50,6 +50,6 @@ def test_command_line_options_reach_the_readers(tmp_path):
 
 def test_the_help_lists_what_the_library_has():
     """The command line repeats these, so that its help loads no pandas."""
-    assert tuple(_write.FORMATS) == options.SCORE_FORMATS
-    assert tuple(_write_events.FORMATS) == options.EVENT_FORMATS
+    assert tuple(scores.FORMATS) == options.SCORE_FORMATS
+    assert tuple(events.FORMATS) == options.EVENT_FORMATS
     assert tuple(options._COLUMNS) == NAMED_ROLES
