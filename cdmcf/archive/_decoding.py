@@ -16,12 +16,12 @@ from cdmcf._core.paths import PathLike, Paths
 from cdmcf.archive._batch import Batch
 from cdmcf.archive._catalogue import NoDetectionsError
 from cdmcf.archive._destination import Destination
-from cdmcf.archive._job import Job, Staged, in_chunks, run_missing, staged
+from cdmcf.archive._job import Job, Staged, fixed, in_chunks, run_missing, staged
 from cdmcf.archive._live import Relay, Task, in_turns, is_live
 from cdmcf.data.intervals import EVENT_COLUMNS, Intervals
 from cdmcf.data.steps import find_steps
 from cdmcf.data.tables import Table, as_scores
-from cdmcf.events.finding import locate
+from cdmcf.events.finding import locate, refuse_own_output
 from cdmcf.events.timing import FoundEvents, Tidying
 from cdmcf.io import write_events
 from cdmcf.io.options import Headings, Options
@@ -110,7 +110,13 @@ def _find(
         with blaming(archive.inputs):
             return locate(sample, threshold, model, assume_raw=assume_raw)
     with blaming(archive.inputs), held_warnings():  # the checks that a batch is too small for
-        like = locate(sample, threshold, model, assume_raw=assume_raw)
+        if model is not None:
+            model = fixed(model, sample)
+            matched = model._match(sample, None)
+            if not assume_raw:
+                refuse_own_output(model._model, matched)
+            del matched
+        like = locate(sample if model is None else sample.iloc[:1], threshold, model)
     job, tasks = archive.plan(sample, model, "npz", threshold)
     del sample
     run_missing(

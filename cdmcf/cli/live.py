@@ -93,15 +93,12 @@ class _Pipe:
         starts: bool,
     ) -> None:
         model, given = estimator._model, list(reader.concepts)
-        self._estimator, self._reader, self._events, self._starts = (
-            estimator,
-            reader,
-            events,
-            starts,
-        )
+        self._estimator, self._reader = estimator, reader
+        self._events, self._starts = events, starts
         with blaming([NAME]):
             header = tables.Table(np.empty((0, len(given))), given)
             tables.find_columns(header, model.names, model.width, "the model")
+        self._is_logit = model.scale == "logit"
         self._names = model.names or given
         places = {name: place for place, name in enumerate(self._names)}
         if strangers := [name for name in given if name not in places]:
@@ -109,6 +106,7 @@ class _Pipe:
         self._known = [name for name in given if name in places]
         self._places = np.array([places[name] for name in self._known])
         self._columns = [reader.concepts[name] for name in self._known]
+        self._unobserved = np.full((MOST_DROPPED + 1, len(self._names)), np.nan)
         self._unit = 1 if reader.is_timed else step or estimator.step_seconds_ or 1
         self._fitted_hop = estimator.step_seconds_ if reader.is_timed else None
         self._first_hops: list[float] = []
@@ -148,7 +146,7 @@ class _Pipe:
         if missed > MOST_DROPPED:
             self._end(row.video, video)
             missed = 0
-        steps = np.full((missed + 1, len(self._names)), np.nan)
+        steps = self._unobserved[: missed + 1].copy()
         steps[-1, self._places] = scores
         refined = video.stream.push(steps)
         if missed:
@@ -173,9 +171,9 @@ class _Pipe:
     def _scores(self, row: Row) -> Matrix:
         """Checked here, so that a bad row cannot cut its video first."""
         scores = self._reader.scores(row, self._columns)
-        is_logit = self._estimator._model.scale == "logit"
+        is_logit = self._is_logit
         wrong = np.isinf(scores) if is_logit else (scores < 0) | (scores > 1)
-        if wrong.any():
+        if np.count_nonzero(wrong):
             at, kind = int(wrong.argmax()), "finite score" if is_logit else "probability"
             raise ValueError(f"{scores[at]:g} in column {self._known[at]!r} is no {kind}")
         return scores
@@ -212,6 +210,8 @@ class _Pipe:
             width = len(self._reader.keys)
             ready = zip(rows, refined[:, self._places].tolist(), strict=True)
             self._writer.write([*row[:width], *scores] for row, scores in ready if row)  # type: ignore[list-item]
+            return
+        if not video.stream._changes:
             return
         first_step = video.steps - len(video.times)
         self._writer.write(

@@ -106,11 +106,8 @@ def locate(
     """`find_events`, before the events are joined and sifted."""
     if model is not None:
         fixed, matched = model._prepare(scores, groups, lengths)
-        if not assume_raw and decoder.is_own_output(fixed, matched.values, matched.timeline.starts):
-            raise ValueError(
-                "these scores look like the model's own output, and would be refined twice; give "
-                "the raw scores, or if these are raw, add --assume-raw (assume_raw=True)"
-            )
+        if not assume_raw:
+            refuse_own_output(fixed, matched)
         if thresholds is None and decoder.has_decoder(fixed):
             return _decoded(fixed, matched, model.n_jobs)
         scores, groups, lengths = model._refine_matched(fixed, matched), None, None
@@ -126,6 +123,14 @@ def locate(
     )
     found = _cut(table, np.arange(table.values.shape[1]), _cuts(thresholds, table))
     return _timed(*found, table, tiles=False)
+
+
+def refuse_own_output(model: Model, scores: Matched) -> None:
+    if decoder.is_own_output(model, scores.values, scores.timeline.starts):
+        raise ValueError(
+            "these scores look like the model's own output, and would be refined twice; give the "
+            "raw scores, or if these are raw, add --assume-raw (assume_raw=True)"
+        )
 
 
 def _decoded(model: Model, scores: Matched, n_jobs: int | None) -> FoundEvents:

@@ -75,9 +75,12 @@ class RowReader:
         cells, width = self._split(text, self._separator), len(self._headings)
         if cells == self._headings:
             return None
-        filled = {column for column, cell in enumerate(cells) if cell}
         has_place = self._times or "step" in self._roles
-        ends = filled == set(self._videos) and bool(has_place or len(cells) < width)
+        ends = (
+            bool(has_place or len(cells) < width)
+            and len(cells) - cells.count("") == len(self._videos)
+            and all(column < len(cells) and cells[column] for column in self._videos)
+        )
         if not ends and (len(cells) < width or any(cells[width:])):
             raise ValueError(f"{len(cells)} fields where {width} are expected")
         video = "/".join(cells[c] for c in self._videos).strip("/" * (len(self._videos) > 1))
@@ -146,7 +149,7 @@ class RowReader:
         return start, end
 
     def _seconds(self, cells: list[str], column: int) -> float:
-        if re.fullmatch(CLOCK, cells[column]):
+        if ":" in cells[column] and re.fullmatch(CLOCK, cells[column]):
             return clock_seconds(cells[column])
         if not math.isfinite(time := self._number(cells, column)):
             raise self._wrong(cells, column, "is no time in seconds")
