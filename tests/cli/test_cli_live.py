@@ -45,7 +45,7 @@ def rows():
 
 
 def table(text):
-    found = pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    found = pd.read_csv(io.StringIO(text), engine="pyarrow")
     return found.sort_values(list(found)[:3], ignore_index=True)
 
 
