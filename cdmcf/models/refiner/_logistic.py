@@ -58,7 +58,7 @@ class SharedLogistic:
         self._cells, self._importance, self._ridge = cells, importance.astype(np.float32), ridge
         self._penalty, self._prior = (
             np.append(np.broadcast_to(penalty, len(prior)), 1e-3),
-            np.append(prior, 0),
+            np.append(prior.astype(np.float64), 0),
         )
         present, absent = (
             cells.sums(importance * side) for side in (cells.present, 1 - cells.present)
