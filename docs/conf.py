@@ -12,6 +12,8 @@ release = cdmcf.__version__
 extensions = ["myst_parser", "sphinx.ext.autosummary", "numpydoc", "reference", "tutorials"]
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 
 myst_heading_anchors = 4
 default_role = "py:obj"
