@@ -1,4 +1,6 @@
 /* Parses any bytes as they are and with their header repaired, then uses what was accepted. */
+#include <float.h>
+
 #include "../src/model_file.h"
 #include "support.h"
 
@@ -49,4 +51,24 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t given) {
         use(model, data[0] % (CDMCF_ISA_NEON + 1)); /* the repair leaves that byte free to choose */
     cdmcf_model_free(model);
     return 0;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+
+/* Random bytes seldom make a number that lies at a limit, and often break the sections' sizes. So
+ * half of the mutations write such a number over one double or float, or over a few in a row. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+    const double limits[] = {0,   5e-324, DBL_MIN, 1e-45, FLT_MIN, 1e-9,    0.5,   1,        2,
+                             256, 1e6,    1e9,     1e19,  1e30,    FLT_MAX, 1e300, INFINITY, NAN};
+    uint64_t state = seed;
+    if (size <= HEADER_SIZE || draw(&state, 2))
+        return LLVMFuzzerMutate(data, size, most);
+    const double wide = limits[draw(&state, COUNT(limits))] * (draw(&state, 3) ? 1 : -1);
+    const float narrow = (float)wide;
+    const size_t width = draw(&state, 4) ? sizeof wide : sizeof narrow;
+    size_t at = width * draw(&state, (uint32_t)(size / width));
+    for (uint32_t left = draw(&state, 2) ? 1 : 1 + draw(&state, 8); left > 0 && at + width <= size;
+         left--, at += width)
+        memcpy(data + at, width == sizeof wide ? (const void *)&wide : &narrow, width);
+    return size;
 }

@@ -24,7 +24,7 @@ int by_start(const void *one, const void *other) {
     return a->first != b->first ? (int)(a->first - b->first) : a->concept_index - b->concept_index;
 }
 
-static uint32_t draw(uint64_t *state, uint32_t below) {
+uint32_t draw(uint64_t *state, uint32_t below) {
     *state = *state * UINT64_C(6364136223846793005) + 1;
     return (uint32_t)(*state >> 33) % below;
 }

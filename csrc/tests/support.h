@@ -23,6 +23,9 @@ void *zeros(int64_t count, size_t size);
 
 double largest_difference(const double *a, const double *b, int64_t count);
 
+/* A random number below `below`, the same on every platform. */
+uint32_t draw(uint64_t *state, uint32_t below);
+
 /* The order of events, for qsort. */
 int by_start(const void *one, const void *other);
 
