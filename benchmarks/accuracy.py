@@ -15,7 +15,8 @@ from unittest.mock import patch
 
 import numpy as np
 import rivals
-from adapting.training import WITH_LABELS, WITHOUT_LABELS, Schedule, Trainer
+from adapting.recipes import WITH_LABELS, WITHOUT_LABELS, Schedule
+from adapting.training import Trainer
 from fit_coefficients import read_tables, training_sets
 from protocol import (
     OURS,

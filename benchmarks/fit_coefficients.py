@@ -10,8 +10,9 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from adapting.recipes import WITH_LABELS, WITHOUT_LABELS, Schedule
 from adapting.tasks import STATISTICS, TERMS, Table, tables_of
-from adapting.training import WITH_LABELS, WITHOUT_LABELS, Schedule, Trainer
+from adapting.training import Trainer
 from protocol import data_sets, is_simulated
 
 HEADER = Path(__file__).parent.parent / "csrc/src/refiner/fitted.h"
@@ -36,17 +37,15 @@ def declaration(name: str, coefficients: np.ndarray) -> str:
     def listed(numbers: np.ndarray) -> str:
         return "{" + ", ".join(f"{number:zg}" for number in numbers) + "}"
 
-    used = np.flatnonzero(coefficients["factors"])
     lines = [f"static const cdmcf_coefficients {name} = {{"]
-    for k in used:
+    for part in ("factors", "reaches"):
         lines += [
-            f"    /* {TERMS[k]} */",
-            f"    .factors[{k}] = {coefficients['factors'][k]:g},",
-            f"    .slopes[{k}] = {listed(coefficients['slopes'][k])},",
+            f"    .{part}[{k}] = {coefficients[part][k]:g}, /* {TERMS[k]} */"
+            for k in np.flatnonzero(coefficients[part])
         ]
-    return "\n".join(
-        [*lines, f"    .vetoes = {{{', '.join(map(listed, coefficients['vetoes']))}}},", "};\n"]
-    )
+    lines += [f"    .{part} = {listed(coefficients[part])}," for part in ("strength", "tilt")]
+    vetoes = ", ".join(map(listed, coefficients["vetoes"]))
+    return "\n".join([*lines, f"    .vetoes = {{{vetoes}}},", "};\n"])
 
 
 def main() -> None:

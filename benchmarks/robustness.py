@@ -4,7 +4,7 @@ python robustness.py FOLDER [SET ...]
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,15 +20,22 @@ Pair = tuple[Half, Half]
 MOST_STEPS = 60_000
 
 
-def drifting(half: Half, rng: Rng, separation: float) -> np.ndarray:
-    """A third each of white noise, slow drift, and an error for the whole video.
+def drifting(
+    half: Half,
+    rng: Rng,
+    separation: float,
+    mix: Sequence[float] = (1 / 3, 1 / 3, 1 / 3),
+    memory: float = 0.9,
+) -> np.ndarray:
+    """A `mix` of white noise, slow drift, and an error for the whole video.
 
     Positives lie `separation` standard deviations of that noise above negatives.
     """
     white, slow = rng.standard_normal((2, *half.labels.shape))
     videos = np.unique(half.groups, return_inverse=True)[1]
     level = rng.standard_normal((videos.max() + 1, half.labels.shape[1]))[videos]
-    noise = (white + lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], slow, axis=0) + level) / np.sqrt(3)
+    drift = lfilter([np.sqrt(1 - memory**2)], [1, -memory], slow, axis=0)
+    noise = np.tensordot(np.sqrt(mix), [white, drift, level], 1)
     prior = logit(half.labels.mean(axis=0).clip(1e-4, 0.5))
     return expit(2 * (separation * (half.labels - 0.5) + noise) + prior)
 

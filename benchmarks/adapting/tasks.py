@@ -20,16 +20,18 @@ from cdmcf.models.refiner.weights import FEATURES, Weights, read_features
 
 # These follow csrc/src/refiner/interface.h.
 STATISTICS = (
-    *("one", "noise", "lasting", "brief_peaks", "middle"),
-    *("overlap", "lowest", "dip", "run", "haste"),
+    *("one", "noise", "lasting", "brief_peaks", "middle", "overlap", "lowest"),
+    *("spread", "dip", "own_dip", "correlation", "run", "haste"),
 )
 SHOWN = ("links", "slow links", "trend links", "course")
 TERMS = (*FEATURES, *(f"{origin} {name}" for origin in ("score", "label") for name in SHOWN))
 COEFFICIENTS = np.dtype(
     [
         ("factors", float, len(TERMS)),
-        ("slopes", float, (len(TERMS), len(STATISTICS))),
-        ("vetoes", float, (2, len(STATISTICS))),
+        ("reaches", float, len(TERMS)),
+        ("strength", float, len(STATISTICS)),
+        ("tilt", float, len(STATISTICS)),
+        ("vetoes", float, (3, len(STATISTICS))),
     ]
 )
 POSITIVES, NEGATIVES = 64, 320
@@ -44,7 +46,7 @@ class Table(NamedTuple):
     """The tasks of one table."""
 
     name: str
-    kind: str  # "real", "varied", or "clean" for a detector that has little to gain
+    kind: str  # "real", "varied", "simulated", or "clean" for a detector that has little to gain
     statistics: np.ndarray  # concepts x STATISTICS
     terms: np.ndarray  # concepts x TERMS x cells, positives first
     counts: np.ndarray  # concepts x cells: how many cells each stands for
@@ -55,6 +57,15 @@ def some_videos(half: Half, n_steps: int, rng: Rng) -> Half:
     order = rng.permutation(len(videos))
     kept = videos[order[: np.cumsum(lengths[order]).searchsorted(n_steps) + 1]]
     return half.take(np.isin(half.groups, kept))
+
+
+def weak_detectors(half: Half, rng: Rng) -> Iterator[Half]:
+    """With any mix of errors, of these events and of briefer ones."""
+    for share in (1, rng.uniform(0.2, 0.7)):
+        thinned = half._replace(labels=half.labels * (rng.random(half.labels.shape) < share))
+        mix, memory = rng.dirichlet([1.5, 1, 0.5]), rng.uniform(0.6, 0.97)
+        scores = robustness.drifting(thinned, rng, rng.uniform(1.2, 3), mix, memory)
+        yield thinned._replace(scores=scores)
 
 
 def variations(
@@ -82,11 +93,17 @@ def variations(
     yield "varied", shuffled, Half(smeared / 1.4, test.labels[order], test.groups), None
     for scores in detectors:
         yield "varied", train, test._replace(scores=scores), None
+    # A detector that has had its time model, over a few steps and over many.
+    if length > 20:
+        near, far = (uniform_filter1d(p, rng.integers(*n), axis=0) for n in ((3, 12), (20, 100)))
+        yield "clean", train, test._replace(scores=((2 * near + far) / 3).clip(0, 1)), None
     # A good detector of brief events, whose errors last longer than they do.
     phases = np.arange(len(p))[:, None] + rng.integers(99, size=p.shape[1])
     brief = test._replace(labels=test.labels * (phases // rng.integers(2, 9) % 2))
     scores = robustness.drifting(brief, rng, rng.uniform(3, 5))
-    yield "clean", brief, brief._replace(scores=scores), None
+    yield "clean", (brief, train)[side], brief._replace(scores=scores), None
+    for made in weak_detectors(test, rng):
+        yield "simulated", (made, train)[side], made, None
     makers = [*robustness.CHANGED_DETECTORS.values(), *robustness.SIMULATED_DETECTORS.values()]
     for make in makers[side::2]:
         if rng.random() < 0.6:
@@ -157,10 +174,13 @@ def simulated_tables(path: Path, rng: Rng) -> Iterator[Table]:
     whole = Half(None, data["labels"][:, :SIMULATED_CONCEPTS], data["groups"])
     for make in 2 * [*robustness.SIMULATED_DETECTORS.values()]:
         train, test = (some_videos(whole, VARIED_STEPS // 2, rng) for _ in range(2))
-        if table := table_of(
-            path.stem, "clean", train, test._replace(scores=make(test, rng)), None, rng
-        ):
-            yield table
+        cases = [("simulated", made) for made in weak_detectors(test, rng)]
+        for kind, case in [
+            ("clean", test._replace(scores=make(test, rng))),
+            cases[rng.integers(2)],
+        ]:
+            if table := table_of(path.stem, kind, train, case, None, rng):
+                yield table
 
 
 def tables_of(path: Path, rng: Rng) -> Iterator[Table]:

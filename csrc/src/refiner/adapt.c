@@ -9,7 +9,7 @@
 #define RUN_SHARE 6.0     /* the span of a run is its mean length over this */
 #define LONG_SPAN 64.0    /* stands in for that without labels */
 #define LIVE_SPAN 256.0   /* and for the video, with a delay */
-#define LARGEST_LOG_WEIGHT 4.0
+#define LARGEST_STRENGTH 4.0
 #define NO_CEILING 1e30
 #define UNKNOWN_RATE 0.01 /* of a concept with neither scores nor labels */
 
@@ -51,15 +51,14 @@ static void weigh(const adaptation *a, int64_t c) {
     const cdmcf_coefficients *by = options->coefficients ? options->coefficients : fitted;
     cdmcf_profile *own = &a->profiles[c];
     const int64_t n = a->sample.n_concepts;
-    double veto = 0;
+    const double tilt = dot(by->tilt, own->statistics);
+    double strength = CDMCF_MIN(dot(by->strength, own->statistics), LARGEST_STRENGTH);
     for (int32_t k = 0; k < CDMCF_VETOES; k++)
-        veto += log1p(exp(dot(by->vetoes[k], own->statistics)));
+        strength -= log1p(exp(dot(by->vetoes[k], own->statistics)));
     /* Rows with no time axis have only each other's concepts to go by. */
     const bool timed = a->sample.n_videos < a->sample.n_steps;
-    for (int32_t k = timed ? 0 : CDMCF_F_CROWDING; own->spread > 0 && k < CDMCF_TERMS; k++) {
-        const double exponent = dot(by->slopes[k], own->statistics) - veto;
-        own->weights[k] = by->factors[k] * exp(CDMCF_MIN(exponent, LARGEST_LOG_WEIGHT));
-    }
+    for (int32_t k = timed ? 0 : CDMCF_F_CROWDING; own->spread > 0 && k < CDMCF_TERMS; k++)
+        own->weights[k] = by->factors[k] * exp(strength + by->reaches[k] * tilt);
     own->weights[CDMCF_F_LOGIT] = 1;
     if (!own->n_observed)
         own->weights[CDMCF_T_LABEL_LINKS] = own->weights[CDMCF_T_LABEL_LINKS + 1] = 1;

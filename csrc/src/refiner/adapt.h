@@ -35,6 +35,7 @@ typedef struct {
     double lowest, background, highest; /* logits; the background is the lower quartile */
     double slope, bias;                 /* from a logit to a working logit */
     double mean, spread;                /* of sqrt_p; the spread is 0 if no score differs */
+    double logit_mean, logit_spread;    /* of the working logits */
     double share;                       /* the mean of its scores as probabilities */
     double trend_spread;
     double course[2]; /* weights of the two features of the place in the video */
@@ -50,6 +51,19 @@ typedef struct {
 /* Fills a concept's rows, its course and its trend's spread, from its sampled steps. */
 void cdmcf_pairs_take(const cdmcf_pairs *pairs, const cdmcf_sample *sample, int64_t c,
                       const double *p, const double *sqrt_p, cdmcf_profile *own);
+
+/* Splits a concept's probabilities in two by Otsu's rule, and measures how cleanly they part. */
+void cdmcf_split_measure(const double *p, int64_t n_steps, cdmcf_profile *own);
+
+/* Measures the dips between the modes of the logits, once the profiles have their spreads. */
+void cdmcf_dips_measure(const cdmcf_sample *sample, cdmcf_profile *profiles);
+
+cdmcf_status cdmcf_correlation_measure(const cdmcf_sample *sample, const cdmcf_profile *profiles,
+                                       double *statistic);
+
+/* Lists in rising order up to `most` concepts with the largest spreads. Returns how many, or -1 if
+ * there is no memory. */
+int64_t cdmcf_most_varied(const cdmcf_profile *profiles, int64_t n, int64_t most, int32_t *chosen);
 
 /* Fills the pairs, and each concept's profile but for its weights and what labels tell. */
 cdmcf_status cdmcf_profiles_measure(const cdmcf_sample *sample, cdmcf_profile *profiles,

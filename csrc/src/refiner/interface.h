@@ -25,7 +25,10 @@ enum {
     CDMCF_S_MIDDLE,
     CDMCF_S_OVERLAP,
     CDMCF_S_LOWEST,
+    CDMCF_S_SPREAD,
     CDMCF_S_DIP,
+    CDMCF_S_OWN_DIP,
+    CDMCF_S_CORRELATION,
     CDMCF_S_RUN,
     CDMCF_S_HASTE,
     CDMCF_STATISTICS
@@ -42,12 +45,14 @@ enum {
     CDMCF_TERMS
 };
 
-enum { CDMCF_VETOES = 2 };
+enum { CDMCF_VETOES = 3 };
 
-/* A term weighs factor * exp(slopes . statistics), over 1 + exp(veto . statistics) for each veto.
+/* A term weighs factor * exp(strength . statistics + reach * tilt . statistics), over
+ * 1 + exp(veto . statistics) for each veto. Its reach says how far off the steps are that it reads.
  */
 typedef struct {
-    double factors[CDMCF_TERMS], slopes[CDMCF_TERMS][CDMCF_STATISTICS];
+    double factors[CDMCF_TERMS], reaches[CDMCF_TERMS];
+    double strength[CDMCF_STATISTICS], tilt[CDMCF_STATISTICS];
     double vetoes[CDMCF_VETOES][CDMCF_STATISTICS];
 } cdmcf_coefficients;
 

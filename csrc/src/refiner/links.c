@@ -5,9 +5,8 @@
 
 #define STEP_RIDGE 1.0
 #define TREND_RIDGE 0.5
-#define SPREAD_FLOOR                                                                               \
-    0.3 /* of the mean spread, so that a concept that hardly varies stays faint                    \
-         */
+/* Of the mean spread, so that a concept that hardly varies stays faint. */
+#define SPREAD_FLOOR 0.3
 
 enum { LEVELS, TRENDS, KINDS };
 enum { MOST_SOURCES = CDMCF_MAX_LINK_INPUTS / 2, TREND_VIEW = 2, LEAST_PAIRS = 32 };
@@ -22,22 +21,6 @@ typedef struct {
     double *inverse;                            /* sources x sources */
     float *of_scores[KINDS], *of_labels[KINDS]; /* sources x stride */
 } linking;
-
-static cdmcf_status choose_sources(cdmcf_links *links, const cdmcf_profile *profiles, int64_t n) {
-    double *spreads = cdmcf_allocate(n, sizeof *spreads);
-    links->sources = cdmcf_allocate(MOST_SOURCES, sizeof *links->sources);
-    const bool complete = spreads && links->sources;
-    if (complete) {
-        for (int64_t c = 0; c < n; c++)
-            spreads[c] = profiles[c].spread;
-        const double cut = n > MOST_SOURCES ? cdmcf_select(spreads, n, n - MOST_SOURCES - 1) : 0;
-        for (int32_t c = 0; c < n; c++)
-            if (profiles[c].spread > cut)
-                links->sources[links->n_sources++] = c;
-    }
-    cdmcf_release(spreads);
-    return complete ? CDMCF_OK : CDMCF_ERROR_MEMORY;
-}
 
 /* Fills `products` with the correlations of the inputs with each concept's row of `targets`. */
 static bool correlate(const linking *at, const float *targets) {
@@ -171,11 +154,13 @@ cdmcf_status cdmcf_links_learn(cdmcf_links *links, const cdmcf_sample *sample,
     const int64_t n = sample->n_concepts, stride = cdmcf_round_up(n, CDMCF_LINE_FLOATS);
     if (n == 1 || (sample->n_pairs < LEAST_PAIRS && !labels))
         return CDMCF_OK;
-    if (choose_sources(links, profiles, n) != CDMCF_OK)
+    links->sources = cdmcf_allocate(MOST_SOURCES, sizeof *links->sources);
+    const int64_t m =
+        links->sources ? cdmcf_most_varied(profiles, n, MOST_SOURCES, links->sources) : -1;
+    if (m < 0)
         return CDMCF_ERROR_MEMORY;
-    const int64_t m = links->n_sources;
-    /* In a wide table the links are most of the work, and the first view stands in for the second.
-     */
+    links->n_sources = m;
+    /* In a wide table the links are most of the work, so the first view stands in for all. */
     links->n_views = m * CDMCF_ADAPTED_VIEWS <= CDMCF_MAX_LINK_INPUTS ? CDMCF_ADAPTED_VIEWS : 1;
     links->numbers = cdmcf_allocate(links->n_views * m * (1 + n), sizeof(float));
     linking at = {.sample = sample,
