@@ -86,6 +86,8 @@ def variations(
         detectors += [expit(uniform_filter1d(logits, 5, axis=0))] * (length > 20)
     else:
         detectors = [p * (p > np.quantile(p, 1 - min(0.5, 1.5 * test.labels.mean())))]
+        n_votes = rng.integers(3, 12)
+        detectors += [(p * n_votes).round() / n_votes]
     # Events of one step, which the detector smears a little.
     order = rng.permutation(len(p))
     smeared = p[order] + rng.uniform(0.1, 0.4) * np.roll(p[order], 1, axis=0)

@@ -48,71 +48,87 @@ void cdmcf_split_measure(const double *p, int64_t n_steps, cdmcf_profile *own) {
         log(1.01 - CDMCF_MIN(between / (count * squares - sum * sum + 1e-9), 1));
 }
 
-/* Merges FINE_BINS into `n_bins`, over a range that no stray score widens. */
-static void merge_bins(const double *fine, int n_bins, double *counts) {
-    double below[FINE_BINS + 1] = {0};
-    for (int k = 0; k < FINE_BINS; k++)
-        below[k + 1] = below[k] + fine[k];
-    const double total = below[FINE_BINS], strays = STRAY_STEPS + STRAY_SHARE * total;
-    int first = 0, last = FINE_BINS;
-    while (first + 1 < last && below[first + 1] <= strays)
-        first++;
-    while (first + 1 < last && total - below[last - 1] <= strays)
-        last--;
-    double passed = below[first];
-    for (int k = 0; k < n_bins; k++) {
-        const double edge = first + (double)((last - first) * (k + 1)) / n_bins;
-        const int at = CDMCF_MIN((int)edge, FINE_BINS - 1);
-        counts[k] = CDMCF_MAX(below[at] + (edge - at) * fine[at] - passed, 0);
-        passed += counts[k];
-    }
+/* How many logits lie below each edge of FINE_BINS equal bins. */
+typedef struct {
+    double from, width, below[FINE_BINS + 1];
+} distribution;
+
+/* At any `place`, which is counted in bins. */
+static double count_below(const distribution *d, double place) {
+    place = CDMCF_MIN(CDMCF_MAX(place, 0), FINE_BINS);
+    const int k = CDMCF_MIN((int)place, FINE_BINS - 1);
+    return d->below[k] + (place - k) * (d->below[k + 1] - d->below[k]);
 }
 
-/* The height of a histogram's deepest dip over that of the lower mode beside it, as a log. */
-static double deepest_dip(const double *fine, int n_bins) {
-    double counts[DIP_BINS], dip = 1, left = 0;
-    merge_bins(fine, n_bins, counts);
-    for (int k = 1; k < n_bins; k++) {
-        const double here = counts[k - 1] + counts[k];
-        double right = 0;
-        for (int later = k; later < n_bins; later++)
-            right = CDMCF_MAX(counts[later - 1] + counts[later], right);
-        left = CDMCF_MAX(here, left);
+/* Detectors cut and round their scores. So a concept's extremes are left out, and each count is
+ * spread halfway to the next, lest the gaps between rounded scores pass for dips. */
+static void distribute(const double *logits, int64_t n_steps, const cdmcf_profile *own,
+                       distribution *d) {
+    const double lowest = own->lowest, highest = own->highest;
+    const double gain = FINE_BINS / (highest - lowest + 1e-300);
+    int32_t counts[FINE_BINS] = {0};
+    for (int64_t t = 0; t < n_steps; t++)
+        if (logits[t] > lowest && logits[t] < highest)
+            counts[bin_of(logits[t], lowest, gain, FINE_BINS)]++;
+    *d = (distribution){.from = lowest - own->background, .width = highest - lowest};
+    int first = 0;
+    while (first < FINE_BINS && !counts[first])
+        first++;
+    for (int k = first, next; k < FINE_BINS; k = next) {
+        for (next = k + 1; next < FINE_BINS && !counts[next];)
+            next++;
+        const int end = next < FINE_BINS ? (k + next + 1) / 2 : k + 1;
+        for (int bin = first; bin < end; bin++)
+            d->below[bin + 1] = (double)counts[k] / (end - first);
+        first = end;
+    }
+    for (int k = 0; k < FINE_BINS; k++)
+        d->below[k + 1] += d->below[k];
+}
+
+/* The height of a histogram's deepest dip over that of the lower mode beside it, as a log. Its
+ * `n_bins` cover a range that no stray score widens, and are taken two at a time. */
+static double deepest_dip(const distribution *d, int n_bins) {
+    const double total = d->below[FINE_BINS], strays = STRAY_STEPS + STRAY_SHARE * total;
+    int first = 0, last = FINE_BINS;
+    while (first + 1 < last && d->below[first + 1] <= strays)
+        first++;
+    while (first + 1 < last && total - d->below[last - 1] <= strays)
+        last--;
+    const double bin = (double)(last - first) / n_bins;
+    double heights[DIP_BINS], right[DIP_BINS] = {0}, dip = 1, left = 0;
+    for (int k = n_bins - 2; k >= 0; k--) {
+        heights[k] = count_below(d, first + (k + 2) * bin) - count_below(d, first + k * bin);
+        heights[k] = CDMCF_MAX(heights[k], 0);
+        right[k] = CDMCF_MAX(heights[k], right[k + 1]);
+    }
+    for (int k = 0; k < n_bins - 1; k++) {
+        left = CDMCF_MAX(heights[k], left);
         /* Two standard errors are added, so that chance makes no dip. */
-        dip = CDMCF_MIN((here + 2 * sqrt(here) + 4) / (CDMCF_MIN(left, right) + 1), dip);
+        const double height = heights[k] + 2 * sqrt(heights[k]) + 4;
+        dip = CDMCF_MIN(height / (CDMCF_MIN(left, right[k]) + 1), dip);
     }
     return log(dip + 0.02);
 }
 
-/* A concept's extremes are left out, as detectors cut and round their scores. */
-static void count_logits(const double *logits, int64_t n_steps, const cdmcf_profile *own,
-                         double from, double width, double *fine) {
-    const double gain = FINE_BINS / (width + 1e-300), lowest = own->lowest, highest = own->highest;
-    for (int64_t t = 0; t < n_steps; t++)
-        if (logits[t] > lowest && logits[t] < highest)
-            fine[bin_of(logits[t], from, gain, FINE_BINS)]++;
-}
-
 /* One histogram of all concepts finds a dip in few steps, but also between unlike concepts. */
 void cdmcf_dips_measure(const cdmcf_sample *sample, cdmcf_profile *profiles) {
-    double lowest = HUGE_VAL, highest = -HUGE_VAL, all[FINE_BINS] = {0};
-    for (int64_t c = 0; c < sample->n_concepts; c++)
-        if (profiles[c].spread > 0) {
-            const double centre = profiles[c].background;
-            lowest = CDMCF_MIN(profiles[c].lowest - centre, lowest);
-            highest = CDMCF_MAX(profiles[c].highest - centre, highest);
-        }
+    double lowest = 0, highest = 0; /* from the background */
     for (int64_t c = 0; c < sample->n_concepts; c++) {
-        cdmcf_profile *own = &profiles[c];
-        const double *logits = sample->logits + c * sample->n_steps;
-        if (!(own->spread > 0))
-            continue;
-        count_logits(logits, sample->n_steps, own, lowest + own->background, highest - lowest, all);
-        double fine[FINE_BINS] = {0};
-        count_logits(logits, sample->n_steps, own, own->lowest, own->highest - own->lowest, fine);
-        own->statistics[CDMCF_S_OWN_DIP] = deepest_dip(fine, OWN_DIP_BINS);
+        lowest = CDMCF_MIN(profiles[c].lowest - profiles[c].background, lowest);
+        highest = CDMCF_MAX(profiles[c].highest - profiles[c].background, highest);
     }
-    const double dip = deepest_dip(all, DIP_BINS);
+    distribution all = {.from = lowest, .width = highest - lowest}, one;
+    for (int64_t c = 0; c < sample->n_concepts; c++) {
+        if (!(profiles[c].spread > 0))
+            continue;
+        distribute(sample->logits + c * sample->n_steps, sample->n_steps, &profiles[c], &one);
+        profiles[c].statistics[CDMCF_S_OWN_DIP] = deepest_dip(&one, OWN_DIP_BINS);
+        const double start = FINE_BINS * (all.from - one.from) / one.width;
+        for (int k = 0; k <= FINE_BINS; k++)
+            all.below[k] += count_below(&one, start + k * all.width / one.width);
+    }
+    const double dip = deepest_dip(&all, DIP_BINS);
     for (int64_t c = 0; c < sample->n_concepts; c++)
         profiles[c].statistics[CDMCF_S_DIP] = dip;
 }
