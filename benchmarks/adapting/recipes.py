@@ -19,8 +19,8 @@ TILTED_BY = ("spread",)
 
 # The statistics of each veto, with the slopes to start from.
 VETOES = (
-    {"dip": -1, "own_dip": -2, "correlation": 0},  # scores that are already clean
-    {"brief_peaks": 3, "correlation": -2, "overlap": 0, "spread": 0},  # errors that outlast events
+    {"dip": -2, "correlation": 0},  # scores that are already clean
+    {"brief_peaks": 3, "drift": 2, "correlation": -2, "overlap": 0, "lowest": 0},  # errors that outlast events
     {"noise": -3, "lowest": -1},  # scores that are already smooth
 )
 

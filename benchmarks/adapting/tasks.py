@@ -21,7 +21,7 @@ from cdmcf.models.refiner.weights import FEATURES, Weights, read_features
 # These follow csrc/src/refiner/interface.h.
 STATISTICS = (
     *("one", "noise", "lasting", "brief_peaks", "middle", "overlap", "lowest"),
-    *("spread", "dip", "own_dip", "correlation", "run", "haste"),
+    *("spread", "dip", "correlation", "drift", "run", "haste"),
 )
 SHOWN = ("links", "slow links", "trend links", "course")
 TERMS = (*FEATURES, *(f"{origin} {name}" for origin in ("score", "label") for name in SHOWN))
@@ -63,7 +63,8 @@ def weak_detectors(half: Half, rng: Rng) -> Iterator[Half]:
     """With any mix of errors, of these events and of briefer ones."""
     for share in (1, rng.uniform(0.2, 0.7)):
         thinned = half._replace(labels=half.labels * (rng.random(half.labels.shape) < share))
-        mix, memory = rng.dirichlet([1.5, 1, 0.5]), rng.uniform(0.6, 0.97)
+        mix = rng.dirichlet([1.5, 1, 0.5]) if rng.random() < 0.7 else (1, 0, 0)
+        memory = rng.uniform(0.6, 0.97)
         scores = robustness.drifting(thinned, rng, rng.uniform(1.2, 3), mix, memory)
         yield thinned._replace(scores=scores)
 

@@ -10,6 +10,7 @@
 #define LONG_SPAN 64.0    /* stands in for that without labels */
 #define LIVE_SPAN 256.0   /* and for the video, with a delay */
 #define LARGEST_STRENGTH 4.0
+#define MODES_APART (-2.5) /* a dip so deep that the scores are left as they are, ties too */
 #define NO_CEILING 1e30
 #define UNKNOWN_RATE 0.01 /* of a concept with neither scores nor labels */
 
@@ -57,7 +58,8 @@ static void weigh(const adaptation *a, int64_t c) {
         strength -= log1p(exp(dot(by->vetoes[k], own->statistics)));
     /* Rows with no time axis have only each other's concepts to go by. */
     const bool timed = a->sample.n_videos < a->sample.n_steps;
-    for (int32_t k = timed ? 0 : CDMCF_F_CROWDING; own->spread > 0 && k < CDMCF_TERMS; k++)
+    const bool acts = own->spread > 0 && own->statistics[CDMCF_S_DIP] > MODES_APART;
+    for (int32_t k = timed ? 0 : CDMCF_F_CROWDING; acts && k < CDMCF_TERMS; k++)
         own->weights[k] = by->factors[k] * exp(strength + by->reaches[k] * tilt);
     own->weights[CDMCF_F_LOGIT] = 1;
     if (!own->n_observed)

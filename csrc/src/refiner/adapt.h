@@ -32,11 +32,11 @@ double cdmcf_select(double *values, int64_t count, int64_t rank);
 /* What the sample shows of one concept. */
 typedef struct {
     int64_t n_observed;
-    double lowest, background, highest; /* logits; the background is the lower quartile */
-    double slope, bias;                 /* from a logit to a working logit */
-    double mean, spread;                /* of sqrt_p; the spread is 0 if no score differs */
-    double logit_mean, logit_spread;    /* of the working logits */
-    double share;                       /* the mean of its scores as probabilities */
+    double lowest, background, median, high, highest; /* logits; the background is the lower quartile */
+    double slope, bias;                       /* from a logit to a working logit */
+    double mean, spread;                      /* of sqrt_p; the spread is 0 if no score differs */
+    double logit_mean, logit_spread;          /* of the working logits */
+    double share;                             /* the mean of its scores as probabilities */
     double trend_spread;
     double course[2]; /* weights of the two features of the place in the video */
     double statistics[CDMCF_STATISTICS], weights[CDMCF_TERMS];
@@ -55,8 +55,8 @@ void cdmcf_pairs_take(const cdmcf_pairs *pairs, const cdmcf_sample *sample, int6
 /* Splits a concept's probabilities in two by Otsu's rule, and measures how cleanly they part. */
 void cdmcf_split_measure(const double *p, int64_t n_steps, cdmcf_profile *own);
 
-/* Measures the dips between the modes of the logits, once the profiles have their spreads. */
-void cdmcf_dips_measure(const cdmcf_sample *sample, cdmcf_profile *profiles);
+/* These two are statistics of the whole table, for which the profiles need their spreads. */
+double cdmcf_dip_measure(const cdmcf_sample *sample, const cdmcf_profile *profiles);
 
 cdmcf_status cdmcf_correlation_measure(const cdmcf_sample *sample, const cdmcf_profile *profiles,
                                        double *statistic);

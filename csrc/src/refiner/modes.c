@@ -4,7 +4,7 @@
 #define STRAY_SHARE 5e-4 /* of the steps at each end of a histogram, and STRAY_STEPS more */
 #define STRAY_STEPS 2
 
-enum { SPLIT_BINS = 64, FINE_BINS = 256, DIP_BINS = 32, OWN_DIP_BINS = 16 };
+enum { SPLIT_BINS = 64, FINE_BINS = 256, DIP_BINS = 32 };
 
 static inline int64_t bin_of(double value, double lowest, double gain, int64_t n_bins) {
     const double place = CDMCF_MAX((value - lowest) * gain, 0);
@@ -61,7 +61,7 @@ static double count_below(const distribution *d, double place) {
 }
 
 /* Detectors cut and round their scores. So a concept's extremes are left out, and each count is
- * spread halfway to the next, lest the gaps between rounded scores pass for dips. */
+ * spread up to a usual gap, lest the gaps between rounded scores pass for dips. */
 static void distribute(const double *logits, int64_t n_steps, const cdmcf_profile *own,
                        distribution *d) {
     const double lowest = own->lowest, highest = own->highest;
@@ -71,38 +71,40 @@ static void distribute(const double *logits, int64_t n_steps, const cdmcf_profil
         if (logits[t] > lowest && logits[t] < highest)
             counts[bin_of(logits[t], lowest, gain, FINE_BINS)]++;
     *d = (distribution){.from = lowest - own->background, .width = highest - lowest};
-    int first = 0;
-    while (first < FINE_BINS && !counts[first])
-        first++;
-    for (int k = first, next; k < FINE_BINS; k = next) {
-        for (next = k + 1; next < FINE_BINS && !counts[next];)
-            next++;
-        const int end = next < FINE_BINS ? (k + next + 1) / 2 : k + 1;
+    int taken[FINE_BINS], n_taken = 0;
+    for (int k = 0; k < FINE_BINS; k++)
+        if (counts[k])
+            taken[n_taken++] = k;
+    const int reach = FINE_BINS / (n_taken + 1);
+    for (int i = 0; i < n_taken; i++) {
+        const int k = taken[i];
+        const int first = i ? CDMCF_MAX((taken[i - 1] + k + 1) / 2, k - reach) : k;
+        const int end =
+            i + 1 < n_taken ? CDMCF_MIN((k + taken[i + 1] + 1) / 2, k + 1 + reach) : k + 1;
         for (int bin = first; bin < end; bin++)
             d->below[bin + 1] = (double)counts[k] / (end - first);
-        first = end;
     }
     for (int k = 0; k < FINE_BINS; k++)
         d->below[k + 1] += d->below[k];
 }
 
 /* The height of a histogram's deepest dip over that of the lower mode beside it, as a log. Its
- * `n_bins` cover a range that no stray score widens, and are taken two at a time. */
-static double deepest_dip(const distribution *d, int n_bins) {
+ * bins cover a range that no stray score widens, and are taken two at a time. */
+static double deepest_dip(const distribution *d) {
     const double total = d->below[FINE_BINS], strays = STRAY_STEPS + STRAY_SHARE * total;
     int first = 0, last = FINE_BINS;
     while (first + 1 < last && d->below[first + 1] <= strays)
         first++;
     while (first + 1 < last && total - d->below[last - 1] <= strays)
         last--;
-    const double bin = (double)(last - first) / n_bins;
+    const double bin = (double)(last - first) / DIP_BINS;
     double heights[DIP_BINS], right[DIP_BINS] = {0}, dip = 1, left = 0;
-    for (int k = n_bins - 2; k >= 0; k--) {
+    for (int k = DIP_BINS - 2; k >= 0; k--) {
         heights[k] = count_below(d, first + (k + 2) * bin) - count_below(d, first + k * bin);
         heights[k] = CDMCF_MAX(heights[k], 0);
         right[k] = CDMCF_MAX(heights[k], right[k + 1]);
     }
-    for (int k = 0; k < n_bins - 1; k++) {
+    for (int k = 0; k < DIP_BINS - 1; k++) {
         left = CDMCF_MAX(heights[k], left);
         /* Two standard errors are added, so that chance makes no dip. */
         const double height = heights[k] + 2 * sqrt(heights[k]) + 4;
@@ -111,8 +113,7 @@ static double deepest_dip(const distribution *d, int n_bins) {
     return log(dip + 0.02);
 }
 
-/* One histogram of all concepts finds a dip in few steps, but also between unlike concepts. */
-void cdmcf_dips_measure(const cdmcf_sample *sample, cdmcf_profile *profiles) {
+double cdmcf_dip_measure(const cdmcf_sample *sample, const cdmcf_profile *profiles) {
     double lowest = 0, highest = 0; /* from the background */
     for (int64_t c = 0; c < sample->n_concepts; c++) {
         lowest = CDMCF_MIN(profiles[c].lowest - profiles[c].background, lowest);
@@ -123,12 +124,10 @@ void cdmcf_dips_measure(const cdmcf_sample *sample, cdmcf_profile *profiles) {
         if (!(profiles[c].spread > 0))
             continue;
         distribute(sample->logits + c * sample->n_steps, sample->n_steps, &profiles[c], &one);
-        profiles[c].statistics[CDMCF_S_OWN_DIP] = deepest_dip(&one, OWN_DIP_BINS);
+
         const double start = FINE_BINS * (all.from - one.from) / one.width;
         for (int k = 0; k <= FINE_BINS; k++)
             all.below[k] += count_below(&one, start + k * all.width / one.width);
     }
-    const double dip = deepest_dip(&all, DIP_BINS);
-    for (int64_t c = 0; c < sample->n_concepts; c++)
-        profiles[c].statistics[CDMCF_S_DIP] = dip;
+    return deepest_dip(&all);
 }

@@ -5,7 +5,13 @@
 #define BACKGROUND (-8.0) /* the working logit of a concept's lower quartile */
 #define SPAN 10.0         /* and how far above that a typical concept's peak is put */
 #define FAINT 0.1         /* an autocorrelation below which scores hardly last */
+#define FAINT_DRIFT 0.07
 #define LEAST_SPAN 1e-12
+/* A peak counts up to OUTLYING times as high as the quantile, so that a stray score cannot flatten
+ * the rest. Yet peaks may be rarer than that, so it is never lowered more than MOST_CUT times. */
+#define HIGH_QUANTILE 0.999
+#define OUTLYING 1.6
+#define MOST_CUT 3.0
 #define PRIOR_PAIRS 20 /* of steps that show no autocorrelation, for tables too small to tell */
 
 enum { QUARTILE_STEPS = 1024, SIDE = 4, FARTHEST = 2 };
@@ -29,11 +35,14 @@ static void find_range(const cdmcf_sample *sample, int64_t c, double *spare, cdm
     if (!count)
         return;
     const int64_t kept = CDMCF_MIN(count, QUARTILE_STEPS);
+    double some[QUARTILE_STEPS];
     for (int64_t k = 0; k < kept; k++)
-        spare[k] = spare[k * count / kept];
+        some[k] = spare[k * count / kept];
     own->lowest = lowest;
     own->highest = highest;
-    own->background = cdmcf_select(spare, kept, kept / 4);
+    own->background = cdmcf_select(some, kept, kept / 4);
+own->median = cdmcf_select(some, kept, kept / 2);
+    own->high = cdmcf_select(spare, count, (int64_t)(HIGH_QUANTILE * (double)(count - 1)));
 }
 
 /* One slope for all, so that a concept which never occurs stays low. */
@@ -41,7 +50,9 @@ static void set_scale(const cdmcf_sample *sample, cdmcf_profile *profiles, doubl
     int64_t count = 0;
     for (int64_t c = 0; c < sample->n_concepts; c++) {
         const cdmcf_profile *own = &profiles[c];
-        const double above = sample->highest[c] - own->background;
+        const double whole = sample->highest[c] - own->background;
+        const double usual = CDMCF_MAX(OUTLYING * (own->high - own->background), whole / MOST_CUT);
+        const double above = CDMCF_MIN(usual, whole);
         spans[count] = above > LEAST_SPAN ? above : own->highest - own->lowest;
         count += own->n_observed && spans[count] > LEAST_SPAN;
     }
@@ -57,26 +68,30 @@ typedef struct {
     double mean, variance;
 } moments;
 
-/* Sums run side by side, here and below, so that the loops vectorise. */
+/* Sums run side by side, so that the loops vectorise. */
+static double total_of(const double *sums) {
+    double total = 0;
+    for (int k = 0; k < SIDE; k++)
+        total += sums[k];
+    return total;
+}
+
 static moments moments_of(const double *x, int64_t n_steps, int64_t n_observed) {
-    double sums[SIDE] = {0}, squares[SIDE] = {0}, sum = 0, square = 0;
+    double sums[SIDE] = {0}, squares[SIDE] = {0};
     for (int64_t t = 0; t < n_steps; t += SIDE)
         for (int k = 0; k < SIDE; k++) {
             const double value = x[t + k] == x[t + k] ? x[t + k] : 0;
             sums[k] += value;
             squares[k] += value * value;
         }
-    for (int k = 0; k < SIDE; k++) {
-        sum += sums[k] / (double)n_observed;
-        square += squares[k] / (double)n_observed;
-    }
-    return (moments){sum, CDMCF_MAX(square - sum * sum, 0) + 1e-15};
+    const double mean = total_of(sums) / (double)n_observed;
+return (moments){mean, CDMCF_MAX(total_of(squares) / (double)n_observed - mean * mean, 0) + 1e-15};
 }
 
 /* Where few steps are `lag` apart, it is drawn toward `prior`. */
 static double autocorrelation(const double *x, const columns *at, int64_t n_steps, moments m,
                               int64_t lag, double prior) {
-    double pairs[SIDE] = {0}, squares[SIDE] = {0}, count = PRIOR_PAIRS;
+    double pairs[SIDE] = {0}, squares[SIDE] = {0};
     const double reach = (double)lag;
     for (int64_t t = 0; t < n_steps; t += SIDE)
         for (int k = 0; k < SIDE; k++) {
@@ -85,12 +100,31 @@ static double autocorrelation(const double *x, const columns *at, int64_t n_step
             pairs[k] += counts ? 1.0 : 0.0;
             squares[k] += counts ? square : 0.0;
         }
-    double lost = PRIOR_PAIRS * (1 - prior);
-    for (int k = 0; k < SIDE; k++) {
-        count += pairs[k];
-        lost += squares[k] / (2 * m.variance);
-    }
-    return CDMCF_MAX(1 - lost / count, 0);
+    const double lost = PRIOR_PAIRS * (1 - prior) + total_of(squares) / (2 * m.variance);
+return CDMCF_MAX(1 - lost / (PRIOR_PAIRS + total_of(pairs)), 0);
+}
+
+/* The correlation of neighbouring logits that both lie below the median, which events hardly reach. */
+static double background_drift(const columns *at, int64_t n_steps, double median) {
+    double pairs[SIDE] = {0}, sums[SIDE] = {0}, squares[SIDE] = {0}, products[SIDE] = {0};
+    for (int64_t t = 0; t < n_steps; t += SIDE)
+        for (int k = 0; k < SIDE; k++) {
+            const double a = at->logits[t + k] - median, b = at->logits[t + k + 1] - median;
+            const bool counts = (at->later[t + k] >= 1) & (a < 0) & (b < 0);
+            pairs[k] += counts ? 1.0 : 0.0;
+            sums[k] += counts ? (a + b) / 2 : 0.0;
+            squares[k] += counts ? (a * a + b * b) / 2 : 0.0;
+            products[k] += counts ? a * b : 0.0;
+        }
+    const double count = total_of(pairs), sum = total_of(sums), level = sum * sum / (count + 1e-9);
+    const double correlation = (total_of(products) - level) / (total_of(squares) - level + 1e-9);
+    return correlation * count / (count + PRIOR_PAIRS);
+}
+
+/* From log(0.01) for an autocorrelation well below `faint`, to 0 for one well above. */
+static double is_beyond(double autocorrelation, double faint) {
+    const double square = autocorrelation > 0 ? autocorrelation * autocorrelation : 0;
+    return log(square / (square + faint * faint) + 0.01);
 }
 
 static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cdmcf_profile *own,
@@ -117,7 +151,8 @@ static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cd
     own->logit_spread = sqrt(of_logits.variance);
     own->statistics[CDMCF_S_SPREAD] = log(own->spread + 0.02);
     own->statistics[CDMCF_S_NOISE] = log(1.01 - next);
-    own->statistics[CDMCF_S_LASTING] = log(near * near / (near * near + FAINT * FAINT) + 0.01);
+    own->statistics[CDMCF_S_LASTING] = is_beyond(near, FAINT);
+own->statistics[CDMCF_S_DRIFT] = background_drift(at, n_steps, own->slope * own->median + own->bias);
 
     own->statistics[CDMCF_S_BRIEF_PEAKS] =
         autocorrelation(at->logits, at, n_steps, of_logits, 2, 0) -
@@ -155,14 +190,18 @@ static cdmcf_status share_statistics(const cdmcf_sample *sample, cdmcf_profile *
             sum += profiles[c].spread * profiles[c].statistics[k];
             total += profiles[c].spread;
         }
-        const double own = k == CDMCF_S_OWN_DIP || k == CDMCF_S_BRIEF_PEAKS ? 0 : 0.5;
+        const double own = k == CDMCF_S_BRIEF_PEAKS || k == CDMCF_S_DRIFT ? 0 : 0.5;
         for (int64_t c = 0; c < sample->n_concepts; c++)
             profiles[c].statistics[k] = own * profiles[c].statistics[k] + (1 - own) * sum / total;
     }
+    const double dip = cdmcf_dip_measure(sample, profiles);
     double correlation = 0;
     const cdmcf_status status = cdmcf_correlation_measure(sample, profiles, &correlation);
-    for (int64_t c = 0; c < sample->n_concepts; c++)
+    for (int64_t c = 0; c < sample->n_concepts; c++) {
+        profiles[c].statistics[CDMCF_S_DRIFT] = is_beyond(profiles[c].statistics[CDMCF_S_DRIFT], FAINT_DRIFT);
+profiles[c].statistics[CDMCF_S_DIP] = dip;
         profiles[c].statistics[CDMCF_S_CORRELATION] = correlation;
+    }
     return status;
 }
 
@@ -184,7 +223,7 @@ cdmcf_status cdmcf_profiles_measure(const cdmcf_sample *sample, cdmcf_profile *p
         for (int64_t c = 0; c < n; c++)
             if (profiles[c].highest > profiles[c].lowest)
                 measure(sample, c, &at, &profiles[c], pairs);
-        cdmcf_dips_measure(sample, profiles);
+
         status = share_statistics(sample, profiles);
     }
     cdmcf_release(at.logits);
