@@ -20,7 +20,13 @@ TILTED_BY = ("spread",)
 # The statistics of each veto, with the slopes to start from.
 VETOES = (
     {"dip": -2, "correlation": 0},  # scores that are already clean
-    {"brief_peaks": 3, "drift": 2, "correlation": -2, "overlap": 0, "lowest": 0},  # errors that outlast events
+    {
+        "brief_peaks": 3,
+        "drift": 2,
+        "correlation": -2,
+        "overlap": 0,
+        "lowest": 0,
+    },  # errors that outlast events
     {"noise": -3, "lowest": -1},  # scores that are already smooth
 )
 

@@ -32,11 +32,12 @@ double cdmcf_select(double *values, int64_t count, int64_t rank);
 /* What the sample shows of one concept. */
 typedef struct {
     int64_t n_observed;
-    double lowest, background, median, high, highest; /* logits; the background is the lower quartile */
-    double slope, bias;                       /* from a logit to a working logit */
-    double mean, spread;                      /* of sqrt_p; the spread is 0 if no score differs */
-    double logit_mean, logit_spread;          /* of the working logits */
-    double share;                             /* the mean of its scores as probabilities */
+    double lowest, background, median, high,
+        highest;                     /* logits; the background is the lower quartile */
+    double slope, bias;              /* from a logit to a working logit */
+    double mean, spread;             /* of sqrt_p; the spread is 0 if no score differs */
+    double logit_mean, logit_spread; /* of the working logits */
+    double share;                    /* the mean of its scores as probabilities */
     double trend_spread;
     double course[2]; /* weights of the two features of the place in the video */
     double statistics[CDMCF_STATISTICS], weights[CDMCF_TERMS];

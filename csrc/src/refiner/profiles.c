@@ -41,7 +41,7 @@ static void find_range(const cdmcf_sample *sample, int64_t c, double *spare, cdm
     own->lowest = lowest;
     own->highest = highest;
     own->background = cdmcf_select(some, kept, kept / 4);
-own->median = cdmcf_select(some, kept, kept / 2);
+    own->median = cdmcf_select(some, kept, kept / 2);
     own->high = cdmcf_select(spare, count, (int64_t)(HIGH_QUANTILE * (double)(count - 1)));
 }
 
@@ -85,7 +85,8 @@ static moments moments_of(const double *x, int64_t n_steps, int64_t n_observed) 
             squares[k] += value * value;
         }
     const double mean = total_of(sums) / (double)n_observed;
-return (moments){mean, CDMCF_MAX(total_of(squares) / (double)n_observed - mean * mean, 0) + 1e-15};
+    return (moments){mean,
+                     CDMCF_MAX(total_of(squares) / (double)n_observed - mean * mean, 0) + 1e-15};
 }
 
 /* Where few steps are `lag` apart, it is drawn toward `prior`. */
@@ -101,10 +102,11 @@ static double autocorrelation(const double *x, const columns *at, int64_t n_step
             squares[k] += counts ? square : 0.0;
         }
     const double lost = PRIOR_PAIRS * (1 - prior) + total_of(squares) / (2 * m.variance);
-return CDMCF_MAX(1 - lost / (PRIOR_PAIRS + total_of(pairs)), 0);
+    return CDMCF_MAX(1 - lost / (PRIOR_PAIRS + total_of(pairs)), 0);
 }
 
-/* The correlation of neighbouring logits that both lie below the median, which events hardly reach. */
+/* The correlation of neighbouring logits that both lie below the median, which events hardly reach.
+ */
 static double background_drift(const columns *at, int64_t n_steps, double median) {
     double pairs[SIDE] = {0}, sums[SIDE] = {0}, squares[SIDE] = {0}, products[SIDE] = {0};
     for (int64_t t = 0; t < n_steps; t += SIDE)
@@ -152,7 +154,8 @@ static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cd
     own->statistics[CDMCF_S_SPREAD] = log(own->spread + 0.02);
     own->statistics[CDMCF_S_NOISE] = log(1.01 - next);
     own->statistics[CDMCF_S_LASTING] = is_beyond(near, FAINT);
-own->statistics[CDMCF_S_DRIFT] = background_drift(at, n_steps, own->slope * own->median + own->bias);
+    own->statistics[CDMCF_S_DRIFT] =
+        background_drift(at, n_steps, own->slope * own->median + own->bias);
 
     own->statistics[CDMCF_S_BRIEF_PEAKS] =
         autocorrelation(at->logits, at, n_steps, of_logits, 2, 0) -
@@ -198,8 +201,9 @@ static cdmcf_status share_statistics(const cdmcf_sample *sample, cdmcf_profile *
     double correlation = 0;
     const cdmcf_status status = cdmcf_correlation_measure(sample, profiles, &correlation);
     for (int64_t c = 0; c < sample->n_concepts; c++) {
-        profiles[c].statistics[CDMCF_S_DRIFT] = is_beyond(profiles[c].statistics[CDMCF_S_DRIFT], FAINT_DRIFT);
-profiles[c].statistics[CDMCF_S_DIP] = dip;
+        profiles[c].statistics[CDMCF_S_DRIFT] =
+            is_beyond(profiles[c].statistics[CDMCF_S_DRIFT], FAINT_DRIFT);
+        profiles[c].statistics[CDMCF_S_DIP] = dip;
         profiles[c].statistics[CDMCF_S_CORRELATION] = correlation;
     }
     return status;
