@@ -61,7 +61,7 @@ static double count_below(const distribution *d, double place) {
 }
 
 /* Detectors cut and round their scores. So a concept's extremes are left out, and each count is
- * spread up to a usual gap, lest the gaps between rounded scores pass for dips. */
+ * spread into a gap as far as the gap on its other side is wide: a heap's edge has none there. */
 static void distribute(const double *logits, int64_t n_steps, const cdmcf_profile *own,
                        distribution *d) {
     const double lowest = own->lowest, highest = own->highest;
@@ -75,12 +75,11 @@ static void distribute(const double *logits, int64_t n_steps, const cdmcf_profil
     for (int k = 0; k < FINE_BINS; k++)
         if (counts[k])
             taken[n_taken++] = k;
-    const int reach = FINE_BINS / (n_taken + 1);
     for (int i = 0; i < n_taken; i++) {
-        const int k = taken[i];
-        const int first = i ? CDMCF_MAX((taken[i - 1] + k + 1) / 2, k - reach) : k;
-        const int end =
-            i + 1 < n_taken ? CDMCF_MIN((k + taken[i + 1] + 1) / 2, k + 1 + reach) : k + 1;
+        const int k = taken[i], before = k - (i ? taken[i - 1] : 0);
+        const int after = (i + 1 < n_taken ? taken[i + 1] : FINE_BINS) - k;
+        const int first = k - CDMCF_MIN(before / 2, after);
+        const int end = k + 1 + CDMCF_MIN((after - 1) / 2, before);
         for (int bin = first; bin < end; bin++)
             d->below[bin + 1] = (double)counts[k] / (end - first);
     }

@@ -6,6 +6,7 @@
 #define SPAN 10.0         /* and how far above that a typical concept's peak is put */
 #define FAINT 0.1         /* an autocorrelation below which scores hardly last */
 #define FAINT_DRIFT 0.07
+#define LEAST_VARIANCE 1e-6
 #define LEAST_SPAN 1e-12
 /* A peak counts up to OUTLYING times as high as the quantile, so that a stray score cannot flatten
  * the rest. Yet peaks may be rarer than that, so it is never lowered more than MOST_CUT times. */
@@ -118,8 +119,10 @@ static double background_drift(const columns *at, int64_t n_steps, double median
             squares[k] += counts ? (a * a + b * b) / 2 : 0.0;
             products[k] += counts ? a * b : 0.0;
         }
-    const double count = total_of(pairs), sum = total_of(sums), level = sum * sum / (count + 1e-9);
-    const double correlation = (total_of(products) - level) / (total_of(squares) - level + 1e-9);
+    /* The prior's pairs, and its variance where the scores tie, draw it toward 0. */
+    const double count = total_of(pairs), sum = total_of(sums);
+    const double level = sum * sum / CDMCF_MAX(count, 1), prior = LEAST_VARIANCE * (count + 1);
+    const double correlation = (total_of(products) - level) / (total_of(squares) - level + prior);
     return correlation * count / (count + PRIOR_PAIRS);
 }
 
@@ -160,7 +163,7 @@ static void measure(const cdmcf_sample *sample, int64_t c, const columns *at, cd
     own->statistics[CDMCF_S_BRIEF_PEAKS] =
         autocorrelation(at->logits, at, n_steps, of_logits, 2, 0) -
         autocorrelation(at->p, at, n_steps, of_p, 2, 0);
-    own->statistics[CDMCF_S_LOWEST] = (double)n_lowest / (double)own->n_observed;
+    own->statistics[CDMCF_S_LOWEST] = pow((double)n_lowest / (double)own->n_observed, 2);
 
     cdmcf_pairs_take(pairs, sample, c, at->p, at->values, own);
 
