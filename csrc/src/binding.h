@@ -85,6 +85,10 @@ void cdmcf_candidate_list_free(cdmcf_candidate_list *list);
  * a sample of the rows, and allocates nothing. */
 int32_t cdmcf_rows_sum_to_one(const cdmcf_table *scores, int32_t scale);
 
+/* What to multiply logits by before a softmax; 1 for a classifier's own. Margins of each class
+ * against the rest are far flatter, and would lose their detections. On the same terms. */
+double cdmcf_softmax_sharpness(const cdmcf_table *logits);
+
 /* Eq. 2 to 8: a step is a pseudo-positive if its probability exceeds its concept's threshold,
  * which is infinite where no step is. */
 cdmcf_status cdmcf_pseudo_thresholds(const cdmcf_table *scores, const cdmcf_run *run,

@@ -128,7 +128,8 @@ typedef struct cdmcf_kernels {
                    int64_t size);
 
     /* Turns rows of a classifier's logits into each class's log odds, in place. Leaves NaNs. */
-    void (*log_odds_of_softmax)(double *cells, int64_t n_steps, int64_t n_concepts);
+    void (*log_odds_of_softmax)(double *cells, int64_t n_steps, int64_t n_concepts,
+                                double sharpness);
     /* Turns scores into logits in place, and leaves NaNs. False if a score is not allowed. */
     bool (*to_logits)(int32_t scale, double zero_offset, double one_offset, double *cells,
                       int64_t count, bool *any_missing);

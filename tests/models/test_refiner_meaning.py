@@ -131,3 +131,14 @@ def test_a_classifiers_logits_may_be_shifted_in_each_row():
         for scale, scores in (("logit", logits), ("probability", softmax(logits, axis=1)))
     )
     assert_allclose(found, expected, atol=0.02)
+
+
+def test_margins_against_the_rest_keep_their_detections():
+    rng = np.random.default_rng(0)
+    classes, groups = rng.integers(12, size=300).repeat(10), np.arange(3000) // 100
+    margins = rng.normal(1.3 * np.eye(12)[classes] - 0.8, 0.35)
+    model = cdmcf.Refiner(scale="logit").fit(None, classes, groups=groups)
+    refined = model.transform(margins, groups=groups)
+    assert (softmax(margins, axis=1) >= 0.5).sum() < 0.05 * (margins >= 0).sum()
+    assert (refined >= 0.5).sum() > 0.65 * (margins >= 0).sum()
+    assert_allclose(refined.sum(axis=1), 1)

@@ -17,7 +17,10 @@ static inline double sum_of_exps(const double *values, int64_t count, double shi
     return sum;
 }
 
-static void log_odds_of_softmax(double *cells, int64_t n_steps, int64_t n_concepts) {
+static void log_odds_of_softmax(double *cells, int64_t n_steps, int64_t n_concepts,
+                                double sharpness) {
+    for (int64_t i = 0; sharpness != 1 && i < n_steps * n_concepts; i++)
+        cells[i] *= fabs(cells[i]) < DBL_MAX / (2 * sharpness) ? sharpness : 1;
     for (double *row = cells; row < cells + n_steps * n_concepts; row += n_concepts) {
         int64_t best = 0;
         double highest = -HUGE_VAL, second = -HUGE_VAL;

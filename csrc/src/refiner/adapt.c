@@ -167,7 +167,6 @@ static cdmcf_status learn_weights(adaptation *a) {
     a->pairs.levels = cdmcf_allocate(n * sample->n_pairs, sizeof(float));
     a->pairs.trends = cdmcf_allocate(n * sample->n_pairs, sizeof(float));
     a->rows = cdmcf_allocate(CDMCF_ROWS * n, sizeof *a->rows);
-
     a->spare = cdmcf_allocate(sample->n_steps, sizeof *a->spare);
     if (!a->profiles || !a->pairs.levels || !a->pairs.trends || !a->rows || !a->spare)
         return CDMCF_ERROR_MEMORY;
@@ -193,8 +192,9 @@ static cdmcf_status adapt(adaptation *a, const cdmcf_table *scores, const cdmcf_
     const cdmcf_adapt_options *options = a->options;
     cdmcf_stage stage = {run, .size = 1, .total = 3};
     const cdmcf_run part = cdmcf_stage_run(&stage);
-    a->sample.softmax = options->exclusive && options->scale == CDMCF_SCALE_LOGIT &&
-                        !cdmcf_rows_sum_to_one(scores, options->scale);
+    if (options->exclusive && options->scale == CDMCF_SCALE_LOGIT &&
+        !cdmcf_rows_sum_to_one(scores, options->scale))
+        a->sample.softmax = cdmcf_softmax_sharpness(scores);
     cdmcf_status status = cdmcf_sample_take(&a->sample, scores, videos, options->scale, &part);
     if (status == CDMCF_OK)
         status = learn_weights(a);

@@ -9,7 +9,7 @@
 typedef struct {
     const cdmcf_kernels *kernels;
     int32_t scale;
-    bool softmax; /* the caller sets it */
+    double softmax; /* as in the settings; the caller sets it */
     int64_t n_steps, n_concepts;
     double zero_offset, one_offset; /* what turns a probability of 0 or 1 into a finite logit */
     double *scores;                 /* steps x concepts */
@@ -32,8 +32,8 @@ double cdmcf_select(double *values, int64_t count, int64_t rank);
 /* What the sample shows of one concept. */
 typedef struct {
     int64_t n_observed;
-    double lowest, background, median, high,
-        highest;                     /* logits; the background is the lower quartile */
+    double lowest, highest;          /* logits */
+    double background, median, high; /* their lower quartile, and two more quantiles */
     double slope, bias;              /* from a logit to a working logit */
     double mean, spread;             /* of sqrt_p; the spread is 0 if no score differs */
     double logit_mean, logit_spread; /* of the working logits */

@@ -42,7 +42,7 @@ typedef struct {
     double fill_decay, fill_prior;
     double peak_decay, crowding_floor, position_steps, markov_power;
     double n_views;
-    double softmax; /* 1 if the scores are a classifier's logits */
+    double softmax; /* 0, or what multiplies a classifier's logits before their softmax */
 } cdmcf_settings;
 
 /* The rows of CDMCF_SECTION_CONCEPTS, each with a number for every concept. */

@@ -123,7 +123,6 @@ double cdmcf_dip_measure(const cdmcf_sample *sample, const cdmcf_profile *profil
         if (!(profiles[c].spread > 0))
             continue;
         distribute(sample->logits + c * sample->n_steps, sample->n_steps, &profiles[c], &one);
-
         const double start = FINE_BINS * (all.from - one.from) / one.width;
         for (int k = 0; k <= FINE_BINS; k++)
             all.below[k] += count_below(&one, start + k * all.width / one.width);

@@ -119,7 +119,7 @@ static double background_drift(const columns *at, int64_t n_steps, double median
             squares[k] += counts ? (a * a + b * b) / 2 : 0.0;
             products[k] += counts ? a * b : 0.0;
         }
-    /* The prior's pairs, and its variance where the scores tie, draw it toward 0. */
+    /* It is drawn toward 0 where pairs are few, and where their logits tie. */
     const double count = total_of(pairs), sum = total_of(sums);
     const double level = sum * sum / CDMCF_MAX(count, 1), prior = LEAST_VARIANCE * (count + 1);
     const double correlation = (total_of(products) - level) / (total_of(squares) - level + prior);
@@ -230,7 +230,6 @@ cdmcf_status cdmcf_profiles_measure(const cdmcf_sample *sample, cdmcf_profile *p
         for (int64_t c = 0; c < n; c++)
             if (profiles[c].highest > profiles[c].lowest)
                 measure(sample, c, &at, &profiles[c], pairs);
-
         status = share_statistics(sample, profiles);
     }
     cdmcf_release(at.logits);

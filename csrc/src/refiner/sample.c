@@ -40,8 +40,8 @@ static bool scan(const cdmcf_sample *sample, const cdmcf_table *scores, sampled_
     for (int64_t t = rows.first; t < rows.last; t += at_once) {
         const int64_t count = CDMCF_MIN(at_once, rows.last - t);
         cdmcf_table_read(scores, t * n, count * n, cells);
-        if (sample->softmax)
-            sample->kernels->log_odds_of_softmax(cells, count, n);
+        if (sample->softmax > 0)
+            sample->kernels->log_odds_of_softmax(cells, count, n, sample->softmax);
         for (int64_t i = 0; i < count * n; i++)
             highest[i] = CDMCF_MAX(cells[i], highest[i]);
         for (int64_t i = 0; !varies && i < count * n; i++) {
@@ -150,8 +150,8 @@ static cdmcf_status copy_blocks(cdmcf_sample *sample, const block_list *list,
         for (int64_t t = at; t < at + length; t += at_once) {
             const int64_t count = CDMCF_MIN(at_once, at + length - t);
             memcpy(cells, sample->scores + t * n, (size_t)(count * n) * sizeof *cells);
-            if (sample->softmax)
-                sample->kernels->log_odds_of_softmax(cells, count, n);
+            if (sample->softmax > 0)
+                sample->kernels->log_odds_of_softmax(cells, count, n, sample->softmax);
             for (int64_t c = 0; c < n; c++)
                 for (int64_t u = 0; u < count; u++)
                     sample->logits[c * n_steps + t + u] = cells[u * n + c];

@@ -18,8 +18,8 @@ static bool read_settings(cdmcf_refiner *model, const cdmcf_model_file *file) {
         return false;
     model->delay = (int64_t)s->delay;
     model->n_views = (int64_t)s->n_views;
-    const bool takes_logits = model->scale == CDMCF_SCALE_LOGIT;
-    return s->zero_offset > 0 && s->one_offset > 0 && is_whole(s->softmax, 0, takes_logits);
+    const bool sharpens = model->scale == CDMCF_SCALE_LOGIT && s->softmax >= 1;
+    return s->zero_offset > 0 && s->one_offset > 0 && (s->softmax == 0 || sharpens);
 }
 
 static cdmcf_status read_concepts(cdmcf_refiner *model, const cdmcf_model_file *file) {

@@ -106,7 +106,7 @@ bool cdmcf_refiner_read_logits(const cdmcf_refiner *model, const cdmcf_kernels *
     const int64_t n = scores->n_concepts;
     cdmcf_table_read(scores, first * n, count * n, logits);
     if (s->softmax > 0)
-        kernels->log_odds_of_softmax(logits, count, n);
+        kernels->log_odds_of_softmax(logits, count, n, s->softmax);
     return kernels->to_logits(model->scale, s->zero_offset, s->one_offset, logits, count * n,
                               any_missing);
 }
