@@ -80,7 +80,7 @@ core = Extension(
     ["cdmcf/_core/native.pyx"],
     depends=[*SOURCES, *HEADERS, "setup.py"],
     include_dirs=[HEADER.parent.as_posix(), "csrc/src"],
-    define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+    define_macros=[("Py_LIMITED_API", "0x030F0000")] if STABLE_ABI else [],
     py_limited_api=STABLE_ABI,
 )
 
@@ -88,5 +88,5 @@ setup(
     version=re.findall(r'#define CDMCF_VERSION "(.+)"', HEADER.read_text())[0],
     ext_modules=cythonize([core], build_dir="build"),
     cmdclass={"build_ext": BuildLibraryAndExtension},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
+    options={"bdist_wheel": {"py_limited_api": "cp315"}} if STABLE_ABI else {},
 )

@@ -1,7 +1,7 @@
 """Times every public feature on many shapes, each also ten times as large (docs/benchmarks.md).
 
 Each job runs on one core in a child process of its own. Needs Linux, a C compiler, numba,
-lightgbm and the extras test, oracles and plot.
+lightgbm and the extras test, oracles, sed-oracle and plot.
 """
 
 import os

@@ -18,7 +18,10 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: pipx run build --sdist
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: python -m pip install build && python -m build --sdist
       - name: Check that the tag names this version
         if: github.ref_type == 'tag'
         run: test -f "dist/cdmcf-${GITHUB_REF_NAME#v}.tar.gz"
@@ -43,7 +46,7 @@ jobs:
           name: sdist
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.14"
+          python-version: "3.15"
       - run: python -m pip install cibuildwheel==4.4.0
       - name: Build from the sdist, and test each installed wheel
         run: python -m cibuildwheel --output-dir wheelhouse cdmcf-*.tar.gz

@@ -114,7 +114,7 @@ class Catalogue:
             self._count_distinct(everything)
         else:
             self.steps = self._grid.steps()
-            check_size(self.steps.max(), self.width)
+            check_size(float(self.steps.max()), self.width)
 
     @property
     def cells(self) -> int:

@@ -23,7 +23,7 @@ def is_batch(labels: Any, lengths: Indices | None) -> bool:
     if isinstance(labels, dict) or "video" in getattr(labels, "dims", ()):
         return True
     if lengths is not None and lengths.dtype.kind in "iuf":
-        return bool(np.shape(lengths) == (containers.count(labels),) != (lengths.sum(),))
+        return bool(np.shape(lengths) == (containers.count(labels),) != (lengths.sum().item(),))
     if not isinstance(labels, list | tuple):
         return False
     if not containers.is_rectangular(labels, 2):

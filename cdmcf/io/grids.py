@@ -115,9 +115,10 @@ def _checked(first: Part, grid: Grid, lasts: pd.DataFrame) -> Grid:
     n_rows = lasts.set_index("video")["rows"].reindex(grid.ends.index, fill_value=0).to_numpy()
     steps = grid.steps()
     if len(long := np.flatnonzero(steps > np.maximum(LONGEST_GRID, MOST_STEPS_A_ROW * n_rows))):
+        video = int(long[0])
         raise ValueError(
-            f"{first.path}: {grid.ends.index[long[0]]!r} would have {steps[long[0]]:,} steps from "
-            f"{n_rows[long[0]]:,} rows, past the limit of {LONGEST_GRID:,} or {MOST_STEPS_A_ROW:,} "
+            f"{first.path}: {grid.ends.index[video]!r} would have {steps[video]:,} steps from "
+            f"{n_rows[video]:,} rows, past the limit of {LONGEST_GRID:,} or {MOST_STEPS_A_ROW:,} "
             "a row; check that times are seconds from the start of each recording"
         )
     return grid

@@ -18,7 +18,9 @@ def sums(weights: dict[Feature, float], snapshot: Snapshot) -> Matrix:
         part: Matrix | float = 0.0
         for column, weight in columns:
             term = column[block] if abs(weight) == 1 else abs(weight) * column[block]
-            part = (np.add if weight > 0 else np.subtract)(part, term, out=total[block])
+            # As a union of the two functions' overloads, this takes mypy many minutes.
+            combine: np.ufunc = np.add if weight > 0 else np.subtract
+            part = combine(part, term, out=total[block])
     if not columns:
         total[:] = 0
     for feature, weight in weights.items():

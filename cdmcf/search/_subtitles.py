@@ -15,6 +15,8 @@ SUFFIXES = (".srt", ".vtt")
 LARGEST_FILE = 100_000_000  # bytes
 
 _TIMING = re.compile(r"\s*-?\d+:.*-->")
+# pysubs2 takes a cue's number for speech unless a blank line comes before it.
+_CUE_NUMBER = re.compile(r"^[ \t]*\d+[ \t]*\n(?=[ \t]*\d+:.*-->)", re.M)
 _LANGUAGE = re.compile(r"\.[a-z]{2,3}([-_][a-z\d]+)*$", re.I)
 
 
@@ -56,7 +58,7 @@ def read_cues(path: Path) -> list[Cue]:
 def _subrip(text: str) -> list[tuple[int, int, str]]:
     from pysubs2 import SSAFile
 
-    cues = SSAFile.from_string(text, "srt")
+    cues = SSAFile.from_string(_CUE_NUMBER.sub(r"\n\g<0>", text), "srt")
     return [(cue.start, cue.end, html.unescape(cue.plaintext)) for cue in cues]
 
 

@@ -152,7 +152,7 @@ def realistic_precision(oracle_precision: Precisions, loss: float = 0.5) -> Prec
     0.3
     """
     check_number("loss", loss, 0, 1)
-    return cast(Precisions, np.multiply(oracle_precision, 1 - loss))
+    return cast(Precisions, np.multiply(cast(Any, oracle_precision), 1 - loss))
 
 
 def _check_bounds(bounds: tuple[float, float]) -> tuple[float, float]:

@@ -79,7 +79,7 @@ class LinkLearner:
     def _links(self, without: int) -> Matrix:
         """KINDS x sources x concepts, from inputs that are centred but not scaled."""
         kept, sources = self._fold_ids != without, self._sources
-        count = np.float32(max(self._sizes[kept].sum(), 1))
+        count = np.float32(max(int(self._sizes[kept].sum()), 1))
         grams, errors = (sums[kept].sum(axis=0) / count for sums in (self._grams, self._errors))
         lengths = np.sqrt(self._squares[kept].sum(axis=0)) + np.float32(1e-6)
         together = self._together[kept].sum(axis=0) / lengths / lengths[sources, None]
@@ -104,7 +104,7 @@ class LinkLearner:
         features = np.empty((len(cells.rows), len(KINDS)), np.float32)
         n_views, n_sources = self.centres.shape
         inputs = self._inputs.reshape(len(self._inputs), -1)
-        for fold in np.unique(self._folds):
+        for fold in np.unique(self._folds).tolist():
             chosen = np.flatnonzero(self._folds[cells.rows] == fold)
             inside = cells.select(chosen)
             links = np.zeros((cells.width, n_views, n_sources, len(KINDS)), np.float32)
@@ -112,11 +112,11 @@ class LinkLearner:
                 zip(self._links(fold), KINDS, strict=True)
             ):
                 links[:, view : view + 1, :, k] = found.T[:, None]
-            links = links.reshape(cells.width, -1, len(KINDS))
-            usual = self.centres.ravel() @ links
+            flat = links.reshape(cells.width, -1, len(KINDS))
+            usual = self.centres.ravel() @ flat
             for concept, own in inside.by_concept():
                 around = inputs.take(inside.rows[own], axis=0)
-                features[chosen[own]] = around @ links[concept] - usual[concept]
+                features[chosen[own]] = around @ flat[concept] - usual[concept]
         return features.T
 
     def combined(self, weights: Matrix) -> Matrix:
