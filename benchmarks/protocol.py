@@ -23,18 +23,18 @@ class Half(NamedTuple):
     groups: np.ndarray  # video of each step; rows contiguous and in time order
     scale: str = "probability"
 
-    def take(self, rows: np.ndarray | slice) -> "Half":
+    def take(self, rows: np.ndarray | slice) -> Half:
         scores = None if self.scores is None else self.scores[rows]
         return Half(scores, self.labels[rows], self.groups[rows], self.scale)
 
-    def as_probabilities(self) -> "Half":
+    def as_probabilities(self) -> Half:
         if self.scale == "probability":
             return self
         return self._replace(scores=expit(self.scores.astype(float)), scale="probability")
 
 
 # (training half, scores to refine, their groups) -> refined scores
-Method = Callable[[Half, np.ndarray, np.ndarray], np.ndarray]
+type Method = Callable[[Half, np.ndarray, np.ndarray], np.ndarray]
 
 
 def data_sets(folder: Path) -> list[Path]:

@@ -1,104 +1,83 @@
 """More accurate scores from a video or audio tagger, with no retraining."""
 
 import sys
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from cdmcf import metrics as metrics
-    from cdmcf import plot as plot
-    from cdmcf import retrieval as retrieval
-    from cdmcf import search as search
-    from cdmcf import simulate as simulate
-    from cdmcf import study as study
-    from cdmcf._core.linking import get_include as get_include
-    from cdmcf._core.linking import get_library_dir as get_library_dir
-    from cdmcf._core.parallel import instruction_set as instruction_set
-    from cdmcf.archive import decode_archive as decode_archive
-    from cdmcf.archive import refine_archive as refine_archive
-    from cdmcf.events.finding import find_events as find_events
-    from cdmcf.io import read_events as read_events
-    from cdmcf.io import read_labels as read_labels
-    from cdmcf.io import read_pair as read_pair
-    from cdmcf.io import read_qrels as read_qrels
-    from cdmcf.io import read_run as read_run
-    from cdmcf.io import read_scores as read_scores
-    from cdmcf.io import write_events as write_events
-    from cdmcf.io import write_scores as write_scores
-    from cdmcf.io import write_table as write_table
-    from cdmcf.models.explanation import explain as explain
-    from cdmcf.models.fusion.estimators import CDMCF as CDMCF
-    from cdmcf.models.fusion.estimators import MCF as MCF
-    from cdmcf.models.fusion.pseudo import pseudo_labels as pseudo_labels
-    from cdmcf.models.fusion.relations import Relations as Relations
-    from cdmcf.models.fusion.relations import mine_context as mine_context
-    from cdmcf.models.fusion.relations import mine_temporal as mine_temporal
-    from cdmcf.models.loading import load as load
-    from cdmcf.models.refiner import Refiner as Refiner
-    from cdmcf.models.refiner import refine as refine
-    from cdmcf.models.scikit import NotFittedError as NotFittedError
-    from cdmcf.models.stream import Stream as Stream
-    from cdmcf.plot.report import write_report as write_report
-    from cdmcf.search import Index as Index
+lazy from cdmcf import metrics, plot, retrieval, search, simulate, study
+lazy from cdmcf._core import native
+lazy from cdmcf._core.linking import get_include, get_library_dir
+lazy from cdmcf._core.model_file import Model as Model
+lazy from cdmcf._core.parallel import instruction_set
+lazy from cdmcf.archive import decode_archive, refine_archive
+lazy from cdmcf.events.finding import find_events
+lazy from cdmcf.io import (
+    read_events,
+    read_labels,
+    read_pair,
+    read_qrels,
+    read_run,
+    read_scores,
+    write_events,
+    write_scores,
+    write_table,
+)
+lazy from cdmcf.models.explanation import explain
+lazy from cdmcf.models.fusion.estimators import CDMCF, MCF
+lazy from cdmcf.models.fusion.pseudo import pseudo_labels
+lazy from cdmcf.models.fusion.relations import Relations, mine_context, mine_temporal
+lazy from cdmcf.models.loading import load
+lazy from cdmcf.models.refiner import Refiner, refine
+lazy from cdmcf.models.scikit import NotFittedError
+lazy from cdmcf.models.stream import Stream
+lazy from cdmcf.plot.report import write_report
+lazy from cdmcf.search import Index
 
-# Saved pickles name a model's classes by the modules that held them in format 1.
-for _module in ("_model", "fusion", "refiner", "relations"):
-    sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
-
-# Each name is imported on first use, so that the command line starts quickly.
-_MODULES = [
+__all__ = [
+    "CDMCF",
+    "MCF",
+    "Index",
+    "NotFittedError",
+    "Refiner",
+    "Relations",
+    "Stream",
+    "decode_archive",
+    "explain",
+    "find_events",
+    "get_include",
+    "get_library_dir",
+    "instruction_set",
+    "load",
     "metrics",
-    "retrieval",
+    "mine_context",
+    "mine_temporal",
     "plot",
+    "pseudo_labels",
+    "read_events",
+    "read_labels",
+    "read_pair",
+    "read_qrels",
+    "read_run",
+    "read_scores",
+    "refine",
+    "refine_archive",
+    "retrieval",
     "search",
     "simulate",
     "study",
+    "write_events",
+    "write_report",
+    "write_scores",
+    "write_table",
 ]
-_HOMES = {
-    "CDMCF": "models.fusion.estimators",
-    "Index": "search",
-    "MCF": "models.fusion.estimators",
-    "NotFittedError": "models.scikit",
-    "Refiner": "models.refiner",
-    "Relations": "models.fusion.relations",
-    "Stream": "models.stream",
-    "explain": "models.explanation",
-    "find_events": "events.finding",
-    "get_include": "_core.linking",
-    "get_library_dir": "_core.linking",
-    "instruction_set": "_core.parallel",
-    "load": "models.loading",
-    "mine_context": "models.fusion.relations",
-    "mine_temporal": "models.fusion.relations",
-    "pseudo_labels": "models.fusion.pseudo",
-    "refine": "models.refiner",
-    "decode_archive": "archive",
-    "refine_archive": "archive",
-    "read_events": "io",
-    "read_labels": "io",
-    "read_pair": "io",
-    "read_qrels": "io",
-    "read_run": "io",
-    "read_scores": "io",
-    "write_events": "io",
-    "write_report": "plot.report",
-    "write_scores": "io",
-    "write_table": "io",
-}
-__all__ = [*_MODULES, *_HOMES]
+
+# Saved pickles name `Model` and the estimators by the modules that held them in format 1.
+for _module in ("_model", "fusion", "refiner", "relations"):
+    sys.modules[f"{__name__}.{_module}"] = sys.modules[__name__]
 
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"cdmcf.{name}")
+def __getattr__(name: str) -> str:
     if name == "__version__":
-        return import_module("cdmcf._core.native").version()
-    if name == "Model":  # for those pickles
-        return import_module("cdmcf._core.model_file").Model
-    if name not in _HOMES:
-        raise AttributeError(f"module 'cdmcf' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"cdmcf.{_HOMES[name]}"), name)
-    return value
+        return native.version()
+    raise AttributeError(f"module 'cdmcf' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -10,11 +10,11 @@ from scipy.special import expit, logit, ndtri
 from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import check_number, find_names, some_of, warn
 from cdmcf.data import tables
-from cdmcf.data.tables import Lengths, SameContainer, Table
+from cdmcf.data.tables import Container, Lengths, Table
 
 __all__ = ["break_even", "concept_labels", "detector_scores"]
 
-RandomState = int | np.random.Generator | None
+type RandomState = int | np.random.Generator | None
 
 LOGIT_NOISE = 0.5
 
@@ -58,7 +58,7 @@ def concept_labels(
     return labels.view(np.int8), np.repeat(np.arange(n_videos), n_steps)
 
 
-def detector_scores(
+def detector_scores[SameContainer: Container](
     labels: SameContainer,
     average_precision: ArrayLike = 0.3,
     random_state: RandomState = None,
@@ -110,7 +110,7 @@ def detector_scores(
     return table.like(scores)
 
 
-def break_even(
+def break_even[SameContainer: Container](
     labels: SameContainer,
     precision: ArrayLike = 0.2,
     random_state: RandomState = None,

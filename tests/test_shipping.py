@@ -53,6 +53,26 @@ def test_the_source_folder_does_not_hide_the_installed_extension():
     assert Path(found.stdout.strip(), "cdmcf.h").is_file(), found.stderr
 
 
+@pytest.mark.lazy
+def test_importing_the_package_imports_nothing_else():
+    code = "import sys; old = set(sys.modules); import cdmcf; print(*set(sys.modules) - old)"
+    names = run(sys.executable, "-Pc", code, check=True).stdout.split()
+    names_in_pickles = {"cdmcf._model", "cdmcf.fusion", "cdmcf.refiner", "cdmcf.relations"}
+    assert set(names) - names_in_pickles == {"cdmcf"}
+
+
+@pytest.mark.lazy
+def test_every_public_name_loads_without_the_extras():
+    extras = ["av", "distributed", "matplotlib", "PIL", "sklearn", "torch", "transformers"]
+    code = f"""
+import inspect, sys
+sys.modules.update(dict.fromkeys({extras}))
+from cdmcf import *
+print(*inspect.signature(Index.search).parameters)"""
+    result = run(sys.executable, "-Pc", code)
+    assert "like" in result.stdout.split(), result.stderr
+
+
 def test_c_alone_gives_the_scores_and_events_of_python(programs, best_kernels, tmp_path):
     printed = run(programs / "learn", tmp_path / "m.cdmcf", check=True).stdout
     scores, refined = np.hsplit(np.loadtxt(io.StringIO(printed)), 2)

@@ -167,7 +167,7 @@ def join(s):
 @case("best-thresholds", "scikit-learn")
 def best_thresholds(s):
     ours = partial(metrics.best_thresholds, s.labels, s.scores)
-    return ours, lambda: list(map(precision_recall_curve, s.labels.T, s.scores.T))
+    return ours, lambda: list(map(precision_recall_curve, s.labels.T, s.scores.T, strict=True))
 
 
 @case("compare", shapes=LARGE)

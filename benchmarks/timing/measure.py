@@ -54,7 +54,7 @@ def _call(job):
             megabytes = _peak_megabytes() - before
     signal.setitimer(signal.ITIMER_REAL, 0)
     ticks.append(time.process_time())
-    return Cost(min(times), megabytes, max(map(float.__sub__, ticks[1:], ticks)))
+    return Cost(min(times), megabytes, max(map(float.__sub__, ticks[1:], ticks[:-1], strict=True)))
 
 
 def _run(command):

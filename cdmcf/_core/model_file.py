@@ -1,7 +1,5 @@
 """A fitted model as the sections of its file (docs/model-file.md)."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
@@ -60,7 +58,7 @@ class Model:
             self.names = None if names is None else names.decode().split("\0")[:-1]
             notes = json.loads(first.get(Section.NOTES, b"{}"), parse_int=_whole_number)
             self.notes: dict[str, Any] = dict(notes)
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise ValueError(DAMAGED) from None
 
     def __reduce__(self) -> tuple[type[Model], tuple[bytes]]:
@@ -121,7 +119,7 @@ class Model:
             return None
         try:
             return np.array(self.notes[name], np.float64).reshape(shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(DAMAGED) from None
 
     def apply(

@@ -8,16 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from tqdm import tqdm
 
 from cdmcf._core import native
 from cdmcf._core.chunks import chunk_starts
-
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
 
 # In the order of their numbers in cdmcf.h.
 INSTRUCTION_SETS = ("best", "portable", "avx2", "avx512", "neon")
@@ -105,7 +103,7 @@ def table_spans(
     return [span_of(starts, first, last) for first, last in pairwise(cuts.tolist())]
 
 
-def run_parts(
+def run_parts[Piece, Result](
     job: Callable[[Piece, native.Run], Result],
     parts: Sequence[Piece],
     *,
@@ -129,12 +127,12 @@ def run_parts(
         pool.shutdown(cancel_futures=True)
 
 
-def run_one(job: Callable[[native.Run], Result], *, cells: int, title: str) -> Result:
+def run_one[Result](job: Callable[[native.Run], Result], *, cells: int, title: str) -> Result:
     """One call into C that cannot be shared out, but that Ctrl-C can stop."""
     return run_parts(lambda _, run: job(run), [None], cells=cells, n_jobs=1, title=title)[0]
 
 
-def run_tasks(
+def run_tasks[Result](
     job: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     executor: Executor | None,
@@ -160,17 +158,15 @@ def run_tasks(
             future.cancel()
 
 
-def _afresh(call: str, job: Callable[..., Result], *arguments: Any) -> Result:
+def _afresh[Result](call: str, job: Callable[..., Result], *arguments: Any) -> Result:
     """Dask answers a task that it has seen from its cache, failures too. `call` makes each new."""
     return job(*arguments)
 
 
-def counted_off(items: Sequence[Piece], title: str) -> Iterator[Piece]:
+def counted_off[Piece](items: Sequence[Piece], title: str) -> Iterator[Piece]:
     """The items, with a progress bar on a terminal if they take long."""
     if len(items) < 2 or not (sys.stderr and sys.stderr.isatty()):
         return iter(items)
-    from tqdm import tqdm
-
     return iter(tqdm(items, title, leave=False, delay=POLL_SECONDS * POLLS_BEFORE_PROGRESS))
 
 
@@ -186,8 +182,6 @@ def _watch(futures: list[Future[Any]], title: str) -> None:
             if bar is not None:
                 bar.update(finished - bar.n)
             elif polls == POLLS_BEFORE_PROGRESS and sys.stderr and sys.stderr.isatty():
-                from tqdm import tqdm
-
                 bar = tqdm(
                     desc=title, total=len(futures), initial=finished, leave=False, miniters=0
                 )

@@ -1,7 +1,5 @@
 """Where each video's staged rows are, and how the archive is sampled and cut into batches."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterator, Sequence
@@ -126,7 +124,7 @@ class Catalogue:
         return LEAST_SAMPLE_STEPS * self.width
 
     @property
-    def videos(self) -> pd.Index[Any]:
+    def videos(self) -> pd.Index:
         return pd.Index(self._videos)
 
     def batches(self, usual_hole: float) -> list[Batch]:

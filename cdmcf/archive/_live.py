@@ -15,7 +15,7 @@ from cdmcf.events.live import EventClock, StepTime
 from cdmcf.models.estimator import Estimator
 from cdmcf.models.stream import RawEvent, Stream
 
-Task = tuple[Batch, Path]
+type Task = tuple[Batch, Path]
 
 
 def in_turns(tasks: list[Task], estimator: Estimator | None) -> list[tuple[list[Task], Path]]:

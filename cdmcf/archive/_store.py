@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cdmcf._core.output import replacing
 from cdmcf.io.parts import Cells
 
-Values = NDArray[Any] | Cells
+type Values = NDArray[Any] | Cells
 
 _NO_KEYS = ("time", "concepts", "values")
 

@@ -1,16 +1,11 @@
 """The Dask cluster that the commands for archives may use."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+lazy from concurrent.futures import Executor
 
 from cdmcf._core.errors import require, warn
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 CONNECT_SECONDS = 10
 

@@ -1,18 +1,13 @@
 """Measure scores by average precision or events by F1, or the gain over earlier ones."""
 
-from __future__ import annotations
-
 import argparse
-from typing import TYPE_CHECKING
 
 import cdmcf
 from cdmcf._core.errors import blaming
 from cdmcf.cli import evaluate_events, options, printing
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from cdmcf.metrics import Comparison
+lazy from cdmcf import io
+lazy from cdmcf._core.arrays import FloatSeries
+lazy from cdmcf.metrics import Comparison
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _judge_scores(args: argparse.Namespace) -> pd.Series[float] | Comparison:
+def _judge_scores(args: argparse.Namespace) -> FloatSeries | Comparison:
     scores, labels = options.read_pair(args, args.scores, args.labels)
     # Read with the labels too, so that a sparse export is charged for the steps that it missed.
     before = options.read_pair(args, args.before, args.labels)[0] if args.before else None
@@ -79,9 +74,7 @@ def _judge_scores(args: argparse.Namespace) -> pd.Series[float] | Comparison:
         return cdmcf.metrics.compare(labels, before, scores)
 
 
-def _judge_run(args: argparse.Namespace) -> pd.Series[float] | Comparison:
-    from cdmcf import io
-
+def _judge_run(args: argparse.Namespace) -> FloatSeries | Comparison:
     if len(args.scores) > 1 or len(args.before or ()) > 1:
         raise ValueError("--qrels judges one run at a time; to compare two, use --before")
     qrels, ranked = io.read_qrels(args.qrels), io.read_run(args.scores[0])

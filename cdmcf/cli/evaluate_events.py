@@ -1,21 +1,21 @@
 """The part of `cdmcf evaluate` that measures events."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 import cdmcf
 from cdmcf._core.errors import blaming, some_of, warn
 from cdmcf._core.paths import Paths
 from cdmcf._core.text import figure
 from cdmcf.cli import options, printing
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from cdmcf.io.options import Content
+lazy from cdmcf import io
+lazy from cdmcf.io.names import events_named_like
+lazy from cdmcf.io.options import Content, Options
+lazy from cdmcf.metrics import events as measures
+lazy from cdmcf.metrics.judging import Reference
 
 LIMITS = {"overlap": 0.5, "collar": 0.2}
 RATES = ("precision", "recall", "f1")
@@ -54,10 +54,6 @@ def is_wanted(args: argparse.Namespace) -> bool:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf.io.names import events_named_like
-    from cdmcf.metrics import events as measures
-    from cdmcf.metrics.judging import Reference
-
     labels, listed = _read_labels(args), {"after": _read_events(args, args.scores)}
     if args.before and _lists_events(args, args.before, "score"):
         listed["before"] = _read_events(args, args.before)
@@ -101,9 +97,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _lists_events(args: argparse.Namespace, paths: Paths, content: Content) -> bool:
-    from cdmcf import io
-    from cdmcf.io.options import Options
-
     if content == "score" and (args.sparse is not None or args.score_format):
         return False
     named = args.label_format if content == "label" else None

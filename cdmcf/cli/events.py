@@ -5,6 +5,7 @@ import argparse
 import cdmcf
 from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import cluster, options
+lazy from cdmcf.cli import live
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,8 +54,6 @@ def run(args: argparse.Namespace) -> int:
     protect_inputs(args.output, args.scores, args.model)
     model = cdmcf.load(args.model) if args.model else None
     if "-" in args.scores:
-        from cdmcf.cli import live
-
         if args.merge_gap or args.min_duration:
             raise ValueError("live events cannot wait; drop --merge-gap and --min-duration")
         return live.run(args, model, events=True)

@@ -9,6 +9,8 @@ import cdmcf
 from cdmcf._core.errors import blaming, check_number
 from cdmcf._core.text import counted, figure, printable, signed
 from cdmcf.cli import methods, options
+lazy from cdmcf.io import CLOCK, clock_seconds
+lazy from cdmcf.io.names import find_video
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf.io.names import find_video
-
     check_number("--top", args.top, 1, math.inf, whole=True)
     scores = options.read_scores(args, args.scores)
     videos = scores.index.unique("video")
@@ -51,6 +51,4 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _seconds(at: str) -> float | str:
-    from cdmcf.io import CLOCK, clock_seconds
-
     return clock_seconds(at) if re.fullmatch(CLOCK, at) else at

@@ -8,6 +8,9 @@ import cdmcf
 from cdmcf._core.paths import files_in, protect_inputs
 from cdmcf._core.text import counted
 from cdmcf.cli import methods, options
+lazy from cdmcf import search
+lazy from cdmcf.io.files import TABLE_ENDINGS
+lazy from cdmcf.search import _footage, _subtitles
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,8 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cdmcf import search
-
     videos, tables, subtitles = _by_kind(args.inputs)
     if videos and tables:
         raise ValueError(
@@ -92,9 +93,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _by_kind(inputs: list[str]) -> tuple[list[Path], list[Path], list[Path]]:
     """Videos, tables and subtitles. A folder is of videos if it holds any."""
-    from cdmcf.io.files import TABLE_ENDINGS
-    from cdmcf.search import _footage, _subtitles
-
     videos: list[Path] = []
     tables: list[Path] = []
     subtitles = []

@@ -1,7 +1,5 @@
 """`refine -` and `events -`: the rows of several videos, each answered as soon as it can be."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import math

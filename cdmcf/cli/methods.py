@@ -1,16 +1,14 @@
 """The choice of method or model, shared by the commands that fit or apply one."""
 
-from __future__ import annotations
-
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 import cdmcf
 from cdmcf._core.errors import blaming
 from cdmcf.cli import options
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from cdmcf.data.frames import timeline
 
 METHODS = {"refiner": "Refiner", "mcf": "MCF", "cdmcf": "CDMCF"}
 DEFAULT_METHOD = "refiner"
@@ -64,8 +62,6 @@ def without_labels(args: argparse.Namespace) -> Any:
 
 
 def from_labels(args: argparse.Namespace, scores: pd.DataFrame) -> Any:
-    from cdmcf.data.frames import timeline
-
     # Intervals need a grid, and the one that matters is that of the scores.
     step = args.step or timeline(scores.index, None).step_seconds
     reading = argparse.Namespace(**vars(args) | {"step": step})

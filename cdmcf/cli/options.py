@@ -1,15 +1,13 @@
 """Options for reading and writing files, shared by the commands."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from cdmcf._core.paths import Paths, protect_inputs
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from cdmcf import io
 
 SCORE_FORMATS = (
     "csv",
@@ -86,8 +84,6 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Iterable[str]) 
 
 def read_scores(args: argparse.Namespace, paths: Paths) -> pd.DataFrame:
     """Read scores as the options say."""
-    from cdmcf import io
-
     return io.read_scores(paths, format=args.score_format, **reading(args))
 
 
@@ -99,8 +95,6 @@ def read_labels(
     named_like: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Read labels as the options say, on the rows of `like` if it is given."""
-    from cdmcf import io
-
     return io.read_labels(
         paths, like=like, named_like=named_like, format=args.label_format, **reading(args)
     )
@@ -110,8 +104,6 @@ def read_pair(
     args: argparse.Namespace, score_paths: Paths, label_paths: Paths
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read scores and labels on the same rows, as the options say."""
-    from cdmcf import io
-
     formats = {"score_format": args.score_format, "label_format": args.label_format}
     return io.read_pair(score_paths, label_paths, **formats, **reading(args))
 

@@ -1,17 +1,14 @@
 """The results of `cdmcf evaluate`, as text and as JSON."""
 
-from __future__ import annotations
-
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from cdmcf._core.text import counted, figure, interval, printable, signed
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from cdmcf.metrics import Comparison
+lazy from cdmcf._core.arrays import FloatSeries
+lazy from cdmcf.metrics import Comparison
 
 WIDEST_COLUMN = 40
 
@@ -20,7 +17,7 @@ def as_json(fields: dict[str, Any]) -> str:
     return json.dumps(fields, allow_nan=False)
 
 
-def figures_fields(values: pd.Series[float]) -> dict[str, Any]:
+def figures_fields(values: FloatSeries) -> dict[str, Any]:
     each = {name: None if math.isnan(value) else value for name, value in values.items()}
     return {"mean": values.mean(), "per_concept": each}
 
@@ -33,7 +30,9 @@ def comparison_fields(result: Comparison) -> dict[str, Any]:
     intervals = {
         "confidence": result.confidence,
         "interval": ends(result.mean.low, result.mean.high),
-        "intervals": dict(zip(table.index, map(ends, table["low"], table["high"]), strict=True)),
+        "intervals": dict(
+            zip(table.index, map(ends, table["low"], table["high"], strict=True), strict=True)
+        ),
     }
     return {
         "measure": result.measure,
@@ -43,7 +42,7 @@ def comparison_fields(result: Comparison) -> dict[str, Any]:
     }
 
 
-def figures_text(values: pd.Series[float]) -> str:
+def figures_text(values: FloatSeries) -> str:
     table = columns(values.index, {str(values.name): list(map(figure, values))})
     return f"{table}\nmean {values.name} {values.mean():.4f} over {how_many(values)}"
 
@@ -53,7 +52,7 @@ def comparison_text(result: Comparison) -> str:
     cells = {name: list(map(figure, table[name])) for name in ("before", "after")}
     cells["gain"] = list(map(signed, table["gain"]))
     if table["low"].notna().any():
-        cells[level] = list(map(interval, table["low"], table["high"]))
+        cells[level] = list(map(interval, table["low"], table["high"], strict=True))
     sureness = f" ({level} {interval(mean.low, mean.high)}, from resampling {result.resampled})"
     return (
         f"{columns(table.index, cells)}\nmean {result.measure} {mean.before:.4f} before and "
@@ -62,12 +61,12 @@ def comparison_text(result: Comparison) -> str:
     )
 
 
-def how_many(values: pd.Series[float]) -> str:
+def how_many(values: FloatSeries) -> str:
     defined, undefined = counted(values.count(), str(values.index.name)), values.isna().sum()
     return f"{defined}, leaving out {undefined:,} with no positive" if undefined else defined
 
 
-def columns(index: pd.Index[Any], figures: dict[str, list[str]]) -> str:
+def columns(index: pd.Index, figures: dict[str, list[str]]) -> str:
     names = [str(index.name), *map(printable, index)]
     width = min(WIDEST_COLUMN, max(map(len, names)))
     listed = [[name.ljust(width) for name in names]]

@@ -1,7 +1,5 @@
 """Make scores more accurate, with a model, with labels of other videos, or with nothing."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
@@ -10,6 +8,7 @@ from functools import partial
 import cdmcf
 from cdmcf._core.paths import protect_inputs
 from cdmcf.cli import cluster, methods, options
+lazy from cdmcf.cli import live
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     protect_inputs(args.output, args.scores, args.labels, args.model)
     if "-" in args.scores:
-        from cdmcf.cli import live
-
         return live.run(args, args.model and methods.without_labels(args), events=False)
     # Faults that can be found before the scores are read, which may take hours.
     model = methods.without_labels(args) or partial(methods.from_labels, args)

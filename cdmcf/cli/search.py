@@ -6,6 +6,8 @@ import sys
 from cdmcf._core.paths import choose_format, protect_inputs
 from cdmcf._core.text import printable
 from cdmcf.cli import options
+lazy from cdmcf.io import opened
+lazy from cdmcf.search import Index, _results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,9 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cdmcf.io import opened
-    from cdmcf.search import Index, _results
-
     protect_inputs(args.output, args.index, args.like)
     form = choose_format(_results.FORMATS, args.output, args.format)
     with Index(args.index) as index:

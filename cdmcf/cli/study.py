@@ -1,12 +1,13 @@
 """Estimate how many concepts, and how accurate, a collection needs for good search."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
+lazy import pandas as pd
 
 import cdmcf
 from cdmcf._core.errors import (
@@ -21,11 +22,9 @@ from cdmcf._core.output import replacing
 from cdmcf._core.paths import protect_inputs
 from cdmcf._core.text import figure
 from cdmcf.cli import options
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from cdmcf.study import Study
+lazy from cdmcf._core.arrays import FloatSeries
+lazy from cdmcf.data.frames import shot_ids
+lazy from cdmcf.study import Study
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MOST_SHOWN = 1e9
@@ -103,12 +102,7 @@ def _measure(args: argparse.Namespace) -> Study:
         )
 
 
-def _relevance(path: str, index: pd.Index[Any]) -> pd.DataFrame:
-    import numpy as np
-    import pandas as pd
-
-    from cdmcf.data.frames import shot_ids
-
+def _relevance(path: str, index: pd.Index) -> pd.DataFrame:
     qrels, shots = cdmcf.read_qrels(path), pd.Index(shot_ids(index))
     rows, (columns, topics) = shots.get_indexer(pd.Index(qrels["shot"])), qrels["topic"].factorize()
     if (rows < 0).any():
@@ -140,7 +134,7 @@ def _text(study: Study, goal: float) -> str:
 
 
 def _json(study: Study, goal: float) -> str:
-    def plain(table: pd.DataFrame | pd.Series[float], orient: Any = "records") -> Any:
+    def plain(table: pd.DataFrame | FloatSeries, orient: Any = "records") -> Any:
         return json.loads(table.to_json(orient=orient, double_precision=15))  # NaN and inf are null
 
     zipf = study.zipf

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from cdmcf._core import native
 from cdmcf._core.arrays import Indices, Matrix
@@ -97,8 +98,6 @@ def _factorize(classes: Matrix) -> tuple[Indices, list[Any]]:
     if classes.dtype.kind in "biu":
         distinct, codes = np.unique(classes, return_inverse=True)
     else:
-        import pandas as pd
-
         codes, distinct = pd.factorize(
             classes.astype(str) if classes.dtype.kind == "S" else classes
         )
@@ -109,7 +108,7 @@ def _whole(value: Any) -> int:
     try:
         if value == int(value):
             return int(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise ValueError(
         f"the label {value!r} is no class; give a name or a whole number for each step"

@@ -3,20 +3,15 @@
 No library is imported to recognise its objects: a caller who has one has imported it.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cdmcf._core.arrays import Indices, Matrix
-
-if TYPE_CHECKING:
-    import pandas as pd
+from cdmcf._core.arrays import Indices, Matrix, RowIndex
 
 UNKNOWN = -1  # as a label, and as the place of what is not there
 
@@ -28,10 +23,10 @@ class Unpacked:
     values: Matrix
     repack: Callable[[Matrix], Any] | None = None  # for results of either shape; None for NumPy
     names: list[str] | None = None
-    index: pd.Index[Any] | None = None
+    index: RowIndex | None = None
     lengths: Indices | None = None  # of the videos, if they came apart
     sparse: bool = False
-    own_index: pd.Index[Any] | None = None
+    own_index: RowIndex | None = None
 
 
 def is_a(data: object, module: str, *classes: str) -> bool:

@@ -1,12 +1,11 @@
 """Frames and series of pandas, and through Narwhals of any library: unpacked, and made again."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals.stable.v2 as nw
 
 from cdmcf._core.arrays import Matrix
 from cdmcf.data import containers
@@ -27,8 +26,6 @@ def unpack(data: Any, what: str) -> Unpacked | None:
         names, sparse = concept_names(frame.columns.tolist()), bool(data.attrs.get("sparse"))
         values, repack = _cells(frame, what), partial(_like, data)
         return Unpacked(values, repack, names, frame.index, sparse=sparse, own_index=data.index)
-    import narwhals.stable.v2 as nw
-
     if is_a(data, "pyarrow", "RecordBatch"):
         data = nw.dependencies.get_pyarrow().table(data)
     other = nw.from_native(data, pass_through=True, allow_series=True)
@@ -70,16 +67,12 @@ def to_pandas(data: Any) -> Any:
     """A frame of any library as that of pandas, column for column. Anything else stays."""
     if isinstance(data, pd.DataFrame | np.ndarray):
         return data
-    import narwhals.stable.v2 as nw
-
     other = nw.from_native(data, pass_through=True, eager_only=True)
     return _in_pandas(other) if isinstance(other, nw.DataFrame) else data
 
 
 def in_library(result: Any, library: str, names: list[str]) -> Any:
     """A matrix or a frame as a frame of "pandas" or "polars". Batches stay as they are."""
-    import narwhals.stable.v2 as nw
-
     if isinstance(result, np.ndarray) and result.ndim == 2:
         result = pd.DataFrame(result, columns=names, copy=False)
     if isinstance(result, pd.DataFrame) and library != "pandas":
@@ -96,7 +89,7 @@ def _in_pandas(frame: Any) -> pd.DataFrame:
     return pd.DataFrame({name: frame[name].to_pandas() for name in frame.columns}, copy=False)
 
 
-def _vector(column: pd.Series[Any]) -> Matrix:
+def _vector(column: pd.Series) -> Matrix:
     """Numbers with NaN for what is missing, or else the objects themselves."""
     values = column.to_numpy()
     if values.dtype.kind == "O" and pd.api.types.infer_dtype(values) in _NUMBER_KINDS:
@@ -129,11 +122,11 @@ def _numbers(frame: pd.DataFrame, what: str) -> Matrix:
     return values
 
 
-def _on(index: pd.Index[Any], values: Matrix) -> pd.DataFrame | pd.Series[Any]:
+def _on(index: pd.Index, values: Matrix) -> pd.DataFrame | pd.Series:
     return pd.Series(values, index) if values.ndim == 1 else pd.DataFrame(values, index)
 
 
-def _like(source: pd.DataFrame, values: Matrix) -> pd.DataFrame | pd.Series[Any]:
+def _like(source: pd.DataFrame, values: Matrix) -> pd.DataFrame | pd.Series:
     """`source` with other values for its concepts, or one value for each of its rows."""
     if values.ndim == 1:
         return _on(source.index, values)

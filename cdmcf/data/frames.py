@@ -1,7 +1,5 @@
 """A frame's ids, and the timeline they give. Refining an array never imports it, nor pandas."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data import timelines
@@ -60,7 +60,7 @@ def concept_names(columns: Iterable[Hashable]) -> list[str]:
     return names
 
 
-def with_step(index: pd.Index[Any], ids: Sequence[str] = ()) -> pd.Index[Any]:
+def with_step(index: pd.Index, ids: Sequence[str] = ()) -> pd.Index:
     """If nothing else orders the rows, a level such as "frame" is renamed to "step"."""
     steps = [name for name in STEP_NAMES if name in index.names]
     if not steps or not _ORDERING.isdisjoint([*ids, *index.names]):
@@ -85,14 +85,14 @@ def indexed(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_index(ids, append="video" not in ids or has_order)
 
 
-def index_from(keys: pd.DataFrame) -> pd.Index[Any]:
+def index_from(keys: pd.DataFrame) -> pd.Index:
     """The index that `indexed` would give, of columns that are all ids."""
     return with_step(index_of(keys, sort=False) if keys.shape[1] > 1 else pd.Index(keys.iloc[:, 0]))
 
 
 def joined_index(
-    indexes: Sequence[pd.Index[Any] | None], lengths: Indices, ids: list[Any] | None, what: str
-) -> pd.Index[Any] | None:
+    indexes: Sequence[pd.Index | None], lengths: Indices, ids: list[Any] | None, what: str
+) -> pd.Index | None:
     """One index for videos that came apart, under their `ids`. None if nothing names a row."""
     known = {*_ORDERING, "video", "end"}
     given = [index for index, length in zip(indexes, lengths, strict=True) if length]
@@ -118,7 +118,7 @@ def joined_index(
     return index_from(pd.DataFrame(keys, copy=False))
 
 
-def step_level(index: pd.Index[Any]) -> str | None:
+def step_level(index: pd.Index) -> str | None:
     """The level that orders rows which have no start and end: "step", or one of times."""
     return next((name for name in ("step", *TIME_NAMES) if name in index.names), None)
 
@@ -132,7 +132,7 @@ def index_of(keys: pd.DataFrame, *, sort: bool = True) -> pd.MultiIndex:
     return pd.MultiIndex(levels, codes, names=list(keys), verify_integrity=False)
 
 
-def _coded(keys: pd.Series[Any], sort: bool) -> tuple[NDArray[Any], pd.Index[Any]]:
+def _coded(keys: pd.Series, sort: bool) -> tuple[NDArray[Any], pd.Index]:
     cells: Any = keys.array
     if keys.dtype == np.int64 and len(keys):
         cells = keys.to_numpy()
@@ -165,26 +165,23 @@ def refuse_ids_among(scores: NDArray[Any], names: list[str], concepts: set[str])
             )
 
 
-def describe_row(index: pd.Index[Any], row: int) -> str:
+def describe_row(index: pd.Index, row: int) -> str:
     key = index[row : row + 1].tolist()[0]
     parts = zip(index.names, key if isinstance(index, pd.MultiIndex) else [key], strict=True)
     return ", ".join(f"{name or 'row'} {value!r}" for name, value in parts)
 
 
-def step_numbers(steps: pd.Index[Any] | pd.Series[Any]) -> NDArray[np.float64]:
+def step_numbers(steps: pd.Index | pd.Series) -> NDArray[np.float64]:
     """The last integer in each step: 10 for `shot1_10`, NaN where there is none."""
     if steps.dtype.kind in "iuf":
         return steps.to_numpy(np.float64, na_value=np.nan)
     # pandas would run Python's regular expressions, which take twenty times as long.
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     texts = pa.array(steps.astype(str), pa.large_string())
     found = pc.struct_field(pc.extract_regex(texts, r"(?P<number>(?:^-)?\d+)\D*$"), 0)
     return np.asarray(found.cast(pa.float64()))
 
 
-def _parsed_times(texts: pd.Index[Any]) -> pd.Index[Any]:
+def _parsed_times(texts: pd.Index) -> pd.Index:
     """Seconds, h:mm:ss or ISO dates. Anything else stays text."""
     dates = partial(pd.to_datetime, format="ISO8601", utc=True)
     parsers: list[Any] = [pd.to_numeric, pd.to_timedelta, dates]
@@ -194,7 +191,7 @@ def _parsed_times(texts: pd.Index[Any]) -> pd.Index[Any]:
     return texts
 
 
-def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
+def times(index: pd.Index, name: str) -> NDArray[np.float64]:
     """The numbers of a level. Dates become seconds since the table's first."""
     level: Any = index.get_level_values(name)
     if name in TIME_NAMES and level.dtype.kind == "O":
@@ -215,7 +212,7 @@ def times(index: pd.Index[Any], name: str) -> NDArray[np.float64]:
     return found
 
 
-def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = None) -> Timeline:
+def timeline(index: pd.Index, groups: Groups, usual_hole: float | None = None) -> Timeline:
     if groups is None and isinstance(index, pd.MultiIndex) and "video" in index.names:
         groups = index.codes[index.names.index("video")]
         if (missing := np.flatnonzero(np.asarray(groups) < 0)).size:
@@ -237,7 +234,7 @@ def timeline(index: pd.Index[Any], groups: Groups, usual_hole: float | None = No
         raise ValueError(f"{row}: the step occurs twice in its video; keep one row") from None
 
 
-def shot_ids(index: pd.Index[Any]) -> list[str]:
+def shot_ids(index: pd.Index) -> list[str]:
     """What runs and searches call each row: its step if that is unique text, else video_number."""
     keys = index.to_frame(index=False)
     if "step" in keys:

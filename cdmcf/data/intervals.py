@@ -1,7 +1,5 @@
 """Events as arrays: what `find_events` lists, and what labels show."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

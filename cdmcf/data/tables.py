@@ -1,26 +1,24 @@
 """The one table of steps: made once from what users pass, checked, and laid out for C."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy import pandas as pd
 
 from cdmcf._core import native
-from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.arrays import Indices, Matrix, RowIndex
 from cdmcf._core.errors import some_of, warn
 from cdmcf.data import classes, containers, timelines
 from cdmcf.data.containers import UNKNOWN as UNKNOWN
 from cdmcf.data.containers import Unpacked
 from cdmcf.data.containers import take_columns as take_columns
 from cdmcf.data.timelines import Groups, Timeline
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from cdmcf.data import frames
+lazy from cdmcf.data.joining import match_labels
 
 
 class ArrayOrFrame(Protocol):
@@ -35,13 +33,13 @@ class Table:
 
     values: Matrix  # C-ordered float32 or float64 scores, or int8 labels
     names: list[str] | None = None  # of the concepts
-    index: pd.Index[Any] | None = None  # each row's video and step or time, as far as it has them
+    index: RowIndex | None = None  # each row's video and step or time, as far as it has them
     groups: Groups | Timeline = None
     lengths: Indices | None = None  # of the videos, if they came apart
     is_cut: bool = False  # whether the caller gave those lengths, which then hold for labels too
     scale: str | None = None  # of scores that have been checked
     sparse: bool = False  # whether a concept that it does not name scored 0
-    own_index: pd.Index[Any] | None = None  # a pandas frame's, before its columns of ids joined it
+    own_index: RowIndex | None = None  # a pandas frame's, before its columns of ids joined it
     repack: Callable[[Matrix], Any] | None = None
 
     @cached_property
@@ -50,8 +48,6 @@ class Table:
         if isinstance(self.groups, Timeline):
             return self.groups
         if self.index is not None:
-            from cdmcf.data import frames
-
             return frames.timeline(self.index, self.row_groups)
         if self.groups is None and self.lengths is not None:
             return timelines.from_lengths(self.lengths)
@@ -100,8 +96,6 @@ class Table:
         row, column = divmod(int(np.argmax(wrong)), wrong.shape[1])
         place = f"row {row}"
         if self.index is not None:
-            from cdmcf.data import frames
-
             place = frames.describe_row(self.index, row)
         elif self.lengths is not None:
             video = int(np.cumsum(self.lengths).searchsorted(row, "right"))
@@ -112,17 +106,14 @@ class Table:
         )
 
 
-Container: TypeAlias = ArrayOrFrame | Sequence[ArrayOrFrame] | Mapping[Any, ArrayOrFrame]
-Data: TypeAlias = ArrayLike | Container | Table
-Lengths: TypeAlias = ArrayLike | None
-SameContainer = TypeVar("SameContainer", bound=Container)
+type Container = ArrayOrFrame | Sequence[ArrayOrFrame] | Mapping[Any, ArrayOrFrame]
+type Data = ArrayLike | Container | Table
+type Lengths = ArrayLike | None
 
 
 def by_name(values: Matrix, names: Sequence[str] | None) -> Any:
     if names is None:
         return values
-    import pandas as pd
-
     return pd.Series(values, index=pd.Index(names, name="concept"))
 
 
@@ -166,8 +157,6 @@ def as_scores(
     if least == -np.inf or most == np.inf:
         table.refuse(np.isinf(values), "score", "use a finite number, or NaN if it is missing")
     if check_ids and most > 1 and table.names is not None:
-        from cdmcf.data import frames
-
         frames.refuse_ids_among(values, table.names, set(concepts))
     if scale == "probability" and (least < 0 or most > 1):
         cure = 'for logits or similarities, pass scale="logit" (--scale logit)'
@@ -194,10 +183,6 @@ def labels_for(scores: Table, labels: Data) -> Table:
     if (scored := _index_to_join(scores, table.index)) is not None and table.index is not None:
         if scored.equals(table.index):
             return table
-        import pandas as pd
-
-        from cdmcf.data.joining import match_labels
-
         known = pd.DataFrame(table.values, table.index, copy=False)
         joined = match_labels(pd.DataFrame(index=scored), known).to_numpy()
         return Table(_laid_out(joined, np.int8), table.names, scores.index)
@@ -211,7 +196,7 @@ def labels_for(scores: Table, labels: Data) -> Table:
     return table
 
 
-def _index_to_join(scores: Table, labelled: pd.Index[Any] | None) -> pd.Index[Any] | None:
+def _index_to_join(scores: Table, labelled: pd.Index | None) -> pd.Index | None:
     """What of the scores' rows compares with the labels' index. None to pair them by position."""
     if scores.index is None or labelled is None or set(scores.index.names) == set(labelled.names):
         return scores.index

@@ -1,21 +1,17 @@
 """Which rows follow each other in time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy import pandas as pd
 
 from cdmcf._core.arrays import Indices
 from cdmcf.data.containers import unobserved
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Groups = ArrayLike | Literal["single", "independent"] | None
+type Groups = ArrayLike | Literal["single", "independent"] | None
 
 TIME_DIGITS = 9  # computed times are rounded, so that 3 x 0.1 is 0.3
 STEP_TOLERANCE = 0.05  # times are often saved with few digits
@@ -112,7 +108,7 @@ class Timeline:
         return np.arange(self.starts[-1]) * count // self.starts[-1]
 
 
-def is_timed(index: pd.Index[Any] | None) -> bool:
+def is_timed(index: pd.Index | None) -> bool:
     """Whether the rows of a table have a start and an end."""
     return index is not None and {"start", "end"} <= set(index.names)
 
@@ -160,8 +156,6 @@ def number_videos(groups: Groups, n_rows: int) -> Indices:
         starts = _starts(ids[1:] != ids[:-1], n_rows)
         _, first, numbers = np.unique(ids[starts[:-1]], return_index=True, return_inverse=True)
         return np.repeat(np.argsort(np.argsort(first))[numbers], np.diff(starts))
-    import pandas as pd
-
     numbers = pd.factorize(ids)[0]
     if (numbers < 0).any():
         raise ValueError(f"row {np.argmin(numbers)} has no video; give every row an id")

@@ -70,7 +70,7 @@ def _ids(array: Any) -> list[str]:
     return [name for name in ("video", *ORDER_NAMES, "end") if name in array.coords]
 
 
-def _index(array: Any, rows: Sequence[Hashable]) -> "pd.Index[Any] | None":
+def _index(array: Any, rows: Sequence[Hashable]) -> pd.Index | None:
     sizes = {dim: array.sizes[dim] for dim in rows}
     coords = {name: array[name] for name in _ids(array) if set(array[name].dims) <= set(rows)}
     coords = {name: c for name, c in coords.items() if c.ndim or name == "video"}

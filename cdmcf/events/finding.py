@@ -1,16 +1,14 @@
 """Scores turned into events: what happens in which video, and when."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from cdmcf._core import parallel
-from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.arrays import FloatSeries, Indices, Matrix
 from cdmcf._core.errors import check_number, some_of, warn
 from cdmcf._core.model_file import Model
 from cdmcf.data import tables
@@ -22,19 +20,17 @@ from cdmcf.data.tables import Data, Lengths, Matched, Table
 from cdmcf.data.timelines import Groups
 from cdmcf.events.timing import FoundEvents, Tidying
 from cdmcf.models import decoder
-
-if TYPE_CHECKING:
-    from cdmcf.models.estimator import Estimator
+lazy from cdmcf.models.estimator import Estimator
 
 THRESHOLD = 0.5
 PART_CELLS = 1 << 21
 
-ScoredRuns = tuple[Runs, Matrix]
+type ScoredRuns = tuple[Runs, Matrix]
 
 
 def find_events(
     scores: Data,
-    thresholds: ArrayLike | Mapping[str, float] | pd.Series[float] | None = None,
+    thresholds: ArrayLike | Mapping[str, float] | FloatSeries | None = None,
     *,
     model: Estimator | None = None,
     groups: Groups = None,

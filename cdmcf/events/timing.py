@@ -1,9 +1,6 @@
 """Events that have their times: joined, sifted and listed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,8 +31,8 @@ class FoundEvents:
     """Events as they were decoded or cut."""
 
     events: Intervals
-    videos: pd.Index[Any]
-    concepts: pd.Index[Any]
+    videos: pd.Index
+    concepts: pd.Index
     timed: bool  # in seconds, and not in steps
     tiles: bool  # whether each step has one class
 

@@ -13,7 +13,7 @@ from cdmcf._core.errors import warn
 from cdmcf.data.joining import SAME_TIME
 from cdmcf.data.timelines import TIME_DIGITS
 
-Times = NDArray[np.float64]
+type Times = NDArray[np.float64]
 
 _MOST_OVERLAP = 30  # BirdNET's windows of 3 s start at least 0.1 s apart
 _LEAST_FOUND_STEP = 0.05  # a finer grid is only that of the digits

@@ -9,8 +9,8 @@ from cdmcf._core.errors import some_of
 from cdmcf._core.paths import PathLike
 from cdmcf.io._headings import plain
 
-Content = Literal["score", "label"]
-Headings = Mapping[str, str | Sequence[str]]
+type Content = Literal["score", "label"]
+type Headings = Mapping[str, str | Sequence[str]]
 
 NAMED_ROLES = ("video", "step", "start", "end", "concept", "score", "label", "list")
 

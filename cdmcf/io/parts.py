@@ -16,10 +16,10 @@ MAX_STEPS = 50_000_000
 MAX_CELLS = 1_000_000_000
 
 
-Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
-Species = dict[str, list[str]]  # by concept: the common name, the scientific name and the code
+type Cells = tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]
+type Species = dict[str, list[str]]  # by concept: the common name, the scientific name and the code
 # What a step or concept with no row is: unknown, below the cut, absent, or not checked.
-Kind = Literal["steps", "detections", "intervals", "checks", "durations"]
+type Kind = Literal["steps", "detections", "intervals", "checks", "durations"]
 
 LEAST_CUT = 0.1  # a table with no lower score may have left those out
 SPARSE_CURE = (

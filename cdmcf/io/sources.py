@@ -71,7 +71,7 @@ def _read_together(
         with held_warnings() as warnings:
             videos = [file.video for file in files]
             part = read_part(bundle.sheet(expected), videos, content, options, Hops())
-    except (ValueError, csv.Error, pa.ArrowException):
+    except ValueError, csv.Error, pa.ArrowException:
         return None
     return None if warnings else part
 

@@ -1,24 +1,22 @@
 """Before against after, with confidence intervals from resampling videos or topics."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy import pandas as pd
+lazy from scipy.special import ndtr, stdtrit
 
 from cdmcf._core import parallel
-from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.arrays import Frame, Indices, Matrix
 from cdmcf._core.errors import check_number, warn
 from cdmcf._core.text import counted
 from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 from cdmcf.metrics._precision import COLUMNS_A_PART, column_precisions, paired
 from cdmcf.metrics._runs import Measure, evaluate_run
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from cdmcf.data.common import common_part
 
 RESAMPLES = 1000
 # These two bound the cost of a resample, whatever the size of the table.
@@ -85,7 +83,7 @@ class Comparison:
     """
 
     mean: Change
-    per_concept: pd.DataFrame
+    per_concept: Frame
     measure: str
     confidence: float
     resampled: str
@@ -138,8 +136,6 @@ def compare(
     True
     """
     check_number("confidence", confidence, 0.5, 0.999)
-    from cdmcf.data.common import common_part
-
     first, second = common_part(before, after, groups, lengths)
     truth, _ = paired(labels, second)
     timeline = second.timeline
@@ -268,8 +264,6 @@ def _margins(samples: Matrix, count: int, confidence: float) -> Matrix:
     Repeating some videos and dropping others biases a rare concept's AP. Over hundreds of concepts
     that bias outgrows the spread, so an interval takes only its shape from the resamples.
     """
-    from scipy.special import ndtr, stdtrit
-
     if count < 2 or not samples.size:
         return np.full((*samples.shape[:-1], 2), np.nan)
     tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 - confidence) / 2))
@@ -278,8 +272,6 @@ def _margins(samples: Matrix, count: int, confidence: float) -> Matrix:
 
 
 def _table(before: Matrix, after: Matrix, names: Sequence[str | int], kind: str) -> pd.DataFrame:
-    import pandas as pd
-
     columns = Change._fields, (before, after, after - before, np.nan, np.nan)
     return pd.DataFrame(dict(zip(*columns, strict=True)), pd.Index(names, name=kind))
 

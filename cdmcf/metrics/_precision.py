@@ -1,19 +1,15 @@
 """Average precision, and the thresholds that serve best."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, overload
+from typing import overload
 
 import numpy as np
+lazy import pandas as pd
 
 from cdmcf._core import native, parallel
-from cdmcf._core.arrays import Matrix
+from cdmcf._core.arrays import FloatSeries, Matrix
 from cdmcf._core.errors import check_number
 from cdmcf.data import containers, tables
 from cdmcf.data.tables import Data, Lengths, Table
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 COLUMNS_A_PART = 32  # what the C code reads in one pass
 TALL_STEPS, TALL_CELLS = 1 << 17, 1 << 20  # the positives of many long columns overflow the cache
@@ -32,14 +28,14 @@ def paired(
 @overload
 def average_precision(
     labels: Data, scores: pd.DataFrame, *, lengths: Lengths = None, n_jobs: int | None = None
-) -> pd.Series[float]: ...
+) -> FloatSeries: ...
 @overload
 def average_precision(
     labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
-) -> pd.Series[float] | Matrix | float: ...
+) -> FloatSeries | Matrix | float: ...
 def average_precision(
     labels: Data, scores: Data, *, lengths: Lengths = None, n_jobs: int | None = None
-) -> pd.Series[float] | Matrix | float:
+) -> FloatSeries | Matrix | float:
     """Measure each concept's average precision (AP).
 
     Equal scores form one threshold, NaN ranks last with -inf, and unknown labels are left out.
@@ -126,7 +122,7 @@ def column_precisions(labels: Matrix, scores: Matrix, n_jobs: int | None) -> Mat
 
 def best_thresholds(
     labels: Data, scores: Data, *, lengths: Lengths = None, precision: float | None = None
-) -> pd.Series[float] | Matrix:
+) -> FloatSeries | Matrix:
     """Find for each concept the score at or above which steps should count as present.
 
     Parameters

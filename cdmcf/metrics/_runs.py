@@ -5,19 +5,15 @@ Judgments"; xinfAP from Yilmaz, Kanoulas and Aslam, "A Simple and Efficient Samp
 Estimating AP and NDCG". The constants are those of NIST's trec_eval and sample_eval.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+lazy import pandas as pd
 
-from cdmcf._core.arrays import Matrix
+from cdmcf._core.arrays import FloatSeries, Matrix
 from cdmcf._core.errors import check_choice, check_number, some_of, warn
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Measure = Literal["AP", "infAP", "xinfAP"]
+type Measure = Literal["AP", "infAP", "xinfAP"]
 
 MEASURES = ("AP", "infAP", "xinfAP")
 EPSILON = 1e-5
@@ -30,7 +26,7 @@ def evaluate_run(
     *,
     measure: Measure | None = None,
     depth: int | None = None,
-) -> pd.Series[float]:
+) -> FloatSeries:
     """Measure each topic's AP in a ranked run, as TREC does.
 
     Parameters
@@ -57,8 +53,6 @@ def evaluate_run(
     >>> cdmcf.metrics.evaluate_run(run, qrels).to_dict()
     {'car': 1.0, 'sky': 0.5}
     """
-    import pandas as pd
-
     run, qrels = _checked(run, "score", "run"), _checked(qrels, "relevance", "qrels")
     if measure is None:
         sampled = (qrels["relevance"] < 0).any()
@@ -135,7 +129,7 @@ def _checked(table: pd.DataFrame, number: str, what: str) -> pd.DataFrame:
     return table.astype({"topic": str, "shot": str, number: float})
 
 
-def _refuse_repeats(table: pd.DataFrame, keys: pd.Index[int], what: str) -> None:
+def _refuse_repeats(table: pd.DataFrame, keys: pd.Index, what: str) -> None:
     if keys.has_duplicates:
         topic, shot = table[["topic", "shot"]].iloc[int(keys.duplicated().argmax())]
         raise ValueError(f"topic {topic!r} has the shot {shot!r} twice in the {what}; keep one")

@@ -1,23 +1,19 @@
 """How well events and segments agree with the labels."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from scipy.sparse import csr_matrix
 
-from cdmcf._core.arrays import Indices, Matrix
+from cdmcf._core.arrays import FloatSeries, Indices, Matrix
 from cdmcf._core.errors import check_number
 from cdmcf.data.tables import Data, Lengths
 from cdmcf.data.timelines import Groups
 from cdmcf.metrics._comparison import MOST_BUNDLES, Comparison, _draws, _margins, _summed_up, _table
 from cdmcf.metrics.matching import SLACK, Match
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from cdmcf.data.intervals import Intervals
-    from cdmcf.metrics.judging import Reference
+lazy from cdmcf.data.intervals import Intervals
+lazy from cdmcf.metrics.judging import Reference
 
 SEGMENT_OVERLAPS = (10, 25, 50)  # percent
 
@@ -124,7 +120,7 @@ def evaluate_segments(
     groups: Groups = None,
     lengths: Lengths = None,
     step_seconds: float | None = None,
-) -> pd.Series[float]:
+) -> FloatSeries:
     """Measure segments of one class a step, as Lea et al. do for action segmentation.
 
     Parameters
@@ -151,8 +147,6 @@ def evaluate_segments(
 
 
 def _reference(labels: Data, groups: Groups, lengths: Lengths, unit: float | None) -> Reference:
-    from cdmcf.metrics.judging import Reference
-
     return Reference.of(labels, groups, lengths, unit)
 
 
@@ -168,8 +162,6 @@ def _f1(true: Matrix, found: Matrix, matched: Matrix) -> Matrix:
 
 
 def event_table(reference: Reference, found: Intervals, match: Match, limit: float) -> pd.DataFrame:
-    import pandas as pd
-
     sides, width = _sides(reference, found, match, limit), len(reference.concepts)
     true, listed, matched = (np.bincount(side.concept, minlength=width) for side in sides)
     table = pd.DataFrame({"true": true, "found": listed, "matched": matched})
@@ -189,8 +181,6 @@ def event_comparison(
     confidence: float = 0.95,
     random_state: int | None = 0,
 ) -> Comparison:
-    from scipy.sparse import csr_matrix
-
     check_number("confidence", confidence, 0.5, 0.999)
     rng, n_videos = np.random.default_rng(random_state), len(reference.videos)
     bundles = rng.permutation(n_videos) % MOST_BUNDLES
@@ -215,9 +205,7 @@ def event_comparison(
     return _summed_up(table, means, n_videos, "video", f"{match} F1", confidence)
 
 
-def segment_figures(reference: Reference, found: Intervals) -> pd.Series[float]:
-    import pandas as pd
-
+def segment_figures(reference: Reference, found: Intervals) -> FloatSeries:
     true = reference.events
     if not true.lengths.sum():
         raise ValueError("the labels have no segment, so there is nothing to measure")

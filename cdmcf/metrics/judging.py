@@ -1,12 +1,12 @@
 """Found events set against true ones."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_matrix
+lazy from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_choice, check_number, some_of, warn
@@ -25,8 +25,8 @@ class Reference:
 
     events: Intervals
     unknown: Intervals
-    videos: pd.Index[Any]  # as text
-    concepts: pd.Index[Any]
+    videos: pd.Index  # as text
+    concepts: pd.Index
     has_one_class_a_step: bool = False  # a table's steps, which may lie apart
 
     @classmethod
@@ -96,10 +96,7 @@ class Reference:
 
     def matched(self, found: Intervals, match: Match, limit: float) -> Indices:
         """For each found event, the true one that it is paired with, or -1. None pairs twice."""
-        from scipy.sparse import csr_matrix
-        from scipy.sparse.csgraph import maximum_bipartite_matching
-
-        check_choice("match", match, get_args(Match))
+        check_choice("match", match, get_args(Match.__value__))
         check_number(match, limit, 0, 1 if match == "overlap" else 1e9)
         true, rule = self.events, overlap_rule if match == "overlap" else collar_rule
         own, theirs = self.near(found, true, 0 if match == "overlap" else limit + SLACK)
@@ -122,14 +119,14 @@ class Reference:
         return bool(within.any() and fits)
 
 
-def _distinct(videos: pd.Series[Any]) -> pd.Index[Any]:
+def _distinct(videos: pd.Series) -> pd.Index:
     return pd.Index(videos.astype("category").cat.categories).astype(str)
 
 
-def _numbered(events: pd.DataFrame, videos: pd.Index[Any], concepts: pd.Index[Any]) -> Intervals:
+def _numbered(events: pd.DataFrame, videos: pd.Index, concepts: pd.Index) -> Intervals:
     """Names are matched as text, as a file gives them. One that is not known becomes -1."""
 
-    def places(name: str, known: pd.Index[Any]) -> Indices:
+    def places(name: str, known: pd.Index) -> Indices:
         codes, distinct = pd.factorize(events[name])
         return np.append(known.astype(str).get_indexer(pd.Index(distinct).astype(str)), -1)[codes]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cdmcf._core.arrays import Matrix
 
-Match = Literal["overlap", "collar"]
+type Match = Literal["overlap", "collar"]
 
 OFFSET_SHARE = 0.2  # of a true event's length, by which its end may be missed under a collar
 SLACK = 1e-6  # so that a difference of decimal times that equals a limit is judged as equal

@@ -1,33 +1,27 @@
 """What every method shares: its inputs, its results and its file."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from cdmcf import metrics
 from cdmcf._core import parallel
-from cdmcf._core.arrays import SCALES, Matrix, Scale
+from cdmcf._core.arrays import SCALES, FloatSeries, Matrix, Scale
 from cdmcf._core.errors import check_choice, check_number, report_unmatched, warn
 from cdmcf._core.model_file import Model
 from cdmcf._core.output import replacing
 from cdmcf._core.paths import PathLike
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
+from cdmcf.data.tables import Container, Data, Lengths, Matched, Table
 from cdmcf.data.timelines import MOST_DROPPED, Groups, Timeline, check_step_seconds, is_timed
 from cdmcf.models import decoder
 from cdmcf.models.scikit import Conventions, not_fitted
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Given = TypeVar("Given")
+lazy from cdmcf.data import frame_libraries
 
 
 @dataclass(frozen=True)
@@ -66,14 +60,14 @@ def _gather(scores: Table | None, labels: Table | None) -> Training | None:
     return Training(score_values, label_values, timeline, names)
 
 
-def _either(first: Given | None, second: Given | None, names: str) -> Given | None:
+def _either[Given](first: Given | None, second: Given | None, names: str) -> Given | None:
     """An argument that goes by scikit-learn's name and by ours."""
     if first is not None and second is not None:
         raise TypeError(f"pass {names}, not both")
     return second if first is None else first
 
 
-def _required(first: Given | None, second: Given | None, names: str) -> Given:
+def _required[Given](first: Given | None, second: Given | None, names: str) -> Given:
     if (given := _either(first, second, names)) is None:
         raise TypeError(f"an argument is missing: {names}")
     return given
@@ -165,7 +159,7 @@ class Estimator(Conventions, ABC):
         self._columns_in = None if found is None else (found.values.shape[1], found.names)
         return self
 
-    def transform(
+    def transform[SameContainer: Container](
         self,
         X: SameContainer | None = None,
         *,
@@ -206,7 +200,7 @@ class Estimator(Conventions, ABC):
         given = _required(X, scores, "X or scores")
         return self._returned(self._refined(given, groups, lengths, executor))
 
-    def fit_transform(
+    def fit_transform[SameContainer: Container](
         self,
         X: SameContainer | None = None,
         y: Data | None = None,
@@ -241,7 +235,7 @@ class Estimator(Conventions, ABC):
             self._fit_refined(given, _either(y, labels, "y or labels"), groups, lengths)
         )
 
-    def predict(
+    def predict[SameContainer: Container](
         self,
         X: SameContainer | None = None,
         *,
@@ -349,7 +343,7 @@ class Estimator(Conventions, ABC):
         return self._model.notes.get("step_seconds")
 
     @property
-    def thresholds_(self) -> pd.Series[float] | Matrix | None:
+    def thresholds_(self) -> FloatSeries | Matrix | None:
         """Each concept's threshold for events; None unless `fit` had scores with labels."""
         found = self._model.noted("thresholds", self._model.width)
         return None if found is None else tables.by_name(found, self.concepts_)
@@ -437,8 +431,6 @@ class Estimator(Conventions, ABC):
     def _returned(self, refined: Table) -> Any:
         result = refined.like(refined.values)
         if (library := self._output) != "default":
-            from cdmcf.data import frame_libraries
-
             names = names_or_numbers(self.concepts_, refined.values.shape[1])
             result = frame_libraries.in_library(result, library, names)
         return result

@@ -5,7 +5,7 @@ from typing import Literal
 from cdmcf._core import native
 from cdmcf._core.arrays import SCALES, Matrix
 
-Exclusive = bool | Literal["auto"]
+type Exclusive = bool | Literal["auto"]
 
 LEAST_SHARE = 0.98  # of the fully labelled steps; annotators leave small gaps and overlaps
 

@@ -1,7 +1,5 @@
 """Why one score changed."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial

@@ -51,7 +51,7 @@ def _restore(model: Model) -> Refiner | MCF:
         model.noted("thresholds", model.width)
         if (step_seconds := model.notes.get("step_seconds")) is not None:
             check_number("step_seconds", step_seconds, sys.float_info.min, sys.float_info.max)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise ValueError(DAMAGED) from None
     repeats = model.names is not None and len(set(model.names)) < model.width
     mistaken = isinstance(estimator, Refiner) != refines

@@ -1,12 +1,11 @@
 """One video refined and decoded as its steps arrive."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from threading import Lock
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from cdmcf._core import native, parallel
 from cdmcf._core.arrays import Indices, Matrix
@@ -15,13 +14,11 @@ from cdmcf._core.model_file import Model
 from cdmcf.data import containers, tables, timelines
 from cdmcf.data.tables import Data, Table
 from cdmcf.models import decoder
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from cdmcf.data import frames
 
 TIMES_KEPT = 32  # of the latest rows, which show the usual spacing
 
-RawEvent = tuple[int, int, int, float]  # a column, a first and a last step or -1, and a score
+type RawEvent = tuple[int, int, int, float]  # a column, a first and a last step or -1, and a score
 
 
 class Event(NamedTuple):
@@ -117,7 +114,7 @@ class Stream:
             if type(rows) is np.ndarray and rows.flags.aligned and 0 < rows.ndim < 3:
                 try:
                     return self._take(rows if rows.ndim == 2 else rows[None])
-                except (TypeError, ValueError, BufferError):
+                except TypeError, ValueError, BufferError:
                     pass  # C took nothing; the slow way converts the rows or says what is wrong
             table = _as_table(rows, self._model.scale)
             scores = self._in_order(table)
@@ -175,8 +172,6 @@ class Stream:
         self._steps_given += len(refined)
         if self._names is None:
             return refined
-        import pandas as pd
-
         steps = pd.RangeIndex(first, self._steps_given, name="step")
         return pd.DataFrame(refined, steps, self._names, copy=False)
 
@@ -197,13 +192,11 @@ class Stream:
 
 
 def _placed(
-    index: pd.Index[Any] | None, latest: Matrix | None, step_seconds: float | None
+    index: pd.Index | None, latest: Matrix | None, step_seconds: float | None
 ) -> tuple[Matrix | None, Indices | None]:
     """The times to keep for the next push and, if rows were dropped, the step of each new one."""
     if index is None or not len(index):
         return None if index is None else latest, None
-    from cdmcf.data import frames
-
     names = ["start", "end"] if timelines.is_timed(index) else [frames.step_level(index) or ""]
     # Dates and their like have no seconds but from the first of a table.
     if not all(n in index.names and index.get_level_values(n).dtype.kind in "iuf" for n in names):
@@ -259,7 +252,5 @@ def _from_names(cells: Any) -> Data:
     if all(isinstance(value, float | np.floating) for value in values):  # a frame is slow to make
         names = None if keys == list(range(len(keys))) else list(map(str, keys))
         return Table(np.array([values]), names)
-    import pandas as pd
-
     is_one_row = not any(map(np.ndim, values))
     return pd.DataFrame(dict(zip(keys, values, strict=True)), [0] if is_one_row else None)

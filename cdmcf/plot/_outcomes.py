@@ -1,7 +1,5 @@
 """The events before and after refining, and which of them are true, false or missed."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Raw, refined and true timelines of chosen videos, cut out and thinned for drawing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

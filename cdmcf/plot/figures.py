@@ -1,12 +1,14 @@
 """Draws gains, timelines and relations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from cdmcf._core.errors import check_number, find_names, require_matplotlib
 from cdmcf._core.text import printable
@@ -17,12 +19,7 @@ from cdmcf.models.fusion.relations import Relations
 from cdmcf.plot._strongest import strongest_cues
 from cdmcf.plot._tracks import Track, Tracks
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-Canvas: TypeAlias = "Axes | Figure | None"
+type Canvas = Axes | Figure | None
 
 # Blue, orange and grey stay apart for colour-blind readers.
 BLUE, ORANGE, GREY, SAND, INK = "#0b62b8", "#d55e00", "#8b939c", "#fbe3a8", "#1c2128"
@@ -219,13 +216,9 @@ def relations(relations: Relations, count: int = 15, *, ax: Canvas = None) -> Ax
 def _axes(ax: Canvas, height: float) -> Axes:
     """`ax`, or new axes that fill a figure which is sized for them."""
     require_matplotlib()
-    from matplotlib.axes import Axes
-
     if isinstance(ax, Axes):
         return ax
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.figure()
     ax.set_size_inches(WIDTH, FRAME + height)
     ax.set_layout_engine("constrained")

@@ -1,7 +1,5 @@
 """One self-contained HTML page that shows what refining did."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math
@@ -11,6 +9,9 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+lazy from matplotlib import style
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cdmcf import metrics
 from cdmcf._core import markup
@@ -83,7 +84,7 @@ def write_report(
     require_matplotlib()
     tracks = Tracks(raw, refined, labels, groups, lengths, events)
     sizes = len(tracks.steps.ids), *tracks.refined.values.shape
-    size = ", ".join(map(counted, sizes, ("video", "step", "concept")))
+    size = ", ".join(map(counted, sizes, ("video", "step", "concept"), strict=True))
     body = list(_timelines(tracks, videos, concepts))  # first, as it may refuse a name
     if tracks.labels is not None:
         truth = tracks.refined.with_values(tracks.labels)
@@ -154,7 +155,9 @@ def _events(outcomes: Outcomes) -> Iterator[Markup]:
         counts = (f"{a:,.0f} → {b:,.0f}" for a, b in zip(old[:-1], new[:-1], strict=True))
         return printable(name), *counts, f"{figure(old[-1])} → {figure(new[-1])}"
 
-    rows = map(row, before.index, before.to_numpy().tolist(), after.to_numpy().tolist())
+    rows = map(
+        row, before.index, before.to_numpy().tolist(), after.to_numpy().tolist(), strict=True
+    )
     yield _folded(markup.table(["Concept", *before.columns], rows), len(before))
 
 
@@ -206,10 +209,6 @@ def _note(text: str) -> Markup:
 
 
 def _image(description: str, draw: Callable[..., object]) -> Markup:
-    from matplotlib import style
-    from matplotlib.figure import Figure
-    from matplotlib.layout_engine import ConstrainedLayoutEngine
-
     svg = io.BytesIO()
     with style.context(["default", SVG_SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+lazy from scipy.cluster import hierarchy
 
 from cdmcf._core import native, parallel
 from cdmcf._core.arrays import Indices, Matrix
@@ -22,8 +23,6 @@ _SAME_VIEW = 0.98  # cosine
 def views_of(frames: Matrix) -> tuple[Matrix, list[int]]:
     """A shot's views, and the frame that shows each. The first frame shows the first view."""
     if len(frames) > 1 and 2 * frames.shape[1] <= _BYTES_A_SHOT:
-        from scipy.cluster import hierarchy
-
         cluster = hierarchy.fcluster(hierarchy.linkage(frames, "ward"), 2, "maxclust")
         if len(others := np.flatnonzero(cluster != cluster[0])):
             views = unit([frames[cluster == cluster[0]].sum(axis=0), frames[others].sum(axis=0)])

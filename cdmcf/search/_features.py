@@ -19,7 +19,7 @@ ADD_EMBEDDINGS = (
     "to search for any words or image, add embeddings with cdmcf index --embed -o INDEX"
 )
 
-WeightedFeatures = dict[Feature, float]
+type WeightedFeatures = dict[Feature, float]
 
 
 def of_terms(

@@ -1,6 +1,7 @@
 """Weights fitted again to the shots that a user marked."""
 
 import numpy as np
+lazy from scipy import optimize, special
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.search._snapshot import Feature, Snapshot
@@ -70,8 +71,6 @@ def _telling_concepts(
 
 
 def _logistic(features: Matrix, labels: Matrix, counts: Matrix, prior: Matrix) -> Matrix:
-    from scipy import optimize, special
-
     centred = features - np.average(features, axis=0, weights=counts)
 
     def loss(point: Matrix) -> tuple[float, Matrix]:

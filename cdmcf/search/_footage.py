@@ -17,7 +17,8 @@ SUFFIXES = (
 )
 _PIECES, _PIECE_BYTES = 16, 1 << 18  # of a large file, that make its digest
 
-Recipe = Sequence[str | float]  # what a video's scores depend on, beside the file and the scorer
+# What a video's scores depend on, beside the file and the scorer.
+type Recipe = Sequence[str | float]
 
 
 def video_files(paths: Iterable[PathLike]) -> list[Path]:
@@ -55,7 +56,7 @@ class File:
     recipe: str
 
     @classmethod
-    def read(cls, path: Path, name: str, recipe: Recipe) -> "File":
+    def read(cls, path: Path, name: str, recipe: Recipe) -> File:
         size = path.stat().st_size
         digest = hashlib.sha256(str(size).encode())
         with path.open("rb") as file:

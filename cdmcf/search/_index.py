@@ -1,14 +1,13 @@
 """The index as users see it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+lazy from PIL.Image import Image
 
 from cdmcf._core.arrays import SCALES, Scale
 from cdmcf._core.errors import check_choice, check_number, suggest, warn
@@ -35,8 +34,7 @@ from cdmcf.search._scorer import DEFAULT_MODEL, Scorer, ZeroShotScorer, scorer_n
 from cdmcf.search._shots import HIGHEST_RATE
 from cdmcf.search._snapshot import Feature, Snapshot
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
+type Example = PathLike | Image
 
 
 class Index:
@@ -385,7 +383,7 @@ class Index:
         query: Query = "",
         *,
         top: int = 20,
-        like: Sequence[PathLike | Image] | PathLike | Image = (),
+        like: Sequence[Example] | Example = (),
         relevant: Sequence[str] = (),
         irrelevant: Sequence[str] = (),
         raw: bool = False,

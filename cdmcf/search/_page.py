@@ -1,7 +1,5 @@
 """Results as a page of thumbnails."""
 
-from __future__ import annotations
-
 import base64
 import os
 from pathlib import Path

@@ -22,7 +22,7 @@ _FUNCTION_WORDS = frozenset(
     ("a", "an", "the", "and", "or", "but", "of", "in", "on", "at", "to", "by", "with", "is", "are")
 )
 
-Query = str | Mapping[str, float]
+type Query = str | Mapping[str, float]
 
 
 @dataclass(frozen=True)

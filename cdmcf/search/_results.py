@@ -1,7 +1,5 @@
 """The answer to a query, and the forms in which it is written."""
 
-from __future__ import annotations
-
 import json
 import os
 from dataclasses import dataclass

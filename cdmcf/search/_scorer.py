@@ -16,7 +16,7 @@ from cdmcf._core.paths import PathLike
 from cdmcf.search._extra import require
 
 # PIL images and concept names in, images x concepts out.
-Scorer = Callable[[list[Any], list[str]], ArrayLike]
+type Scorer = Callable[[list[Any], list[str]], ArrayLike]
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 PROMPT = "a photo of {}."

@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
+lazy import webvtt
+lazy from pysubs2 import SSAFile
 
 from cdmcf._core.arrays import Matrix
 from cdmcf._core.errors import some_of, suggest, warn
@@ -56,16 +58,12 @@ def read_cues(path: Path) -> list[Cue]:
 
 
 def _subrip(text: str) -> list[tuple[int, int, str]]:
-    from pysubs2 import SSAFile
-
     cues = SSAFile.from_string(_CUE_NUMBER.sub(r"\n\g<0>", text), "srt")
     return [(cue.start, cue.end, html.unescape(cue.plaintext)) for cue in cues]
 
 
 def _webvtt(text: str) -> list[tuple[int, int, str]]:
     """Not by pysubs2, which takes notes and the names of cues for speech."""
-    import webvtt
-
     cues = webvtt.from_string("WEBVTT" + text.lstrip()[len("WEBVTT") :]).captions
     return [(cue.start_in_milliseconds, cue.end_in_milliseconds, cue.text) for cue in cues]
 

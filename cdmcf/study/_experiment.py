@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from cdmcf import simulate
 from cdmcf._core import native, parallel
-from cdmcf._core.arrays import Matrix
+from cdmcf._core.arrays import FloatSeries, Matrix
 from cdmcf._core.errors import check_number, find_names, some_of, warn
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
@@ -71,7 +71,7 @@ class Study:
         rows = self.mean_aps.dropna().clip(upper=NEARLY_PERFECT).iterrows()
         return {key: fit_concept_curve(row.index, row) for key, row in rows}
 
-    def concepts_needed(self, mean_ap: float = GOOD_PRECISION) -> "pd.Series[float]":
+    def concepts_needed(self, mean_ap: float = GOOD_PRECISION) -> FloatSeries:
         """Extrapolate each row of `mean_aps` to a goal.
 
         Parameters
@@ -100,7 +100,7 @@ class Study:
 
 def measure(
     labels: Data,
-    queries: "Data | Sequence[str] | int | None" = None,
+    queries: Data | Sequence[str] | int | None = None,
     *,
     groups: Groups = None,
     concept_counts: Sequence[int] | None = None,

@@ -1,21 +1,19 @@
 """The paper's three figures, drawn from a study."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from cdmcf._core.errors import require_matplotlib
 from cdmcf.plot.figures import BLUE, GREY, INK, ORANGE
 from cdmcf.study._experiment import Study
 from cdmcf.study._fits import GOOD_PRECISION, Zipf
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-Series = dict[tuple[str, float], dict[str, Any]]  # a row of `mean_aps`, and its label and colour
+# A row of `mean_aps`, and its label and colour.
+type Series = dict[tuple[str, float], dict[str, Any]]
 
 MOST_EXTRAPOLATION = 1000  # times the concepts that were measured
 MARKED_FREQUENCY = 100
@@ -45,8 +43,6 @@ def draw(study: Study, goal: float = GOOD_PRECISION) -> Figure:
     >>> cdmcf.study.draw(study).savefig("study.png")
     """
     require_matplotlib()
-    from matplotlib.figure import Figure
-
     figure = Figure((15, 5.2), layout="constrained")
     bars, curves, ranks = figure.subplots(1, 3)
     series = _series(study)
@@ -63,8 +59,6 @@ def draw(study: Study, goal: float = GOOD_PRECISION) -> Figure:
 
 def _series(study: Study) -> Series:
     """As in the paper: the oracle with each detector, and a realistic one with the worst."""
-    from matplotlib import colormaps
-
     precisions = study.per_query.index.unique("precision").tolist()
     shades = colormaps["Blues"](np.linspace(1, 0.4, len(precisions)))
     names = {p: "perfect detectors" if p == 1 else f"precision {p:g}" for p in precisions}

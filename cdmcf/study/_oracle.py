@@ -22,8 +22,8 @@ CELLS_A_SEARCHED_ROW = 256  # a line search spends as long on a row as a climb d
 SPARE_CELLS = 1 << 17  # lets the exact search of a small table run to its end
 SINGLES_TRIED = 8
 
-Found = tuple[float, Matrix]  # an AP and its weights
-Start = Callable[[native.Run], Found]
+type Found = tuple[float, Matrix]  # an AP and its weights
+type Start = Callable[[native.Run], Found]
 
 
 class Judgements(NamedTuple):
@@ -102,7 +102,7 @@ class Search:
         first, *longer = (partial(self._from_climb, number) for number in range(n_climbs))
         return [*guesses, first, self._from_one_concept, *longer]
 
-    def held_out(self, videos: Matrix, solve: Callable[["Search"], Found]) -> float:
+    def held_out(self, videos: Matrix, solve: Callable[[Search], Found]) -> float:
         """The mean AP of each half of the videos under the weights solved for the other half."""
         # Videos are dealt out by their relevant steps, so that a rare query reaches both halves.
         order = np.argsort(-np.bincount(videos, self.labels > 0), kind="stable")

@@ -1,26 +1,19 @@
 """How well a weighted sum of concepts can answer a query (Hauptmann, Yan and Lin, section 2.2)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cdmcf._core import parallel
-from cdmcf._core.arrays import Matrix
+from cdmcf._core.arrays import FloatSeries, Matrix
 from cdmcf._core.errors import check_number, warn
 from cdmcf.data import tables
 from cdmcf.data.columns import observed_mean
 from cdmcf.data.tables import Data, Table
 from cdmcf.data.timelines import Groups
 from cdmcf.study._oracle import Collection, Found, Search, best_of, videos_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Precisions = TypeVar("Precisions", bound=ArrayLike)
 
 MOST_STARTS = 1000
 
@@ -47,7 +40,7 @@ class Combination:
     {'car': True, 'night': False}
     """
 
-    weights: pd.Series[float] | Matrix
+    weights: FloatSeries | Matrix
     average_precision: float
     held_out_average_precision: float | None
 
@@ -130,7 +123,9 @@ def oracle_combination(
     return Combination(table.per_concept(weights), precision, held_out)
 
 
-def realistic_precision(oracle_precision: Precisions, loss: float = 0.5) -> Precisions:
+def realistic_precision[Precisions: ArrayLike](
+    oracle_precision: Precisions, loss: float = 0.5
+) -> Precisions:
     """Discount an oracle's AP to that of weights which come from a query's words.
 
     Parameters

@@ -85,6 +85,7 @@ def test_the_demo_says_it_is_simulated_and_gains(capsys):
     assert min(refined) > raw
 
 
+@pytest.mark.lazy
 def test_help_loads_neither_pandas_nor_scipy():
     command = [sys.executable, "-P", "-X", "importtime", "-m", "cdmcf", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

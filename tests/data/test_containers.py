@@ -314,6 +314,7 @@ def test_labels_must_have_each_video_s_length(world):
         metrics.average_precision(labels[1:], scores)
 
 
+@pytest.mark.lazy
 def test_arrays_need_no_other_library():
     code = (
         "import sys, numpy, cdmcf; cdmcf.refine([numpy.eye(3)] * 2); "

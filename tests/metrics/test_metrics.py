@@ -46,7 +46,7 @@ def test_average_precision_agrees_with_scikit_learn(kind, dtype, isa):
         scores = KINDS[kind](rng, shape, np.finfo(dtype)).astype(dtype)
         scores[rng.random(shape) < missing] = np.nan
         labels = random_labels(rng, shape)
-        expected = list(map(reference_precision, labels.T, scores.T))
+        expected = list(map(reference_precision, labels.T, scores.T, strict=True))
         assert_allclose(metrics.average_precision(labels, scores), expected, rtol=1e-12)
 
 

@@ -161,6 +161,7 @@ def test_a_pipeline_routes_groups_to_score(method, world):
     assert found == pipeline[0].score(scores, labels, groups=groups)
 
 
+@pytest.mark.lazy
 def test_arrays_need_neither_sklearn_nor_pandas(method):
     program = f"""
 import sys, numpy, cdmcf

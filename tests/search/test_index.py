@@ -189,6 +189,7 @@ def test_a_text_step_that_another_block_repeats_names_no_shot(refined_rows):
         assert index.search("car", raw=True).shots.loc[1, "shot"] == "s0"
 
 
+@pytest.mark.lazy
 def test_tables_are_indexed_and_searched_without_the_video_libraries(scores):
     scores.to_csv("s.csv")
     script = """

@@ -16,7 +16,7 @@ from cdmcf.io._sheets.sheet import NUMBER, Sheet
 from cdmcf.io.options import Content, Options
 
 # What a step or concept with no row scored. If it is "unsaid", a file with many is refused.
-Missing = Literal["zero", "unobserved", "unsaid"]
+type Missing = Literal["zero", "unobserved", "unsaid"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Format:
     """A kind of table. Headings are plain, and stand between spaces."""
 
     name: str
-    arrange: Callable[["Columns"], bool]  # finds what the rows hold, or says that they do not fit
+    arrange: Callable[[Columns], bool]  # finds what the rows hold, or says that they do not fit
     signs: tuple[str, ...] = ()  # a header is of this format if it has all of one of these
     headless: tuple[Headless, ...] = ()
     narrows: tuple[str, ...] = ()  # the formats that it is a special case of

@@ -14,7 +14,7 @@ class Hops:
     """Counts the hops from one row of a video to the next, over all slices of one file."""
 
     def __init__(self) -> None:
-        self._hops: pd.Series[Any] = pd.Series(dtype=float)
+        self._hops: pd.Series = pd.Series(dtype=float)
         self._last_rows: list[pd.DataFrame] = []
 
     @property
@@ -41,7 +41,7 @@ class Hops:
         usual = self._usual_counts()
         return float(np.average(usual.index, weights=usual))
 
-    def _usual_counts(self) -> "pd.Series[Any]":
+    def _usual_counts(self) -> pd.Series:
         if not self.is_known:
             return self._hops
         hops, counts = self._hops.index.to_numpy(), self._hops.to_numpy()

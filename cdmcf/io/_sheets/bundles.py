@@ -74,7 +74,7 @@ def _split(
     try:
         raw = first_lines(text, False)
         header = find_header(path, [line.decode("utf-8-sig") for line in raw], expected)
-    except (ValueError, csv.Error):  # which it will raise again when it is read by itself
+    except ValueError, csv.Error:  # which it will raise again when it is read by itself
         return None, b""
     skip, header = sum(map(len, raw[: header.first_row])), replace(header, first_row=0)
     if not header.format and skip == len(first) + 1:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ BLOCK = 1 << 23  # bytes; also the longest line
 _TOTALS = r"(?i)^\s*((grand )?totals?|sum|average|mean):?\s*$"
 _NO_SEPARATOR = "\x1f"
 
-PathOrBytes: TypeAlias = "str | pa.Buffer"
+type PathOrBytes = str | pa.Buffer
 
 
 def read_rows(

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy from pyarrow.parquet import ParquetFile
 
 from cdmcf.io._escape import MEDIA_SUFFIX
 from cdmcf.io._headings import plain
@@ -114,8 +115,6 @@ def _slices(
 def _read_parquet(
     path: Path, source: Any, known: Collection[str], most_cells: int | None
 ) -> Iterator[Sheet]:
-    from pyarrow.parquet import ParquetFile
-
     # With a buffer, a row group of any size is read page by page.
     with ParquetFile(source, buffer_size=1 << 16, pre_buffer=False) as file:
         n_rows, first = file.metadata.num_rows, 1
@@ -141,7 +140,7 @@ def _saved_attrs(text: bytes) -> dict[str, Any]:
             name: list(map(str, (a, b, c)))
             for name, (a, b, c) in attrs.get("species_names", {}).items()
         }
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return {}
     return {"sparse": attrs.get("sparse") is True, "species_names": species}
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet
 
 from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_number
@@ -153,8 +154,6 @@ def _parquet(table: pd.DataFrame, sink: BinaryIO) -> None:
 
 
 def _write_parquet(tables: Iterable[pd.DataFrame], sink: BinaryIO) -> None:
-    import pyarrow.parquet
-
     with ExitStack() as stack:
         writer = None
         for table in tables:

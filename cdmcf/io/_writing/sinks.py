@@ -63,7 +63,7 @@ class FileEach:
             warn(f"{folder} also holds files from before: {some_of(older)}")
 
 
-Output = OneFile | FileEach
+type Output = OneFile | FileEach
 
 
 def choose_output(formats: Mapping[str, Output], path: PathLike, name: str | None) -> str:

@@ -1,7 +1,5 @@
 """The decoder's section of a model file, and the records of csrc/src/binding.h, as arrays."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -8,7 +8,7 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf.data.runs import Runs, find_runs
 from cdmcf.metrics.matching import collar_rule, overlap_rule
 
-Measure = Literal["overlap", "collar", "psds"]
+type Measure = Literal["overlap", "collar", "psds"]
 
 INTERSECTION = 0.7  # both criteria of PSDS1
 

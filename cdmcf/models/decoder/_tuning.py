@@ -1,7 +1,5 @@
 """Tunes the decoder on scores with labels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -43,7 +41,7 @@ SUMMARY = {
     "event_recall": "event_recalls",
 }
 
-Refit = Callable[[Matrix, Matrix, Timeline], Model]  # of scores and labels
+type Refit = Callable[[Matrix, Matrix, Timeline], Model]  # of scores and labels
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Goal:
     collar: float = 0.2
 
     def __post_init__(self) -> None:
-        check_choice("tune_for", self.tune_for, get_args(Measure))
+        check_choice("tune_for", self.tune_for, get_args(Measure.__value__))
         check_number("collar", self.collar, 0, 1e9)
 
 

@@ -1,7 +1,5 @@
 """Multi-cue fusion as Weng and Chuang published it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -17,7 +15,7 @@ from cdmcf._core.errors import check_choice, check_number, warn
 from cdmcf._core.model_file import DAMAGED, Model, Section
 from cdmcf.data import tables
 from cdmcf.data.columns import label_rates, observed_mean
-from cdmcf.data.tables import Data, Lengths, Matched, SameContainer, Table
+from cdmcf.data.tables import Container, Data, Lengths, Matched, Table
 from cdmcf.data.timelines import Groups, Timeline
 from cdmcf.metrics._precision import column_precisions
 from cdmcf.models.estimator import Estimator, Training
@@ -193,7 +191,7 @@ class MCF(Estimator):
         counts = ends["iterations"], ends["evaluations"]
         return Fusion(matched.restore(refined), ends["energy"], *counts, stops)
 
-    def energy(
+    def energy[SameContainer: Container](
         self, point: Data, scores: SameContainer, *, groups: Groups = None, lengths: Lengths = None
     ) -> tuple[float, SameContainer]:
         """Evaluate the energy of equation 12 as if `scores` had been refined to `point`.
@@ -325,7 +323,8 @@ class MCF(Estimator):
         """The terms and priors with which to fuse `scores`."""
         noted = model.noted("label_weights", -1, model.width)
         weights: Matrix = np.empty(0) if noted is None else noted
-        terms = list(map(Term, stored_relations(model), weights))  # those of the labels come first
+        # Those of the labels come first.
+        terms = list(map(Term, stored_relations(model), weights, strict=False))
         priors = model.numbers(Section.PRIORS)
         if terms and weights.shape != (len(terms), len(priors)):
             raise ValueError(DAMAGED)

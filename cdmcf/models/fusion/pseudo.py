@@ -5,17 +5,18 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import expit
 
 from cdmcf._core import native, parallel
 from cdmcf._core.arrays import SCALES, Matrix, Scale
 from cdmcf._core.errors import check_choice, check_number
 from cdmcf.data import tables
-from cdmcf.data.tables import Lengths, SameContainer
+from cdmcf.data.tables import Container, Lengths
 
-PseudoRule = Literal["discriminant", "naive", "top-k"]
+type PseudoRule = Literal["discriminant", "naive", "top-k"]
 
 
-def pseudo_labels(
+def pseudo_labels[SameContainer: Container](
     scores: SameContainer,
     *,
     lengths: Lengths = None,
@@ -66,8 +67,6 @@ def pseudo_labels(
 def probabilities(values: Matrix, scale: str) -> Matrix:
     if scale == "probability":
         return values
-    from scipy.special import expit
-
     return expit(values)
 
 

@@ -1,7 +1,5 @@
 """Trees of the relations between concepts, and between steps (Algorithms 1 and 2, Eq. 9)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -14,11 +12,11 @@ from cdmcf._core.arrays import Indices, Matrix
 from cdmcf._core.errors import check_choice, check_number, find_names
 from cdmcf.data import tables
 from cdmcf.data.columns import names_or_numbers
-from cdmcf.data.tables import Data, Lengths, SameContainer
+from cdmcf.data.tables import Container, Data, Lengths
 from cdmcf.data.timelines import Groups
 
-Kind = Literal["context", "temporal"]
-Pruning = Literal["top-down", "bottom-up"]
+type Kind = Literal["context", "temporal"]
+type Pruning = Literal["top-down", "bottom-up"]
 
 KINDS: tuple[Kind, ...] = ("context", "temporal")  # in the order of their numbers in cdmcf.h
 NODE = np.dtype([("cue", "<i4"), ("offset", "<i4"), ("steps", "<i4"), ("positives", "<i4")])
@@ -126,7 +124,7 @@ class Relations:
         check_number("concept", concept, 0, len(names) - 1, whole=True)
         return list(_leaves(self.nodes[bounds[concept] : bounds[concept + 1]], concept, names))
 
-    def infer(
+    def infer[SameContainer: Container](
         self,
         scores: SameContainer,
         *,

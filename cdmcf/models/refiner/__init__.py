@@ -1,17 +1,16 @@
 """The default method: one form of model, whose weights come from whatever data there is."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
+lazy import pandas as pd
 
 from cdmcf._core import native
 from cdmcf._core.arrays import Matrix, Scale
 from cdmcf._core.errors import check_number
 from cdmcf._core.model_file import Model
-from cdmcf.data.tables import Data, Lengths, Matched, SameContainer
+from cdmcf.data.tables import Container, Data, Lengths, Matched
 from cdmcf.data.timelines import Groups
 from cdmcf.models import decoder
 from cdmcf.models.estimator import Estimator, Training
@@ -20,9 +19,6 @@ from cdmcf.models.refiner import _fitting, _status
 from cdmcf.models.refiner._adapting import Form, adapt
 from cdmcf.models.refiner._labels import LabelSummary
 from cdmcf.models.stream import Stream
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Refiner(Estimator):
@@ -156,8 +152,6 @@ class Refiner(Estimator):
         >>> bool(summary["ap_after"].mean() > summary["ap_before"].mean())
         True
         """
-        import pandas as pd
-
         model = self._model
         index = pd.Index(model.names or range(model.width), name="concept")
         return pd.DataFrame(_status.columns(model) | decoder.summary_columns(model), index)
@@ -228,7 +222,7 @@ def _overlap(scores: Matrix, labels: Matrix) -> bool:
     )
 
 
-def refine(
+def refine[SameContainer: Container](
     scores: SameContainer,
     *,
     groups: Groups = None,

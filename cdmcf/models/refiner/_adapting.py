@@ -1,7 +1,5 @@
 """Sets a model from scores that have no labels. The work is done in C (docs/method.md)."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

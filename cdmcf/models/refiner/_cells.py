@@ -1,7 +1,5 @@
 """The labelled cells that a model is fitted to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """What labelled scores are worth before any feature is added, and which cells to fit."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

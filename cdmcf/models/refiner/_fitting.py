@@ -1,7 +1,5 @@
 """Fits a model's weights to scores with labels (docs/method.md)."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What labels tell without their scores: rates, run lengths, transitions, links and courses."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What labelled steps teach about other concepts."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Logistic regression with weights that all concepts share, and an intercept for each."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +120,7 @@ class SharedLogistic:
         centres = total.cross / (total.diagonal + self._ridge)
         held = self._logits - self.intercepts[self._cells.concepts]
         for features, chosen, part in zip(pieces, members, parts, strict=True):
-            step, _ = self._newton_step(Equations(*map(np.subtract, total, part)))
+            step, _ = self._newton_step(Equations(*map(np.subtract, total, part, strict=True)))
             shift = (step @ centres)[self._cells.concepts[chosen]]
             held[chosen] += step.astype(np.float32) @ features - shift
         return held

@@ -1,7 +1,5 @@
 """What a fitted Refiner did, in words and in a table."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Decides how much of a fitted change to trust."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What moved one of a Refiner's results, on the scale on which its parts add up."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ from cdmcf._core.model_file import Model
 from cdmcf.models.refiner import format1
 from cdmcf.models.refiner.weights import FEATURES, MEANS, SPANS, VIEWS, Weights, read_features
 
-Part = tuple[str, str, float]  # a cue, what in it acted, and by how much
+type Part = tuple[str, str, float]  # a cue, what in it acted, and by how much
 
 PARTS = {
     **{

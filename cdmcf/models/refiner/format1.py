@@ -1,7 +1,5 @@
 """Reads the two kinds of Refiner that format 1 holds: a stack, and a smoother."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A Refiner's model as arrays, in the layout of its sections (docs/model-file.md)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
