@@ -39,12 +39,13 @@ class Recording:
         """Runs of whole chunks, each with the overlaps that it is refined with."""
         rows, missing = self._gaps(usual_hole)
         dropped, counts = timelines.dropped_steps(missing), np.diff(rows, append=self.steps)
-        firsts = rows + np.cumsum(dropped)  # from here on, a dropped row counts as a step
+        firsts: Indices = rows + np.cumsum(dropped)  # from here on, a dropped row counts as a step
         bounds = chunks.with_overlaps(np.append(firsts[dropped == 0], firsts[-1] + counts[-1]))
         runs = [bounds[some] for some in groups_of(bounds[:, 2] - bounds[:, 1], self._size)]
-        edges = np.unique([(run[0, 0], run[-1, -1]) for run in runs])
-        at = firsts.searchsorted(edges, "right") - 1
-        first_rows = rows[at] + np.minimum(edges - firsts[at], counts[at])
+        edges: Indices = np.unique([(run[0, 0], run[-1, -1]) for run in runs])
+        at: Indices = firsts.searchsorted(edges, "right") - 1
+        within: Indices = edges - firsts[at]
+        first_rows = rows[at] + np.minimum(within, counts[at])
         staged = self._rows_before(self._times_of(first_rows[1:-1]))
         batches = []
         for run in runs:

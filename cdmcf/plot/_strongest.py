@@ -22,6 +22,8 @@ def strongest_cues(relations: Relations) -> pd.DataFrame:
     share, rate = cued["steps"] / steps, root["positives"] / steps
     with_cue = cued["positives"] / cued["steps"]
     without = (root["positives"] - cued["positives"]) / (steps - cued["steps"])
+    phi = (with_cue - without) * np.sqrt(share * (1 - share) / (rate * (1 - rate)))
+    first, second = np.minimum(targets, root["cue"]), np.maximum(targets, root["cue"])
     cues = root[["cue", "offset"]].tolist()
     table = pd.DataFrame(
         {
@@ -29,11 +31,10 @@ def strongest_cues(relations: Relations) -> pd.DataFrame:
             "cue": [Condition(names[cue], offset, True) for cue, offset in cues],
             "with_cue": with_cue,
             "without": without,
-            "phi": (with_cue - without) * np.sqrt(share * (1 - share) / (rate * (1 - rate))),
+            "phi": phi,
             "steps": cued["steps"],
-            "pair": np.minimum(targets, root["cue"]) * len(sizes)
-            + np.maximum(targets, root["cue"]),
+            "pair": first * len(sizes) + second,
         }
     )
-    table = table.sort_values("phi", key=lambda phi: -abs(phi).round(12), kind="stable")
+    table = table.sort_values("phi", key=lambda x: -abs(x).round(12), kind="stable")
     return table.drop_duplicates("pair", ignore_index=True).drop(columns="pair")

@@ -34,7 +34,8 @@ def write_module(folder: Path, module: ModuleType) -> str:
         else:
             continue
         if module is cdmcf or getattr(cdmcf, name, None) is not value:
-            (folder / f"{full}.rst").write_text(heading(name) + directive, "utf-8")
+            title = heading(full.removeprefix("cdmcf."))
+            (folder / f"{full}.rst").write_text(title + directive, "utf-8")
             names.append(name)
     summary = (module.__doc__ or "").partition("\n")[0]
     return (

@@ -205,7 +205,8 @@ def _end_to_end(start: Matrix, end: Matrix, values: Matrix) -> tuple[Matrix, Mat
     if (start[1:] == end[:-1]).all():
         return start, end, values
     is_gap = start[1:] - end[:-1] > (end - start)[1:] / 2
-    middles = ((start[1:] + np.minimum(end[:-1], end[1:])) / 2).round(TIME_DIGITS)
+    sooner_end = np.minimum(end[:-1], end[1:])
+    middles = ((start[1:] + sooner_end) / 2).round(TIME_DIGITS)
     gaps = np.flatnonzero(is_gap) + 1
     inner = np.insert(np.where(is_gap, start[1:], middles), gaps - 1, end[gaps - 1])
     edges = np.r_[start[0], inner, end[-1]]

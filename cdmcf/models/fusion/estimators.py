@@ -444,7 +444,8 @@ def _reliability(mining: Mining, kind: Kind, labels: Matrix, timeline: Timeline)
         truth = labels[held_out]
         inferred = infer_sorted(relations, truth, timeline.select(held_out).starts, mining.n_jobs)
         precisions.append(column_precisions(truth, inferred, mining.n_jobs))
-    return np.nansum(precisions, axis=0) / np.isfinite(precisions).sum(axis=0).clip(1)
+    by_fold = np.array(precisions)
+    return np.nansum(by_fold, axis=0) / np.isfinite(by_fold).sum(axis=0).clip(1)
 
 
 def _share_weights(labelled: list[Term], guessed: list[Term]) -> tuple[list[Term], list[Term]]:
