@@ -24,16 +24,7 @@ from cdmcf.models.refiner.weights import FEATURES, VIEWS, Weights, read_features
 
 TERMS = (*FEATURES, *LINKS)
 
-# The weights that a fit is pulled toward where there is a time axis: plain smoothing.
-PRIOR = {
-    "logit": 0.25,
-    "probability over 1 step": 0.1,
-    "probability over 4 steps": 0.2,
-    "probability over 16 steps": 0.2,
-    "probability over the video": 0.1,
-    "markov": 0.05,
-}
-# L2 penalties: of the shared weight toward that, and of each concept's toward the shared one.
+# L2 penalties: of the shared weight toward the prior, and of each concept's toward the shared one.
 USUAL_PENALTIES = (5.0, 100.0)
 PENALTIES = {
     "trend over 1 step": (200.0, 200.0),
@@ -44,6 +35,9 @@ PENALTIES = {
     "crowding": (100.0, 100.0),
     **dict.fromkeys(LINKS, (15.0, 500.0)),
 }
+# Folds cut from the same few videos cannot show what fails on others, so there the pull is harder.
+FEW_VIDEOS, VIDEO_STEPS = 10, 500  # a long recording counts as several
+PRIOR_GAIN = 1.5  # what the weights of logits add up to, in the weights that a fit is pulled toward
 BALANCE = 0.7  # 1 would make every concept count the same, as in mean AP
 LEAST_ROWS_A_SOURCE, LEAST_RUNS = 5, 60  # to learn any links from
 WIDE_VIEWS = 2  # for a table with too many concepts for all of them
@@ -73,7 +67,7 @@ def fit(
     weights = _calibrated(base, detectors)
     features, learner, weights = _gather_features(steps, detectors, base, weights, n_jobs)
     cells, has_scores, raw = detectors.cells, detectors.has_scores, features[0].astype(np.float64)
-    found = _regress(features, detectors, steps)
+    found = _regress(features, detectors, steps, _prior(base))
     change = found.held_out - raw * has_scores[cells.concepts]
     trust = detectors.counts.trust * has_scores
     share = supported_share(raw, change, cells, trust, steps.folds, steps.timed)
@@ -159,7 +153,15 @@ def _gather_features(
     return features, learner, weights
 
 
-def _regress(features: Matrix, detectors: Detectors, steps: Labelled) -> Regression:
+def _prior(base: Model) -> Matrix:
+    """The weights that labels alone give the mean concept, scaled to the calibrated logits."""
+    weights = Weights.of(base).concepts["weights"]
+    in_logits = [name.startswith(("logit", "probability", "markov")) for name in FEATURES]
+    shares = weights / abs(weights[in_logits]).sum(axis=0)
+    return PRIOR_GAIN * np.pad(shares.mean(axis=1), (0, len(LINKS)))
+
+
+def _regress(features: Matrix, detectors: Detectors, steps: Labelled, prior: Matrix) -> Regression:
     """Concepts with scores share one set of weights, and those without another.
 
     Each then departs from them as far as its own cells bear out. A cell's held-out sum counts its
@@ -169,8 +171,9 @@ def _regress(features: Matrix, detectors: Detectors, steps: Labelled) -> Regress
     folds = steps.folds[cells.rows]
     importance = cells.counts * ((counts.hits + 5 * counts.run_length) ** -BALANCE)[cells.concepts]
     importance *= max(counts.runs.sum(), 1) / max(float(importance @ cells.present), 1)
-    prior = np.array([PRIOR.get(name, 0) if steps.timed else name == "logit" for name in TERMS])
     shared, own = np.transpose([PENALTIES.get(name, USUAL_PENALTIES) for name in TERMS])
+    n_videos = max(len(np.unique(steps.timeline.videos)), len(steps.scores) / VIDEO_STEPS)
+    shared = shared * (1 + (FEW_VIDEOS / n_videos) ** 2)
 
     weights, spreads = np.zeros((2, len(TERMS), cells.width))
     levels, held_out = np.zeros(cells.width), np.zeros(len(folds))

@@ -111,7 +111,10 @@ def _count(flags: Matrix) -> Matrix:
 def _chain(present: Matrix, follows: Matrix) -> Matrix:
     width, classes, known = present.shape[1], present.argmax(axis=1), present.max(axis=1)
     pairs = (classes[:-1] * width + classes[1:])[follows & known[:-1] & known[1:]]
-    moves = np.bincount(pairs, minlength=width**2).reshape(width, width) + PRIOR_MOVES
+    moves = np.bincount(pairs, minlength=width**2).reshape(width, width)
+    # A class that was seldom seen lasts as long as the usual one.
+    usual_stays = np.trace(moves) / (len(pairs) - np.trace(moves) + 1)
+    moves = moves + PRIOR_MOVES * (1 + np.eye(width) * (width - 1) * usual_stays)
     counts = np.vstack((np.bincount(classes[known], minlength=width) + 1, moves))
     return (counts / counts.sum(axis=1, keepdims=True)).astype("<f4")
 
