@@ -3,10 +3,16 @@
 import numpy as np
 import pytest
 from conftest import World, noisy_world, one_class_world
-from scipy.special import expit
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import expit, logit
+from scipy.stats import rankdata
 
 import cdmcf
+from cdmcf._core.model_file import Section
 from cdmcf.metrics import mean_average_precision
+from cdmcf.models.refiner._cells import Cells
+from cdmcf.models.refiner._validation import supported_share
 from cdmcf.models.refiner.weights import FEATURES, Weights
 
 
@@ -134,3 +140,157 @@ def test_a_classifiers_logits_keep_their_softmax_when_they_are_only_smoothed(mon
     plain, moved = (model.transform(x, groups=world.groups) for x in (logits, shifted))
     assert model.status_.endswith("smoothed and calibrated")
     assert abs(plain - moved).max() < 1e-4
+
+
+def runs(n_steps, width, rate, run, seed=0):
+    rng = np.random.default_rng([seed, 1])
+    return (rng.random((n_steps // run, width)) < rate).repeat(run, axis=0)
+
+
+def from_scores(world):
+    return cdmcf.Refiner().fit(world.scores, groups=world.groups)
+
+
+def from_both(world, **options):
+    return cdmcf.Refiner(**options).fit(world.scores, world.labels, groups=world.groups)
+
+
+def weight(model, feature):
+    return Weights.of(model._model).concepts["weights"][FEATURES.index(feature)]
+
+
+def test_a_rare_concept_is_smoothed_over_more_steps():
+    def far_over_near(rate):
+        model = from_scores(detected(runs(6000, 4, rate, 10), separation=3, length=600))
+        return weight(model, "probability over 16 steps") / weight(model, "probability over 1 step")
+
+    assert (far_over_near(0.01) > 2 * far_over_near(0.4)).all()
+
+
+def test_scores_that_are_already_smooth_are_left_alone():
+    world = detected(runs(12_000, 8, 0.2, 60), separation=2, length=600)
+    smooth = world._replace(scores=gaussian_filter1d(world.scores, 8, axis=0))
+    assert weight(from_scores(smooth), "probability over 4 steps").max() < 0.02
+
+
+def test_scores_in_two_heaps_far_apart_keep_their_order_and_their_ties():
+    world = detected(runs(6000, 4, 0.2, 10), separation=14)
+    scores = expit(logit(world.scores).round(1))
+    refined = cdmcf.refine(scores, groups=world.groups)
+    assert_array_equal(rankdata(refined, axis=0), rankdata(scores, axis=0))
+
+
+def test_rows_with_no_time_axis_take_no_means():
+    model = cdmcf.Refiner().fit(noisy_world(0).scores, groups="independent")
+    assert not weight(model, "probability over 1 step").any()
+    assert weight(model, "crowding").all()
+
+
+def test_one_stray_row_does_not_stop_the_smoothing():
+    world = noisy_world(0)
+    logits = logit(world.scores) / 4
+    logits[7] = 4
+    assert gain(cdmcf.Refiner(scale="logit").fit(), world._replace(scores=logits)) > 0.1
+
+
+def test_a_concept_is_raised_where_the_one_before_it_fades():
+    first = np.arange(6000) // 5 % 6
+    world = detected(np.column_stack([first == 0, first == 1]), separation=3, length=600)
+    trend_links = Weights.of(from_scores(world)._model).links[2]
+    assert trend_links[0, 1] < 0 < trend_links[1, 0]
+
+
+def test_a_few_steps_teach_no_links():
+    world = World(*(array[:40] for array in noisy_world(0)))
+    assert not Weights.of(from_scores(world)._model).links.any()
+
+
+def test_a_concept_that_hardly_varied_does_not_later_swamp_the_others():
+    world = noisy_world(0)
+    faint = world.scores.copy()
+    faint[:, 0] = expit(0.01 * logit(faint[:, 1]) - 6)
+    assert gain(from_scores(world._replace(scores=faint)), world) > 0.15
+
+
+def test_one_video_says_little_of_where_concepts_come():
+    def slope(n_videos):
+        late = np.tile(np.arange(200) >= 150, n_videos)[:, None]
+        model = from_scores(detected(late, separation=2, length=200))
+        return weight(model, "position") / weight(model, "probability over 4 steps")
+
+    assert 0 < slope(1) < 0.3 * slope(30)
+
+
+def test_a_class_that_the_labels_lack_lasts_as_long_as_the_others():
+    world = one_class_world(0)
+    labels = np.pad(world.labels, ((0, 0), (0, 1)))
+    model = cdmcf.Refiner().fit(None, labels, groups=world.groups)
+    model.adapt(np.pad(world.scores, ((0, 0), (0, 1))), groups=world.groups)
+    moves = model._model.numbers(Section.CHAIN, "<f4").reshape(7, 6)[1:]
+    assert_allclose(np.diag(moves), 7 / 8, atol=0.05)
+
+
+def test_half_of_a_change_is_kept_if_the_whole_overshoots():
+    rng = np.random.default_rng(0)
+    concepts, rows = np.indices((10, 900)).reshape(2, -1)
+    present = (rng.random(9000) < 0.2).astype(np.float32)
+    cells = Cells(rows, concepts, present, np.ones(9000), 10)
+    error = rng.normal(size=9000)
+    arguments = cells, np.ones(10), np.arange(900) % 3, True
+    assert supported_share(present + error, -2.2 * error, *arguments) == 0.5
+
+
+def test_swapped_labels_are_noticed_even_if_all_concepts_come_together():
+    world = detected(runs(6000, 1, 0.3, 20) & runs(6000, 10, 0.6, 5, seed=1), separation=3)
+    swapped = world._replace(labels=np.roll(world.labels, 1, axis=1))
+    assert "labels that do not fit the scores" in from_both(swapped).status_
+    assert from_both(world).status_ == "validated on held-out videos"
+
+
+@pytest.mark.parametrize(("stray", "share"), [(-9999, 0.05), (9999, 0.0005)])
+def test_stray_similarities_do_not_turn_the_fit_off(stray, share):
+    train, test = (w._replace(scores=0.02 * logit(w.scores)) for w in map(noisy_world, (0, 1)))
+    train.scores[np.random.default_rng(0).random(train.scores.shape) < share] = stray
+    assert gain(from_both(train, scale="logit"), test) > 0.3
+
+
+def test_features_are_made_from_logits_that_are_softer_than_platts():
+    world = detected(runs(12_000, 4, 0.2, 10), separation=2)  # whose log odds have a slope of 2
+    assert_allclose(Weights.of(from_both(world)._model).concepts["slope"], 0.7 * 2, rtol=0.1)
+
+
+def test_smoothing_that_gains_nothing_is_not_kept(monkeypatch):
+    monkeypatch.setattr("cdmcf.models.refiner._fitting.supported_share", lambda *_: 0.0)
+    world = detected(runs(6000, 10, 0.1, 10), separation=12)
+    assert from_both(world).status_.endswith("only calibrated")
+
+
+def test_few_labelled_runs_teach_no_links():
+    assert not Weights.of(from_both(noisy_world(0, n_videos=4, n_concepts=5))._model).links.size
+
+
+def lagging(rates, lags, seed, n_steps=12_000):
+    """Each concept's detector is late by its lag."""
+    labels = runs(n_steps, len(rates), np.array(rates), 4, seed).astype(np.int8)
+    seen = np.column_stack([np.roll(column, k) for column, k in zip(labels.T, lags, strict=True)])
+    return detected(seen, 3, 200, seed)._replace(labels=labels)
+
+
+def test_each_concept_corrects_the_shared_weights():
+    train, test = (lagging([0.2] * 4, [2, 2, -2, -2], seed) for seed in (0, 1))
+    assert gain(from_both(train), test) > 0.35
+
+
+def test_common_concepts_do_not_set_the_weights_of_rare_ones():
+    train, test = (lagging([0.4] * 2 + [0.01] * 10, [2] * 2 + [-2] * 10, seed) for seed in (0, 1))
+    assert gain(from_both(train), test) > 0.4
+
+
+def test_a_fit_to_one_video_stays_near_what_labels_alone_give(monkeypatch):
+    monkeypatch.setattr("cdmcf.models.refiner._fitting.supported_share", lambda *_: 1.0)
+    world = detected(runs(300, 6, 0.3, 10), separation=2, length=300)
+    fitted, adapted = (
+        Weights.of(model._model).concepts["weights"].mean(axis=1)
+        for model in (from_both(world), from_labels(world))
+    )
+    assert np.corrcoef(fitted, adapted)[0, 1] > 0.97
