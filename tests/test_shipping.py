@@ -48,9 +48,15 @@ def test_the_package_carries_its_header_library_and_types():
     assert {"py.typed", "native.pyi"} <= {path.name for path in library.parent.rglob("*")}
 
 
-def test_the_source_folder_does_not_hide_the_installed_extension():
-    found = run(sys.executable, "-c", "import cdmcf; print(cdmcf.get_include())", cwd=ROOT)
-    assert Path(found.stdout.strip(), "cdmcf.h").is_file(), found.stderr
+def test_the_source_folder_does_not_hide_the_installed_extension(tmp_path):
+    built = shutil.ignore_patterns("*.so", "*.pyd", "include", "lib", "__pycache__")
+    shutil.copytree(Path(cdmcf.__file__).parent, "cdmcf", ignore=built)  # as in a clone
+    code = "import cdmcf; print(cdmcf.get_include()); print(cdmcf.__file__)"
+    found = run(sys.executable, "-c", code)
+    assert not found.returncode, found.stderr
+    include, source = found.stdout.splitlines()
+    assert Path(include, "cdmcf.h").is_file()
+    assert Path(source).samefile(tmp_path / "cdmcf" / "__init__.py")
 
 
 @pytest.mark.lazy
