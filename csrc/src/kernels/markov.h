@@ -49,6 +49,19 @@ static inline float *no_message(const cdmcf_workspace *w, int64_t row) {
     return message;
 }
 
+/* One less a sure class's share keeps few digits, so the other classes are added up instead. */
+static inline void take_class_logits(float *values, int64_t stride) {
+    normalise(values, stride);
+    int64_t sure = 0;
+    while (sure < stride - 1 && values[sure] <= 0.5f)
+        sure++;
+    const float own = values[sure];
+    values[sure] = 0;
+    const float logit = log_ratio_float(own + 1e-7f, sum_of(values, stride) + 1e-7f);
+    take_logits(values, stride, values);
+    values[sure] = logit;
+}
+
 /* Writes the posterior log odds of the next `count` steps, and moves the belief past them. */
 static void markov_feature(const cdmcf_workspace *w, int64_t count, float *restrict cells) {
     const cdmcf_refiner *model = w->model;
@@ -66,12 +79,10 @@ static void markov_feature(const cdmcf_workspace *w, int64_t count, float *restr
             v_store(posterior + c,
                     v_mul(v_mul(v_load(belief + c), v_load(likelihoods + c)), v_load(message + c)));
         if (model->chain_start)
-            normalise(posterior, stride);
+            take_class_logits(posterior, stride);
         markov_step(w, w->belief, row, true, w->belief);
     }
-    if (model->chain_start)
-        take_logits(cells, count * stride, cells);
-    else
+    if (!model->chain_start)
         for (int64_t i = 0; i < count * stride; i++)
             cells[i] = log_ratio_float(cells[i] + FLT_MIN, 1);
 }
