@@ -50,8 +50,10 @@ def fuse(args: argparse.Namespace) -> tuple[float, float, bool]:
 
 def ap(args: argparse.Namespace) -> tuple[float, float, bool]:
     """AP of 374 concepts over 43,907 shots, against scikit-learn."""
-    scores, labels, _ = workload.make(world=args.world)
-    theirs, expected = wall_time(lambda: average_precision_score(labels, scores, average=None), 2)
+    scores, labels = workload.make(world=args.world)[:2]
+    # Given float32, scikit-learn also divides in it, and is off by 1e-8.
+    expected = average_precision_score(labels, scores.astype(float), average=None)
+    theirs, _ = wall_time(lambda: average_precision_score(labels, scores, average=None), 2)
     ours, found = wall_time(lambda: cdmcf.metrics.average_precision(labels, scores, n_jobs=1), 2)
     return ours, theirs, np.allclose(found, expected, rtol=0, atol=1e-9)
 
